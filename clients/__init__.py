@@ -1,0 +1,1 @@
+"""The `viscot` command. Knows HTTP, not models."""

@@ -1,0 +1,172 @@
+"""The engine protocol: messages in; tokens and log-probabilities out."""
+
+import math
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL.Image import Image
+
+from .errors import InputError
+from .families import Detail, Family
+
+Role = Literal["system", "user", "assistant"]
+FinishReason = Literal["stop", "length"]
+
+
+class Capability(StrEnum):
+    """What an engine can do beyond turning text into text."""
+
+    IMAGES = "images"
+    REGEX = "regex-constrained output"
+    ATTENTION = "attention"
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """An upright RGB image in a prompt: one small view of it, or tiled in the model's own way."""
+
+    image: Image
+    detail: Detail = "low"
+
+
+@dataclass(frozen=True)
+class Message:
+    """One turn. Its strings are always text: a control token in one is only spelled out."""
+
+    role: Role
+    parts: tuple[str | Picture, ...]
+
+    @classmethod
+    def user(cls, *parts: str | Picture) -> Self:
+        return cls("user", parts)
+
+    @classmethod
+    def assistant(cls, text: str) -> Self:
+        return cls("assistant", (text,))
+
+    @classmethod
+    def system(cls, text: str) -> Self:
+        return cls("system", (text,))
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part for part in self.parts if isinstance(part, str))
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [part for part in self.parts if isinstance(part, Picture)]
+
+
+def pictures_in(messages: Sequence[Message]) -> list[Picture]:
+    return [picture for message in messages for picture in message.pictures]
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How to choose tokens, and what to report about them."""
+
+    max_tokens: int | None = 128  # None, or more than fits: until the context is full
+    temperature: float = 0.0
+    top_p: float = 1.0
+    seed: int | None = None
+    stop: tuple[str, ...] = ()
+    regex: str | None = None
+    json_schema: Mapping[str, Any] | None = None
+    top_logprobs: int = 0
+    keep_special_tokens: bool = False  # some families write their boxes with them
+    attention: bool = False  # report where the model looked in the first picture
+    cache_salt: str | None = None  # calls with different salts share nothing that is cached
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt_tokens: int = 0
+    cached_tokens: int = 0  # of the prompt's tokens, those that were not computed again
+    completion_tokens: int = 0
+    image_tokens: int = 0  # of the prompt's tokens, those that stand for pictures
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.prompt_tokens + other.prompt_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.completion_tokens + other.completion_tokens,
+            self.image_tokens + other.image_tokens,
+        )
+
+
+@dataclass(frozen=True)
+class Token:
+    """A token and its log-probability, before temperature and constraints."""
+
+    text: str
+    logprob: float
+    alternatives: tuple["Token", ...] = ()
+
+
+@dataclass(frozen=True)
+class Delta:
+    """New text. It can lag behind `tokens`: a character may span several, or begin a stop."""
+
+    text: str
+    tokens: tuple[Token, ...] = ()
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    tokens: tuple[Token, ...]  # without the end token; empty if the engine gives no probabilities
+    finish_reason: FinishReason
+    usage: Usage
+    attention: NDArray[np.float32] | None = None  # [rows, columns] over the picture's view
+
+    @property
+    def logprob(self) -> float | None:
+        """The log-likelihood of the whole text."""
+        return sum(token.logprob for token in self.tokens) if self.tokens else None
+
+    @property
+    def confidence(self) -> float | None:
+        """The mean probability of its tokens."""
+        probabilities = [math.exp(token.logprob) for token in self.tokens]
+        return sum(probabilities) / len(probabilities) if probabilities else None
+
+
+class Engine(Protocol):
+    """A language model, usually with eyes. Calls made at the same time are batched."""
+
+    name: str
+    revision: str | None  # the checkpoint's commit, where it came from a hub
+    family: Family
+    capabilities: frozenset[Capability]
+
+    def generate(
+        self, messages: Sequence[Message], decoding: Decoding
+    ) -> AsyncGenerator[Delta | Completion]:
+        """Yield deltas, then one completion. Closing the generator frees the engine."""
+        ...
+
+    async def close(self) -> None: ...
+
+
+async def complete(engine: Engine, messages: Sequence[Message], decoding: Decoding) -> Completion:
+    """Generate without streaming."""
+    async with aclosing(engine.generate(messages, decoding)) as outputs:
+        async for output in outputs:
+            if isinstance(output, Completion):
+                return output
+    raise AssertionError("an engine's last output is a Completion")
+
+
+def require(engine: Engine, capability: Capability, *, param: str, instead: str) -> None:
+    """Refuse work that needs a capability which the engine lacks, and say what to use instead."""
+    if capability not in engine.capabilities:
+        raise InputError(
+            f"{engine.name}, as it is served here, does not support {capability}. {instead}",
+            param=param,
+            code="unsupported",
+        )

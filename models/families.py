@@ -1,0 +1,114 @@
+"""What each family of models expects of an image, told from the checkpoint's config alone."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from PIL import Image, ImageOps
+
+Detail = Literal["low", "high"]
+Size = tuple[int, int]  # width, height
+
+CLIP_MEAN = (122, 116, 104)
+LARGEST_VIEW = 4096  # px a side; no family's own tiling resolves more
+
+# PaliGemma has no turns, so no chat template: its images, <bos>, the text and a line break.
+PALIGEMMA_TEMPLATE = (
+    "{% for m in messages %}{% for p in m.content if p.type == 'image' %}<image>{% endfor %}"
+    "{% endfor %}{{ bos_token }}"
+    "{% for m in messages %}{% for p in m.content if p.type == 'text' %}{{ p.text + '\\n' }}"
+    "{% endfor %}{% endfor %}"
+)
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    # The small view is stretched or padded to a square of `tile` px, or keeps its shape within
+    # `tile`² pixels, with sides that are multiples of `cell`.
+    fit: Literal["stretch", "pad", "keep"] = "keep"
+    tile: int = 768
+    cell: int = 1
+    one_tile: Mapping[str, Any] = field(default_factory=dict)  # processor options against tiling
+    heads: tuple[tuple[int, int], ...] = ()  # (layer, head) pairs whose attention locates
+    chat_template: str | None = None  # for checkpoints that have none
+    causal_prompt: bool = True  # False: every token of the prompt attends to every other
+
+    def view_size(self, size: Size) -> Size:
+        """The size at which the model sees the small view of an image."""
+        if self.fit != "keep":
+            return self.tile, self.tile
+        scale = min(1.0, self.tile / math.sqrt(size[0] * size[1]))
+        # Processors enlarge an image of too few cells, which would move the frame of its boxes.
+        width, height = (
+            max(int(min(side * scale, LARGEST_VIEW)) // self.cell, 4 if self.cell > 1 else 1)
+            for side in size
+        )
+        return width * self.cell, height * self.cell
+
+    def view(self, image: Image.Image, detail: Detail) -> Image.Image:
+        """The pixels that go to the model's processor: the same on every engine."""
+        if self.fit == "pad":
+            return _padded(_bounded(image))
+        if detail == "high":
+            return _bounded(image)
+        return image.resize(self.view_size(image.size), Image.Resampling.LANCZOS, reducing_gap=3)
+
+    def processor_options(self, detail: Detail) -> dict[str, Any]:
+        return dict(self.one_tile) if detail == "low" else {}
+
+
+def _bounded(image: Image.Image) -> Image.Image:
+    scale = LARGEST_VIEW / max(image.size)
+    if scale >= 1:
+        return image
+    size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
+    return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
+
+
+def _padded(image: Image.Image) -> Image.Image:
+    across, down = (max(image.size) - side for side in image.size)
+    border = (across // 2, down // 2, across - across // 2, down - down // 2)
+    return ImageOps.expand(image, border, CLIP_MEAN)
+
+
+UNLISTED = Family("unlisted")
+TEXT_ONLY = Family("text")
+
+_SMOLVLM = Family(
+    "smolvlm", "stretch", 512, one_tile={"do_image_splitting": False, "do_resize": False}
+)
+_QWEN3 = Family("qwen3-vl", cell=32)
+_GLM = Family("glm", tile=784, cell=28)
+_BY_MODEL_TYPE = {
+    "idefics3": _SMOLVLM,
+    "smolvlm": _SMOLVLM,
+    "llava": Family("llava", "pad", 336),
+    "qwen2_vl": Family("qwen2-vl", tile=784, cell=28),
+    "qwen2_5_vl": Family("qwen2.5-vl", tile=784, cell=28),
+    "qwen3_vl": _QWEN3,
+    "qwen3_vl_moe": _QWEN3,
+    "internvl": Family("internvl", "stretch", 448),
+    "internvl_chat": Family("internvl", "stretch", 448),
+    "paligemma": Family(
+        "paligemma", "stretch", 224, chat_template=PALIGEMMA_TEMPLATE, causal_prompt=False
+    ),
+    "glm4v": _GLM,
+    "glm4v_moe": _GLM,
+}
+
+# By family, layers and hidden size. Chosen on receipts, these carry over to photos.
+_LOCATING_HEADS = {("smolvlm", 30, 576): ((21, 8), (23, 2), (22, 4), (18, 7))}
+
+
+def family_of(config: Mapping[str, Any]) -> Family:
+    """The family of the checkpoint whose config.json this is."""
+    family = _BY_MODEL_TYPE.get(config.get("model_type", ""))
+    if family is None:
+        return UNLISTED if "vision_config" in config else TEXT_ONLY
+    vision, text = config.get("vision_config") or {}, config.get("text_config") or {}
+    if family.fit != "keep" and isinstance(vision.get("image_size"), int):
+        family = replace(family, tile=vision["image_size"])
+    shape = (family.name, text.get("num_hidden_layers", 0), text.get("hidden_size", 0))
+    return replace(family, heads=_LOCATING_HEADS.get(shape, ()))

@@ -1,0 +1,1 @@
+"""The two papers. Knows no HTTP and no particular engine."""

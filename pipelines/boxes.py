@@ -1,0 +1,64 @@
+"""A rectangle in pixels of the upright original image."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..models.families import Size
+
+
+class Box(NamedTuple):
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+
+    @classmethod
+    def around(cls, x: float, y: float, width: float, height: float) -> "Box":
+        return cls(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+
+    @classmethod
+    def union(cls, boxes: Iterable["Box"]) -> "Box":
+        x0, y0, x1, y1 = zip(*boxes, strict=True)
+        return cls(min(x0), min(y0), max(x1), max(y1))
+
+    @property
+    def width(self) -> float:
+        return self.x1 - self.x0
+
+    @property
+    def height(self) -> float:
+        return self.y1 - self.y0
+
+    @property
+    def center(self) -> tuple[float, float]:
+        return (self.x0 + self.x1) / 2, (self.y0 + self.y1) / 2
+
+    @property
+    def area(self) -> float:
+        """Zero for an empty or inverted box."""
+        return max(self.width, 0) * max(self.height, 0)
+
+    def intersection(self, other: "Box") -> "Box":
+        """Has no area where the two don't meet."""
+        return Box(
+            max(self.x0, other.x0),
+            max(self.y0, other.y0),
+            min(self.x1, other.x1),
+            min(self.y1, other.y1),
+        )
+
+    def clipped(self, size: Size) -> "Box":
+        return self.intersection(Box(0, 0, *size))
+
+    def holds(self, other: "Box") -> bool:
+        return self.intersection(other) == other
+
+    def iou(self, other: "Box") -> float:
+        shared = self.intersection(other).area
+        return shared / (self.area + other.area - shared) if shared else 0.0
+
+    def pixels(self) -> tuple[int, int, int, int]:
+        """The whole pixels that the box touches."""
+        x0, y0, x1, y1 = (round(edge, 6) for edge in self)  # 0.57 * 100 is not quite 57
+        return math.floor(x0), math.floor(y0), math.ceil(x1), math.ceil(y1)

@@ -1,0 +1,63 @@
+"""A dialect is how one family of models is asked for a box, and how it writes one."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ....models.families import Size
+from ...boxes import Box
+from .frames import Coordinates, Frame
+
+BRIEF = "{question}\nGive a very brief answer."
+
+
+class UnreadableBox(ValueError):
+    """The model's reply holds no usable box. The message says why, after "The model's box"."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    name: str
+    frame: Frame
+    least_crop: int  # the sampler's least side, in pixels of the original
+
+    # Pass 1's prompts, each made from the user's words.
+    ask_box: Callable[[str], str]
+    ask_reasoned_box: Callable[[str], str]
+    ask_expression: Callable[[str], str]
+
+    pattern: re.Pattern[str]  # finds a box in a reply; its four groups are the coordinates
+    spell: Callable[[Coordinates], str]
+    grammar: str | None  # a regex for a whole reply; None where boxes need special tokens
+
+    # Pass 2's prompts, as templates of {question}.
+    plain_question: str = "{question}"
+    brief_question: str = BRIEF
+    crop_turn: str | None = None  # for models trained to get the crop in a turn after their box
+    crop_alone: bool = False  # for models that take one image only
+
+    def write(self, box: Box, size: Size, view: Size) -> str:
+        return self.spell(self.frame.from_box(box, size, view))
+
+    def read(self, reply: str, size: Size, view: Size) -> Box:
+        """The first box of a reply, in pixels of an image that the model saw at the size `view`."""
+        match = self.pattern.search(reply)
+        if match is None:
+            raise UnreadableBox("is missing, malformed or cut short")
+        a, b, c, d = map(float, match.groups())
+        box, extent = self.frame.to_box((a, b, c, d), size, view), self.frame.extent(size)
+        if box.width < 0 or box.height < 0:
+            raise UnreadableBox("has its corners swapped")
+        if not box.area:
+            raise UnreadableBox("is empty")
+        # Rounding may put an edge just outside the frame; further out, the units are wrong.
+        if not Box.around(*extent.center, extent.width * 1.1, extent.height * 1.1).holds(box):
+            raise UnreadableBox("has coordinates out of range")
+        if not box.clipped(size).area:
+            raise UnreadableBox("lies wholly outside the image, in its padding")
+        return box.clipped(size)
+
+    def thought(self, reply: str) -> str | None:
+        """What a reply says before its box."""
+        match = self.pattern.search(reply)
+        return (reply[: match.start()] if match else reply).strip() or None
