@@ -1,0 +1,49 @@
+"""One pass over the data before any work starts."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ...models.errors import InputError
+from .records import Problem
+
+Record = TypeVar("Record")
+
+PROBLEMS_KEPT = 1000
+_PROBLEMS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Checked:
+    count: int  # of sound rows
+    skipped: int  # of bad rows
+    problems: tuple[Problem, ...]  # the first `PROBLEMS_KEPT` of those
+
+
+def checked(rows: Iterable[object], skip_bad: bool = False) -> Checked:
+    """Count the rows. Bad ones are an error, unless `skip_bad` is set and others remain."""
+    count = skipped = 0
+    problems: list[Problem] = []
+    for row in rows:
+        if not isinstance(row, Problem):
+            count += 1
+            continue
+        skipped += 1
+        if skipped <= PROBLEMS_KEPT:
+            problems.append(row)
+    if not count and not skipped:
+        raise InputError("The data holds no rows.", param="data", code="no_rows")
+    if skipped and not (skip_bad and count):
+        lines = [f"{skipped:,} of {count + skipped:,} rows can't be used:"]
+        lines += map(str, problems[:_PROBLEMS_SHOWN])
+        if skipped > _PROBLEMS_SHOWN:
+            lines.append(f"… and {skipped - _PROBLEMS_SHOWN:,} more.")
+        if count:
+            lines.append("Fix them, or set `skip_bad` to go on without them.")
+        raise InputError("\n".join(lines), param="data", code="bad_rows")
+    return Checked(count, skipped, tuple(problems))
+
+
+def sound(rows: Iterable[Record | Problem]) -> Iterator[Record]:
+    """The rows without the problems, which `checked` has reported."""
+    return (row for row in rows if not isinstance(row, Problem))

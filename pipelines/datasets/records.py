@@ -1,0 +1,55 @@
+"""What the readers yield, whatever the file's layout."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ..boxes import Box
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """A question about an image, or a referring expression, with its answers, its box or both."""
+
+    id: str  # "file:row", unique in the data and the same on every reading
+    source: str  # the data set, such as "docvqa"; the file's stem where the row names none
+    file: str  # relative to the data folder
+    line: int
+    image: Path
+    text: str
+    answers: tuple[str, ...] = ()  # the main one first; repeats stay, as VQA accuracy counts them
+    box: Box | None = None
+    thought: str | None = None
+    full_answer: str | None = None  # the answer as a sentence, which is not scored
+    page: int | None = None  # of a PDF or TIFF, from 1
+    kind: Literal["question", "expression"] = "question"
+
+
+@dataclass(frozen=True)
+class StoryStep:
+    text: str  # empty only beside an image
+    image: Path | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Story:
+    """A story or a how-to, of two steps or more."""
+
+    id: str  # the file's own, else its row; after "file:" where the data holds several files
+    file: str
+    line: int
+    steps: tuple[StoryStep, ...]
+    title: str | None = None
+    kind: Literal["story", "instructions"] | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Stands in for a row that can't be used."""
+
+    file: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}: {self.message}"
