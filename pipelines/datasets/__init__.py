@@ -8,6 +8,27 @@ The readers stream, so data is read once to check it and again to work on it:
 """
 
 from .checking import Checked, checked, sound
+from .folders import MAX_FILES, MAX_UNPACKED_BYTES, documents, inside, unpack
+from .question_files import questions
 from .records import Problem, Question, Story, StoryStep
+from .sources import DOMAINS, domain
+from .story_files import stories
 
-__all__ = ["Checked", "Problem", "Question", "Story", "StoryStep", "checked", "sound"]
+__all__ = [
+    "DOMAINS",
+    "MAX_FILES",
+    "MAX_UNPACKED_BYTES",
+    "Checked",
+    "Problem",
+    "Question",
+    "Story",
+    "StoryStep",
+    "checked",
+    "documents",
+    "domain",
+    "inside",
+    "questions",
+    "sound",
+    "stories",
+    "unpack",
+]

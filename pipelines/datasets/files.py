@@ -1,0 +1,75 @@
+"""The data files under a folder, and the images that their rows name."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+from pathlib import Path
+
+from ...models.errors import InputError
+from ..images import read_image
+from .folders import TABLES, files_under, inside
+
+MAX_IMAGE_BYTES = 2**30
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: Path
+    root: Path  # the data folder
+    image_root: Path | None
+
+    @property
+    def name(self) -> str:
+        return self.path.relative_to(self.root).as_posix()
+
+    def image(self, names: Sequence[str], folders: Sequence[str] = ()) -> Path:
+        """The first of `names` under `image_root`, beside this file or in the data folder."""
+        places = [(self.root, self.path.parent.relative_to(self.root)), (self.root, Path())]
+        if self.image_root:
+            places.insert(0, (self.image_root, Path()))
+        spellings = dict.fromkeys([*names, *(unicodedata.normalize("NFC", name) for name in names)])
+        strayed = False
+        for (root, start), folder, name in product(places, ("", *folders, "images"), spellings):
+            try:
+                path = inside(root, start / folder / name.replace("\\", "/"))
+                if path.is_file():
+                    return path
+            except InputError:
+                strayed = True
+            except OSError:  # too long a name, or a locked folder
+                continue
+        fault = "lies outside the data's folders" if strayed else "was not found"
+        hint = "beside the file or under `image_root`"
+        raise InputError(f"The image {names[0][:200]!r} {fault}. It should be {hint}.")
+
+
+def data_files(data: Path, image_root: Path | None) -> list[DataFile]:
+    if image_root and not image_root.is_dir():
+        raise InputError(f"There is no folder {image_root.name!r}.", param="image_root")
+    if data.is_file():
+        return [DataFile(data, data.parent, image_root)]
+    paths = [path for path in files_under(data) if path.suffix.lower() in TABLES]
+    if not paths:
+        message = f"The data holds no file that ends in {', '.join(TABLES)}."
+        raise InputError(message, param="data", code="no_rows")
+    return [DataFile(path, data, image_root) for path in paths]
+
+
+def image_size(path: Path, page: int | None = None) -> tuple[int, int]:
+    """The upright width and height. Decodes all of it: only that finds a file cut short."""
+    try:
+        status = path.stat()
+        if status.st_size > MAX_IMAGE_BYTES:
+            raise InputError(f"The file is over {MAX_IMAGE_BYTES:,} bytes.")
+        return _decoded_size(path, page, (status.st_mtime_ns, status.st_size))
+    except OSError as error:
+        raise InputError(f"The image {path.name!r} can't be read: {error.strerror}.") from error
+    except InputError as error:
+        raise InputError(f"The image {path.name!r} can't be used. {error}") from error
+
+
+@lru_cache(maxsize=4096)
+def _decoded_size(path: Path, page: int | None, _version: tuple[int, int]) -> tuple[int, int]:
+    return read_image(path.read_bytes(), page).image.size

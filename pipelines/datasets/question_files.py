@@ -1,0 +1,174 @@
+"""Questions from the Visual CoT data set, its benchmark, RefCOCO and spreadsheets."""
+
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import PositiveInt, ValidationError, field_validator, model_validator
+
+from ...models.errors import InputError
+from ..boxes import Box
+from .fields import Fields, named, problem
+from .files import DataFile, data_files, image_size
+from .records import Problem, Question
+from .rows import Header, Row, rows
+from .sources import image_folders, source_name
+
+_IMAGE = ("image", "img_path", "image_path", "image_file", "image_name", "file_name", "filename")
+_IMAGE += ("file", "path", "img", "images")
+_TEXT = ("question", "expression", "questions")
+_CORNERS = ("x0", "y0", "x1", "y1")
+_BOX_REQUEST = re.compile(
+    r"\s*Please (think step by step and )?provide the bounding box coordinate.*", re.DOTALL
+)
+
+
+def questions(data: Path, image_root: Path | None = None) -> Iterator[Question | Problem]:
+    """Stream one file, or every data file under a folder. Opens each image to check it."""
+    files = data_files(data, image_root)
+    paths = {file.path for file in files}
+    for file in files:
+        # The authors' benchmark_det/ repeats benchmark/, without the answers.
+        twin = file.path.parent.parent / "benchmark" / f"{file.path.stem}.json"
+        if file.path.parent.name == "benchmark_det" and twin in paths:
+            continue
+        for row in rows(file, Header((_IMAGE, _TEXT))):
+            if isinstance(row, Problem):
+                yield row
+                continue
+            try:
+                yield _question(file, row)
+            except (InputError, ValidationError) as error:
+                yield problem(file, row, error)
+
+
+class _Labelled(Fields):
+    """A row of any layout but the conversations, which are turned into this."""
+
+    image: str = named(*_IMAGE)
+    text: str = named(*_TEXT)
+    answer: list[str] = named("answer", "ground_truth", "expected_answer", default=[])
+    others: list[str] = named("possible_answers", "answers", default=[])
+    boxes: list[tuple[float, float, float, float]] = named(
+        "bboxs", "bbox", "box", "bboxes", "boxes", default=[]
+    )
+    dataset: str | None = None
+    thought: str | None = None
+    full_answer: str | None = None
+    page: PositiveInt | None = None
+    width: PositiveInt | None = None
+    height: PositiveInt | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _join_columns(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        joined = {}
+        if numbered := [fields[name] for name in fields if re.fullmatch(r"answer_?\d+", name)]:
+            joined["answers"] = [fields["answer"], *numbered] if "answer" in fields else numbered
+        if any(corner in fields for corner in _CORNERS):
+            joined["box"] = [fields.get(corner) for corner in _CORNERS]
+        return joined | fields
+
+    @field_validator("answer", "others", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        return value if isinstance(value, list) else [value]
+
+    @field_validator("boxes", mode="before")
+    @classmethod
+    def _one_box_or_several(cls, value: Any) -> Any:
+        if isinstance(value, str):  # a cell such as "[10, 20, 30, 40]"
+            groups = (re.findall(r"[^\s,;[(]+", part) for part in re.split(r"[\])]", value))
+            value = [group for group in groups if group]
+        if isinstance(value, list) and value:
+            value = value if isinstance(value[0], list) else [value]
+            if any(not isinstance(box, list) or len(box) != 4 for box in value):
+                raise ValueError("a box is four numbers, [x0, y0, x1, y1]")
+        return value
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        others = list(self.others)
+        for answer in self.answer:  # it is usually among them, and must not get a second vote
+            if answer in others:
+                others.remove(answer)
+        return tuple(answer for answer in (*self.answer, *others) if answer)
+
+
+class _Turn(Fields):
+    value: str
+
+
+class _Conversation(Fields):
+    image: str | list[str]
+    conversations: list[_Turn]
+
+    def flattened(self) -> dict[str, Any]:
+        turns = [turn.value for turn in self.conversations]
+        if len(turns) != 2 and not (len(turns) == 4 and _BOX_REQUEST.search(turns[0])):
+            raise InputError(
+                "A conversation must be a question and its answer, or Visual CoT's four turns."
+            )
+        # The box after ### is in pixels. The second turn repeats it, rounded, on the padded square.
+        crop = self.image if isinstance(self.image, str) else self.image[-1]
+        image, _, box = crop.partition("###")
+        text, asks_for_box = _BOX_REQUEST.subn("", turns[0])
+        answer = [] if asks_for_box and len(turns) == 2 else turns[-1]
+        text = text.removeprefix("<image>").removesuffix("<image>")
+        return {"image": image, "question": text, "answer": answer, "bboxs": box}
+
+
+def _question(file: DataFile, row: Row) -> Question:
+    fields = row.fields
+    if "conversations" in fields:
+        fields = fields | _Conversation.model_validate(fields).flattened()
+    labelled = _Labelled.model_validate(fields)
+    if not labelled.text:
+        raise InputError("The question is empty.")
+    if not labelled.answers and not labelled.boxes:
+        raise InputError("There is neither an `answer` nor a `box`.")
+    source = source_name(labelled.dataset or file.path.stem)
+    names = [labelled.image, labelled.image.removeprefix("cot/")]  # `image_root` may be cot/ itself
+    image = file.image(names, image_folders(source))
+    size = image_size(image, labelled.page)
+    # The detection files call their questions expressions too, but number them as questions.
+    refers = "expression" in fields and not {"question", "question_id"} & fields.keys()
+    return Question(
+        id=f"{file.name}:{row.number}",
+        source=source,
+        file=file.name,
+        line=row.line,
+        image=image,
+        text=labelled.text,
+        answers=labelled.answers,
+        box=_box(labelled, *size) if labelled.boxes else None,
+        thought=labelled.thought,
+        full_answer=labelled.full_answer,
+        page=labelled.page,
+        kind="expression" if refers else "question",
+    )
+
+
+def _box(labelled: _Labelled, width: int, height: int) -> Box:
+    """The union of the row's boxes, in pixels of the image as it is on disk."""
+    boxes = [Box(*corners) for corners in labelled.boxes]
+    box = Box.union(boxes)
+    shown = f"[{', '.join(f'{edge:g}' for edge in box)}]"
+    if not box.area or any(part.width < 0 or part.height < 0 for part in boxes):
+        raise InputError(f"The box {shown} is empty or inverted. A box is [x0, y0, x1, y1].")
+    if max(box) <= 1:
+        raise InputError(f"The box {shown} is in fractions of the image. Give it in pixels.")
+    if labelled.width and labelled.height:  # the image may have been resized since
+        x, y = width / labelled.width, height / labelled.height
+        if not math.isclose(x, y, rel_tol=0.02):
+            raise InputError(
+                f"The box was drawn on {labelled.width} × {labelled.height} pixels, "
+                f"but the upright image has {width} × {height}."
+            )
+        box = Box(box.x0 * x, box.y0 * y, box.x1 * x, box.y1 * y)
+    box = box.intersection(Box(0, 0, width, height))
+    if not box.area:
+        raise InputError(f"The box {shown} lies outside the image of {width} × {height}.")
+    return box

@@ -1,0 +1,42 @@
+"""The source data sets of Visual CoT, by the names in the authors' files."""
+
+from types import MappingProxyType
+
+# The paper's Table 2, in the order of its Table 3.
+DOMAINS = MappingProxyType(
+    {
+        "docvqa": "Doc/Text",
+        "textcap": "Doc/Text",
+        "textvqa": "Doc/Text",
+        "dude": "Doc/Text",
+        "sroie": "Doc/Text",
+        "infographicsvqa": "Chart",
+        "flickr30k": "General VQA",
+        "visual7w": "General VQA",
+        "gqa": "Relation Reasoning",
+        "openimages": "Relation Reasoning",
+        "vsr": "Relation Reasoning",
+        "cub": "Fine-grained",
+    }
+)
+
+_SPELLINGS = {"v7w": "visual7w", "textcaps": "textcap"}  # visual7w.json's rows say "v7w"
+_IMAGES_WITH = {"visual7w": "v7w", "textcap": "textvqa"}
+
+
+def source_name(spelled: str) -> str:
+    """One name for each of the paper's sources. Any other stays as it is."""
+    name = _SPELLINGS.get(spelled.lower(), spelled.lower())
+    return name if name in DOMAINS else spelled
+
+
+def domain(source: str) -> str | None:
+    return DOMAINS.get(source_name(source))
+
+
+def image_folders(source: str) -> list[str]:
+    """Where the authors' instructions put a source's images."""
+    if "refcoco" in source.lower():
+        return ["coco/train2014", "train2014"]
+    names = (source, _IMAGES_WITH[source]) if source in _IMAGES_WITH else (source,)
+    return [folder for name in names for folder in (f"cot/{name}", name, f"{name}/images")]
