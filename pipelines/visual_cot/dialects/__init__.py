@@ -1,8 +1,15 @@
 """The box dialects, by name. A family speaks the dialect of its own name, or else `viscot`."""
 
 from .dialect import Dialect, UnreadableBox
+from .glm import GLM
+from .internvl import INTERNVL
+from .paligemma import PALIGEMMA
+from .qwen import QWEN2_5_VL, QWEN2_VL, QWEN3_VL
 from .viscot import VISCOT
 
-DIALECTS = {dialect.name: dialect for dialect in (VISCOT,)}
+DIALECTS = {
+    dialect.name: dialect
+    for dialect in (VISCOT, QWEN2_VL, QWEN2_5_VL, QWEN3_VL, INTERNVL, PALIGEMMA, GLM)
+}
 
 __all__ = ["DIALECTS", "VISCOT", "Dialect", "UnreadableBox"]

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from ....models.families import Size
 from ...boxes import Box
 from .frames import Coordinates, Frame
+from .replies import final_box, words
 
 BRIEF = "{question}\nGive a very brief answer."
+THOUSANDTHS = "(1000|[1-9][0-9]{0,2}|0)"  # for grammars
 
 
 class UnreadableBox(ValueError):
@@ -29,6 +31,7 @@ class Dialect:
     pattern: re.Pattern[str]  # finds a box in a reply; its four groups are the coordinates
     spell: Callable[[Coordinates], str]
     grammar: str | None  # a regex for a whole reply; None where boxes need special tokens
+    marker: str = ""  # a token that sets the answer apart from boxes in the prose around it
 
     # Pass 2's prompts, as templates of {question}.
     plain_question: str = "{question}"
@@ -40,8 +43,8 @@ class Dialect:
         return self.spell(self.frame.from_box(box, size, view))
 
     def read(self, reply: str, size: Size, view: Size) -> Box:
-        """The first box of a reply, in pixels of an image that the model saw at the size `view`."""
-        match = self.pattern.search(reply)
+        """The box of a reply, in pixels of an image that the model saw at the size `view`."""
+        match = final_box(reply, self.pattern, self.marker)
         if match is None:
             raise UnreadableBox("is missing, malformed or cut short")
         a, b, c, d = map(float, match.groups())
@@ -50,14 +53,33 @@ class Dialect:
             raise UnreadableBox("has its corners swapped")
         if not box.area:
             raise UnreadableBox("is empty")
+        if self.frame.span != 1 and max(a, b, c, d) <= 1:
+            raise UnreadableBox("is in fractions, which are not this dialect's units")
         # Rounding may put an edge just outside the frame; further out, the units are wrong.
         if not Box.around(*extent.center, extent.width * 1.1, extent.height * 1.1).holds(box):
             raise UnreadableBox("has coordinates out of range")
-        if not box.clipped(size).area:
+        # It may also push a box that ends at the image's edge half a thousandth into the image.
+        inside, step = box.clipped(size), max(size) / 1000
+        if inside.width <= min(box.width, step) / 2 or inside.height <= min(box.height, step) / 2:
             raise UnreadableBox("lies wholly outside the image, in its padding")
-        return box.clipped(size)
+        return inside
 
     def thought(self, reply: str) -> str | None:
         """What a reply says before its box."""
-        match = self.pattern.search(reply)
-        return (reply[: match.start()] if match else reply).strip() or None
+        match = final_box(reply, self.pattern, self.marker)
+        return words(reply[: match.start()] if match else reply) or None
+
+
+def region_request(form: str, *, reasoned: bool = False) -> Callable[[str], str]:
+    """The paper's request, for a model that was not trained on it. `form` asks for its own box."""
+    request = "the one region of the image that can help you answer this question."
+    if reasoned:
+        request = f"Think step by step about where to look. Write your steps, then locate {request}"
+    else:
+        request = f"Do not answer yet. Locate {request}"
+    return lambda question: f"{question}\n{request} {form}"
+
+
+def spelling(template: str, most: int = 1000) -> Callable[[Coordinates], str]:
+    """Write coordinates as whole numbers from 0 to `most`, in a template's four fields."""
+    return lambda coordinates: template.format(*(min(max(round(c), 0), most) for c in coordinates))

@@ -1,9 +1,8 @@
 """The authors' own protocol, word for word: fractions of the image padded to a square."""
 
-import re
-
 from .dialect import Dialect
 from .frames import Frame
+from .replies import BRACKETED
 
 _REQUEST = (
     "provide the bounding box coordinate of the region that can help you answer the question "
@@ -12,7 +11,6 @@ _REQUEST = (
 BOX_REQUEST = f"Please {_REQUEST}"
 REASONED_BOX_REQUEST = f"Please think step by step and {_REQUEST}"
 
-_NUMBER = r"\s*(-?\d*\.?\d+)\s*"
 _FRACTION = r"(0\.[0-9]{3}|1\.000)"
 
 VISCOT = Dialect(
@@ -25,9 +23,9 @@ VISCOT = Dialect(
         f"Locate the region this sentence describes: {expression.lower()}. "
         "Please provide the bounding box coordinates."
     ),
-    pattern=re.compile(rf"\[{_NUMBER},{_NUMBER},{_NUMBER},{_NUMBER}\]"),
+    pattern=BRACKETED,
     spell=lambda coordinates: "[{:.3f}, {:.3f}, {:.3f}, {:.3f}]".format(*coordinates),
-    grammar=rf" ?\[{_FRACTION}, {_FRACTION}, {_FRACTION}, {_FRACTION}\]",
+    grammar=rf" ?\[{_FRACTION}, {_FRACTION}, {_FRACTION}, {_FRACTION}\]( \.)?",
     brief_question="{question}",  # it was trained on short answers, with no such request
     crop_turn=(
         "Please answer the question based on the original image and local detail image.{question} "

@@ -1,0 +1,61 @@
+"""Three generations of Qwen-VL, which changed their frame each time."""
+
+import re
+from dataclasses import replace
+
+from ....models.families import LARGEST_VIEW
+from .dialect import THOUSANDTHS, Dialect, region_request, spelling
+from .frames import Frame
+from .replies import BRACKETED, NUMBER
+
+_AS_CORNERS = "Give its bounding box."
+_AS_JSON = "Output its bbox coordinates in JSON format."
+_JSON = '[{{"bbox_2d": [{}, {}, {}, {}], "label": "region"}}]'
+
+
+def _json_grammar(number: str) -> str:
+    """One box, with the fence and label that the model would write if it were left alone."""
+    box = ", ".join([number] * 4)
+    entry = rf'\{{\n?"bbox_2d": \[{box}\](, "label": "[^"\n]{{1,60}}")?\n?\}}'
+    return rf"(```json\n)?({entry}|\[[\n\t ]{{0,5}}{entry}\n?\])(\n```)?"
+
+
+QWEN2_VL = Dialect(
+    name="qwen2-vl",
+    frame=Frame(span=1000),
+    least_crop=448,  # 16 × 16 image tokens
+    ask_box=region_request(_AS_CORNERS),
+    ask_reasoned_box=region_request(_AS_CORNERS, reasoned=True),
+    ask_expression=lambda expression: f"Locate {expression} in this image. {_AS_CORNERS}",
+    # Two corners, or one list. A remote server may have dropped the box tokens around them.
+    pattern=re.compile(rf"[(\[]{NUMBER},{NUMBER}(?:\)\s*,\s*\(|,){NUMBER},{NUMBER}[)\]]"),
+    spell=spelling("<|box_start|>({},{}),({},{})<|box_end|>", most=999),
+    grammar=None,
+)
+
+QWEN2_5_VL = Dialect(
+    name="qwen2.5-vl",
+    frame=Frame(span=None),
+    least_crop=448,
+    ask_box=region_request(_AS_JSON),
+    ask_reasoned_box=region_request(_AS_JSON, reasoned=True),
+    ask_expression=lambda expression: (
+        f"Locate {expression} in this image and output the bbox coordinates in JSON format."
+    ),
+    pattern=BRACKETED,
+    spell=spelling(_JSON, most=LARGEST_VIEW),
+    grammar=_json_grammar("([1-9][0-9]{0,3}|0)"),
+)
+
+QWEN3_VL = replace(
+    QWEN2_5_VL,
+    name="qwen3-vl",
+    frame=Frame(span=1000),
+    least_crop=512,  # its image tokens are 32 px a side, not 28
+    ask_expression=lambda expression: (
+        f'Locate every object that matches the description "{expression}" in the image. '
+        "Report bbox coordinates in JSON format."
+    ),
+    spell=spelling(_JSON),
+    grammar=_json_grammar(THOUSANDTHS),
+)
