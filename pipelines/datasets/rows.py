@@ -153,7 +153,7 @@ def _json_items(text: TextIO, prefix: str) -> Values:
                 continue
             start = start or line
             builder.event(event, str(value) if isinstance(value, Decimal) else value)
-            if not builder.containers[1:]:
+            if path == prefix and event not in ("start_map", "start_array", "map_key"):
                 yield start, builder.value
                 start, builder = 0, ijson.ObjectBuilder()
     except _Broken as broken:
