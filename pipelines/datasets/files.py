@@ -1,5 +1,6 @@
 """The data files under a folder, and the images that their rows name."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,8 +31,10 @@ class DataFile:
         if self.image_root:
             places.insert(0, (self.image_root, Path()))
         spellings = dict.fromkeys([*names, *(unicodedata.normalize("NFC", name) for name in names)])
+        # From a folder that is only tried, ".." would come back to some other file.
+        folders = ("",) if re.search(r"\.\.[/\\]", names[0]) else ("", *folders, "images")
         strayed = False
-        for (root, start), folder, name in product(places, ("", *folders, "images"), spellings):
+        for (root, start), folder, name in product(places, folders, spellings):
             try:
                 path = inside(root, start / folder / name.replace("\\", "/"))
                 if path.is_file():

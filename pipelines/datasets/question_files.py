@@ -20,6 +20,7 @@ _IMAGE = ("image", "img_path", "image_path", "image_file", "image_name", "file_n
 _IMAGE += ("file", "path", "img", "images")
 _TEXT = ("question", "expression", "questions")
 _CORNERS = ("x0", "y0", "x1", "y1")
+_DECIMAL_COMMA = re.compile(r",(?!\d{3}$)")  # 1,234 could be either, so it stays an error
 _BOX_REQUEST = re.compile(
     r"\s*Please (think step by step and )?provide the bounding box coordinate.*", re.DOTALL
 )
@@ -68,7 +69,7 @@ class _Labelled(Fields):
         if numbered := [fields[name] for name in fields if re.fullmatch(r"answer_?\d+", name)]:
             joined["answers"] = [fields["answer"], *numbered] if "answer" in fields else numbered
         if any(corner in fields for corner in _CORNERS):
-            joined["box"] = [fields.get(corner) for corner in _CORNERS]
+            joined["box"] = [_DECIMAL_COMMA.sub(".", str(fields.get(at, ""))) for at in _CORNERS]
         return joined | fields
 
     @field_validator("answer", "others", mode="before")
