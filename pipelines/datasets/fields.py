@@ -1,13 +1,16 @@
 """What the layouts' pydantic models share."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from ...models.errors import InputError
 from .files import DataFile
 from .records import Problem
 from .rows import Row
+
+# Pasted text brings no-break spaces, and exports NULs. Unseen, they would fail a right answer.
+Text = Annotated[str, AfterValidator(lambda text: text.replace("\xa0", " ").replace("\0", ""))]
 
 
 class Fields(BaseModel):

@@ -10,7 +10,7 @@ from pydantic import PositiveInt, ValidationError, field_validator, model_valida
 
 from ...models.errors import InputError
 from ..boxes import Box
-from .fields import Fields, named, problem
+from .fields import Fields, Text, named, problem
 from .files import DataFile, data_files, image_size
 from .records import Problem, Question
 from .rows import Header, Row, rows
@@ -49,15 +49,15 @@ class _Labelled(Fields):
     """A row of any layout but the conversations, which are turned into this."""
 
     image: str = named(*_IMAGE)
-    text: str = named(*_TEXT)
-    answer: list[str] = named("answer", "ground_truth", "expected_answer", default=[])
-    others: list[str] = named("possible_answers", "answers", default=[])
+    text: Text = named(*_TEXT)
+    answer: list[Text] = named("answer", "ground_truth", "expected_answer", default=[])
+    others: list[Text] = named("possible_answers", "answers", default=[])
     boxes: list[tuple[float, float, float, float]] = named(
         "bboxs", "bbox", "box", "bboxes", "boxes", default=[]
     )
     dataset: str | None = None
-    thought: str | None = None
-    full_answer: str | None = None
+    thought: Text | None = None
+    full_answer: Text | None = None
     page: PositiveInt | None = None
     width: PositiveInt | None = None
     height: PositiveInt | None = None
@@ -99,7 +99,7 @@ class _Labelled(Fields):
 
 
 class _Turn(Fields):
-    value: str
+    value: Text
 
 
 class _Conversation(Fields):
@@ -108,7 +108,8 @@ class _Conversation(Fields):
 
     def flattened(self) -> dict[str, Any]:
         turns = [turn.value for turn in self.conversations]
-        if len(turns) != 2 and not (len(turns) == 4 and _BOX_REQUEST.search(turns[0])):
+        zooms = len(turns) == 4 and (turns[2] == "<image>" or _BOX_REQUEST.search(turns[0]))
+        if len(turns) != 2 and not zooms:
             raise InputError(
                 "A conversation must be a question and its answer, or Visual CoT's four turns."
             )
@@ -117,7 +118,7 @@ class _Conversation(Fields):
         image, _, box = crop.partition("###")
         text, asks_for_box = _BOX_REQUEST.subn("", turns[0])
         answer = [] if asks_for_box and len(turns) == 2 else turns[-1]
-        text = text.removeprefix("<image>").removesuffix("<image>")
+        text = text.replace("<image>", "", 1)
         return {"image": image, "question": text, "answer": answer, "bboxs": box}
 
 

@@ -16,8 +16,9 @@ from .records import Problem
 MAX_ROW_CHARS = 16_000_000
 _HEADER_WITHIN = 50  # lines
 _CHUNK = 65_536  # characters
-_NOT_UTF8 = "This is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
-_UNDECODED = re.compile("[\0\ud800-\udfff]")  # what UTF-16 and other code pages leave behind
+_SAVE_AS = "Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
+_NOT_UTF8 = f"This is not UTF-8 text. {_SAVE_AS}"
+_UNDECODED = re.compile("[\ud800-\udfff]")  # what other code pages leave behind
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARS))
 
@@ -82,7 +83,7 @@ def _values(text: TextIO, header: Header) -> Values:
     head = text.read(_CHUNK).lstrip()
     text.seek(0)
     if "\0" in head:
-        return iter([(1, _Bad(_NOT_UTF8))])
+        return iter([(1, _Bad(f"The file holds NUL bytes, as UTF-16 and .xlsx do. {_SAVE_AS}"))])
     if re.match(r"\[\s*[{\]]", head):
         return _json_items(text, "item")
     if not head.startswith("{"):
@@ -163,7 +164,9 @@ def _json_items(text: TextIO, prefix: str) -> Values:
 def _csv_rows(text: TextIO, header: Header) -> Values:
     found = _find_header(text, header)
     if not found:
-        yield 1, _Bad(f"This is neither JSON, nor a CSV whose header names {header}.")
+        text.seek(0)
+        start = text.readline(60).strip()
+        yield 1, _Bad(f"{start!r} starts neither JSON, nor a CSV whose header names {header}.")
         return
     above, separator, names = found
     if twice := next((name for name in names if name and names.count(name) > 1), None):

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import ValidationError, field_validator
 
 from ...models.errors import InputError
-from .fields import Fields, named, problem
+from .fields import Fields, Text, named, problem
 from .files import DataFile, data_files, image_size
 from .records import Problem, Story, StoryStep
 from .rows import Header, Row, rows, tidy
@@ -47,13 +47,13 @@ def _story_key(row: Row | Problem) -> object:
 
 
 class _Step(Fields):
-    text: str = ""
+    text: Text = ""
     image: str | None = None
 
 
 class _Listed(Fields):
     id: str | None = None
-    title: str | None = None
+    title: Text | None = None
     kind: Literal["story", "instructions"] | None = named("kind", "task", default=None)
     steps: list[_Step]
 

@@ -113,6 +113,18 @@ def test_a_sheet_may_have_a_box_and_numbered_answers(put, columns, cells):
     assert (found.answers, found.box) == (("a", "b"), (1.5, 2, 30, 40))
 
 
+def test_unseen_characters_leave_the_text_but_not_the_file_name(put):
+    image = put("scan\xa01.png")
+    row = {"image": image.name, "question": "How\xa0much?", "answer": "9\xa0EUR\0"}
+    [found] = questions(put("q.jsonl", [row]))
+    assert (found.image, found.text, found.answers) == (image, "How much?", ("9 EUR",))
+
+
+def test_four_turns_are_read_without_the_box_request_too(put):
+    [found] = questions(put("q.json", json.dumps([conversation()]).replace(REQUEST, "")))
+    assert (found.text, found.answers) == ("Total?", ("9.50",))
+
+
 def test_a_box_follows_its_image_through_a_resize(put):
     row = ROW | {"width": 400, "height": 200, "bboxs": [[20, 40, 60, 80]]}
     [found] = questions(put("q.jsonl", [row]))
@@ -163,6 +175,7 @@ def test_a_bad_row_is_a_problem_on_its_line_and_the_next_is_read(put, image, cha
         ('image,question,answer\na.png,"Open,A\na.png,Q,A\n', 2, "quotes from here to line 3"),
         ("image,question,answer\na.png,Q,Café".encode("cp1252"), 2, "UTF-8"),
         ("image,question,answer\n".encode("utf-16"), 1, "UTF-8"),
+        ("```json\n" + json.dumps(ROW), 1, "'```json' starts neither JSON"),
         ("a.png,Q,A\n", 1, "`image` and `question`"),
         ("image,question,answer,answer\n", 1, "Two columns"),
         ('{"image": \n' + json.dumps(ROW), 1, "not valid JSON"),
