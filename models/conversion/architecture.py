@@ -49,7 +49,7 @@ def llava_config(original: Mapping[str, Any], shapes: Shapes) -> LlavaConfig:
     settings = {name: original[name] for name in _LLAMA_SETTINGS if name in original}
     text = LlamaConfig(**settings, architectures=["LlamaForCausalLM"], dtype=dtype)
     text.vocab_size += 1
-    vision = _tower_config(str(original["mm_vision_tower"]), shapes)
+    vision: Any = _tower_config(str(original["mm_vision_tower"]), shapes)
     return LlavaConfig(
         architectures=["LlavaForConditionalGeneration"],
         dtype=dtype,

@@ -1,7 +1,6 @@
 """A processor that gives the token ids and the pixels that the authors' code gives."""
 
 import json
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,7 @@ def llava_processor(source: Path, config: Any) -> LlavaProcessor:
             do_pad=True, size={"shortest_edge": side}, crop_size={"height": side, "width": side}
         ),
         tokenizer=_tokenizer(source, config),
-        chat_template=(files(__package__) / "vicuna_v1.jinja").read_text("utf-8"),
+        chat_template=Path(__file__).with_name("vicuna_v1.jinja").read_text("utf-8"),
         patch_size=config.vision_config.patch_size,
         num_additional_image_tokens=1,  # the class token, which the "default" strategy drops
         vision_feature_select_strategy=config.vision_feature_select_strategy,

@@ -46,9 +46,10 @@ def staged(destination: Path, size: int) -> Iterator[Path]:
     folder.mkdir()
     try:
         yield folder
-        for path in folder.iterdir():  # or a power cut could leave a whole folder of empty files
+        for path in folder.iterdir():
+            path.chmod(folder.stat().st_mode & 0o666)  # safetensors writes for its owner alone
             with path.open("r+b") as file:
-                os.fsync(file.fileno())
+                os.fsync(file.fileno())  # or a power cut could leave a folder of empty files
         folder.replace(destination)
     finally:
         shutil.rmtree(folder, ignore_errors=True)

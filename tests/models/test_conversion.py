@@ -16,6 +16,7 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file, save_file
 from sentencepiece import SentencePieceProcessor
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from torch.nn import functional
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
@@ -75,8 +76,10 @@ PLAIN_CHAT = (
 
 
 def reference_ids(folder, prompt, legacy=True):
-    pieces, unspaced = (SentencePieceProcessor(str(folder / "tokenizer.model")) for _ in range(2))
-    unspaced.override_normalizer_spec(add_dummy_prefix=False)
+    proto = ModelProto.FromString((folder / "tokenizer.model").read_bytes())
+    pieces = SentencePieceProcessor(model_proto=proto.SerializeToString())
+    proto.normalizer_spec.add_dummy_prefix = False
+    unspaced = SentencePieceProcessor(model_proto=proto.SerializeToString())
     ids = [pieces.bos_id()]
     for text in re.split("(<image>|</s>)", prompt):
         if text in ("<image>", "</s>"):
@@ -274,6 +277,11 @@ def test_logits_equal_a_forward_pass_on_the_originals(original, result, model, m
 def test_greedy_output_depends_on_the_image(processor, model):
     inputs = [model_inputs(processor, PASS_1[0], [picture(80, 60, seed)]) for seed in range(3)]
     assert len({tuple(model.generate(**one, max_new_tokens=8)[0].tolist()) for one in inputs}) == 3
+
+
+def test_the_weights_are_as_readable_as_any_new_file(result, tmp_path):
+    (tmp_path / "new").touch()
+    assert {file.stat().st_mode for file in result.iterdir()} == {(tmp_path / "new").stat().st_mode}
 
 
 def test_the_originals_sampling_settings_are_left_behind(result):
