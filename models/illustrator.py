@@ -6,6 +6,8 @@ from typing import Protocol
 
 from PIL.Image import Image
 
+from .embedder import TextReader
+
 
 @dataclass(frozen=True, eq=False)
 class Brief:
@@ -17,9 +19,27 @@ class Brief:
     strength: float = 0.7  # how much of `start` is redrawn, from 0 to 1
 
 
-class Illustrator(Protocol):
-    name: str
-
+class Illustrator(TextReader, Protocol):
     async def draw(self, briefs: Sequence[Brief]) -> list[Image | None]:
         """An image for each brief, or None where the model's safety checker withheld it."""
         ...
+
+
+@dataclass(frozen=True)
+class IllustratorSpec:
+    """What to load. Whatever is None is chosen to suit the model and the machine."""
+
+    model: str  # a hub name or a folder
+    device: str | None = None
+    dtype: str | None = None
+    steps: int | None = None
+    guidance: float | None = None
+    size: int | None = None  # the side of its square images, in pixels
+    batch_size: int = 4
+
+
+def load_illustrator(spec: IllustratorSpec) -> Illustrator:
+    """Download and load a text-to-image model, with its safety checker. This blocks."""
+    from .diffusion import DiffusersIllustrator
+
+    return DiffusersIllustrator(spec)

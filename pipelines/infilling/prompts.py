@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from ...models.engine import Message
 from .records import Foveation, Gap, Step
+from .request import Method
 
 CAPTION = "Describe this image in one short sentence."
 
-_STEP_CHARACTERS = 600  # of a neighbour's text
+_STEP_CHARACTERS = 2000  # of a neighbour's text
+_CAPTION_CHARACTERS = 120
 _LIST_CHARACTERS = 5000  # of a list of steps: with the exemplars, within a context of 2,048 tokens
 
 
@@ -16,12 +18,31 @@ def _few_shot(instruction: str, *exemplars: tuple[str, str]) -> tuple[Message, .
     return (Message.system(instruction), *(message for turn in turns for message in turn))
 
 
+def _pair(step: Step, characters: int = _STEP_CHARACTERS) -> str:
+    """The paper's projection of a text-visual pair into text."""
+    if not step.caption or step.caption == step.text:
+        return _line(step.text, characters)
+    caption = _line(step.caption, min(characters // 3, _CAPTION_CHARACTERS)).rstrip(".")
+    return f"{_line(step.text, characters - len(caption))} (Picture: {caption})"
+
+
+def _line(text: str, characters: int = _STEP_CHARACTERS) -> str:
+    """On one line, a caller's text can't pose as another field of the prompt."""
+    return " ".join(text.split())[:characters]
+
+
+def _between(before: str, after: str, focus: str | None = None) -> str:
+    """The later step comes first: a small model goes on from whatever it read last."""
+    topic = f"Topic: {_line(focus)}\n" if focus else ""
+    return f"{topic}Later: {_line(after)}\nNow: {_line(before)}\nWhat happens in between?"
+
+
 _SUMMARY = _few_shot(
     "Summarize the steps in one sentence.",
     (
-        "- We drove to the lake. (Picture: a red car by a pier)\n"
-        "- Dad caught a trout. (Picture: a man and a boy in a boat)\n"
-        "- Dinner was great. (Picture: a campfire)",
+        "- We drove to the lake. (Picture: A red car by a pier)\n"
+        "- Dad caught a trout. (Picture: A man and a boy in a boat)\n"
+        "- Dinner was great. (Picture: A campfire)",
         "A father and his son go fishing at a lake and cook their catch on a campfire.",
     ),
     (
@@ -29,8 +50,8 @@ _SUMMARY = _few_shot(
         "Instructions for fixing a flat bicycle tire with a patch and a pump.",
     ),
     (
-        "- Mia was nervous. (Picture: a girl with a violin)\n"
-        "- Everyone clapped. (Picture: a school hall)",
+        "- Mia was nervous. (Picture: A girl with a violin)\n"
+        "- Everyone clapped. (Picture: A school hall)",
         "Mia overcomes her nerves and plays the violin at a school concert.",
     ),
 )
@@ -51,37 +72,50 @@ _FOCUS = _few_shot(
     ),
 )
 
-_INFILL = _few_shot(
-    "One step is missing between the first step and the last. Write it as one short sentence, "
-    "in the same voice and tense. It must be a new action that neither step mentions.",
+# A focus, the step before, the step after, and the step that belongs between them.
+_GAPS = (
     (
-        "Topic: father, son, lake, fishing\n"
-        "First: We drove to the lake. (Picture: a red car by a pier)\n"
-        "Last: Dad caught a trout. (Picture: a man and a boy in a boat)\n"
-        "What comes in between?",
+        "father, son, lake, fishing",
+        Step("We drove to the lake.", caption="A red car by a pier"),
+        Step("Dad caught a trout.", caption="A man and a boy in a boat"),
         "We rowed out and cast our lines.",
     ),
     (
-        "Topic: fixing a flat tire, bicycle, patch\n"
-        "First: Take off the wheel.\n"
-        "Last: Patch the tube.\n"
-        "What comes in between?",
-        "Hold the tube under water to find the leak.",
+        "fixing a flat tire, bicycle, patch",
+        Step("Take off the wheel."),
+        Step("Patch the tube."),
+        "Pull out the tube and find the leak.",
     ),
     (
-        "Topic: Mia, violin, school concert\n"
-        "First: Mia was nervous. (Picture: a girl with a violin)\n"
-        "Last: Everyone clapped. (Picture: a school hall)\n"
-        "What comes in between?",
-        "She took a deep breath and played every note.",
+        "Mia, violin, school concert",
+        Step("Mia was nervous.", caption="A girl with a violin"),
+        Step("She played beautifully.", caption="A school hall"),
+        "She took a deep breath and walked on stage.",
     ),
     (
-        "Topic: finding a job, interview\n"
-        "First: Send in your application.\n"
-        "Last: Arrive early for the interview.\n"
-        "What comes in between?",
+        "finding a job, interview",
+        Step("Send in your application."),
+        Step("Arrive early for the interview."),
         "Practice your answers to common questions.",
     ),
+)
+EXEMPLAR_STEPS = tuple(step for *_, step in _GAPS)
+
+_NEXT_STEP = (
+    "Write what happens next, on the way to the later step. One short sentence in the same voice "
+    "and tense, with a new action that neither step mentions."
+)
+_VCOT = _few_shot(
+    _NEXT_STEP,
+    *((_between(_pair(one), _pair(other), topic), step) for topic, one, other, step in _GAPS),
+)
+_COT = _few_shot(
+    _NEXT_STEP, *((_between(one.text, other.text), step) for _, one, other, step in _GAPS)
+)
+_COI = _few_shot(
+    "Describe the picture that comes next, on the way to the later picture, in one short sentence.",
+    (_between("A red car by a pier.", "A man holds a fish."), "A man casts a line from a boat."),
+    (_between("A bowl of dough.", "A loaf on a table."), "A baking tin in a hot oven."),
 )
 
 _STORY = _few_shot(
@@ -89,13 +123,13 @@ _STORY = _few_shot(
     (
         "Summary: A father and his son go fishing at a lake.\nTopic: father, son, lake\n"
         "Story so far: (nothing yet)\n"
-        "Now:\n- We drove to the lake. (Picture: a red car by a pier)\n- We rowed out.",
+        "Now:\n- We drove to the lake. (Picture: A red car by a pier)\n- We rowed out.",
         "We parked our red car by the pier and rowed out onto the lake.",
     ),
     (
         "Summary: Mia plays the violin at a school concert.\nTopic: Mia, violin\n"
         "Story so far: Mia's hands shook as she began to play.\n"
-        "Now:\n- Everyone clapped. (Picture: a school hall)",
+        "Now:\n- Everyone clapped. (Picture: A school hall)",
         "When the last note faded, the whole hall burst into applause.",
     ),
 )
@@ -118,17 +152,21 @@ _INSTRUCTION = _few_shot(
 
 
 def summary(steps: Sequence[Step], title: str | None) -> list[Message]:
-    return _ask(_SUMMARY, _field("Title", title), _listed(steps))
+    return _ask(_SUMMARY, f"Title: {_line(title)}" if title else "", _listed(steps))
 
 
 def focus(summary: str) -> list[Message]:
     return _ask(_FOCUS, _line(summary))
 
 
-def infill(gap: Gap, focus: str | None) -> list[Message]:
-    before, after = _pair(gap.before), _pair(gap.after)
-    ends = f"First: {before}\nLast: {after}\nWhat comes in between?"
-    return _ask(_INFILL, _field("Topic", focus), ends)
+def infill(gap: Gap, focus: str | None, method: Method) -> list[Message]:
+    """VCoT shows the writer texts, captions and the focus. A baseline shows it just one of them."""
+    before, after = gap.before, gap.after
+    if method == "cot":
+        return _ask(_COT, _between(before.text, after.text))
+    if method == "coi":
+        return _ask(_COI, _between(before.caption or before.text, after.caption or after.text))
+    return _ask(_VCOT, _between(_pair(before), _pair(after), focus))
 
 
 def story(foveation: Foveation, past: Sequence[str], now: Sequence[Step]) -> list[Message]:
@@ -152,23 +190,6 @@ def _about(foveation: Foveation) -> str:
     return f"Summary: {foveation.summary}\nTopic: {foveation.focus}"
 
 
-def _field(label: str, value: str | None) -> str:
-    return f"{label}: {_line(value)}" if value else ""
-
-
 def _listed(steps: Sequence[Step]) -> str:
     share = min(_STEP_CHARACTERS, _LIST_CHARACTERS // len(steps))
     return "\n".join(f"- {_pair(step, share)}" for step in steps)
-
-
-def _pair(step: Step, characters: int = _STEP_CHARACTERS) -> str:
-    """The paper's projection of a text-visual pair into text."""
-    if not step.caption or step.caption == step.text:
-        return _line(step.text, characters)
-    caption = _line(step.caption, characters // 3).rstrip(".")
-    return f"{_line(step.text, characters - len(caption))} (Picture: {caption})"
-
-
-def _line(text: str, characters: int = _STEP_CHARACTERS) -> str:
-    """On one line, a caller's text can't pose as another field of the prompt."""
-    return " ".join(text.split())[:characters]

@@ -35,7 +35,7 @@ class TextCandidate:
     text: str
     score: float  # its mean cosine with the two neighbours
     temperature: float
-    likeness: float  # to the step that it is most like; 1 or more makes it a near-copy
+    likeness: float = 0  # to the step that it is most like; 1 or more makes it a near-copy
     rejected: bool = False
 
 

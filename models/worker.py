@@ -1,0 +1,32 @@
+"""A thread for one model, which keeps it off the event loop and lets one call in at a time."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+
+class Worker:
+    def __init__(self, device: str | None) -> None:
+        best = torch.accelerator.current_accelerator(check_available=True)
+        self.device = torch.device(device or best or "cpu")
+        self.dtype = torch.float16 if self.device.type == "cuda" else torch.float32
+        self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="viscot-worker")
+
+    async def run(self, work: Callable[[Item], Output], item: Item) -> Output:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._thread, torch.inference_mode()(work), item)
+
+    async def batched(
+        self, work: Callable[[Sequence[Item]], Sequence[Output]], items: Sequence[Item], size: int
+    ) -> list[Output]:
+        """Between two batches other requests get their turn, and a cancelled one stops."""
+        outputs: list[Output] = []
+        for start in range(0, len(items), size):
+            outputs += await self.run(work, items[start : start + size])
+        return outputs

@@ -1,0 +1,116 @@
+"""What the stages of one request share: its models, seeds, warnings and what it has perceived."""
+
+import asyncio
+import zlib
+from collections.abc import Coroutine, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ...models.embedder import ImageEmbedder, Vectors
+from ...models.engine import Completion, Decoding, Engine, Message, Picture, Usage, complete
+from ...models.errors import EngineError
+from ..events import Notice
+from . import prompts
+from .records import Step, Visual
+from .request import Models, Request
+from .sentences import caption_in
+
+Value = TypeVar("Value")
+
+TEMPERATURE = 0.5  # of every candidate but the first
+_CALLS_AT_ONCE = 64  # enough to fill an engine's batch, and few enough to let others in
+
+
+async def together(calls: Iterable[Coroutine[Any, Any, Value]]) -> list[Value]:
+    """Gather calls, so that engines batch them. If one fails, the rest are stopped."""
+    tasks = [asyncio.create_task(call) for call in calls]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+class Context:
+    def __init__(self, request: Request, models: Models) -> None:
+        self.request = request
+        self.options = request.options
+        self.models = models
+        self.usage = Usage()
+        self.warnings: list[Notice] = []
+        self._reported = 0
+        self._calls = asyncio.Semaphore(_CALLS_AT_ONCE)
+        self._captions: dict[Visual, str] = {}
+        self._text_vectors: dict[str, Vectors] = {}
+        self._image_vectors: dict[Visual, Vectors] = {}
+
+    def seed(self, *purpose: object) -> int:
+        """A seed for each random choice, so that none depends on the order of the others."""
+        return zlib.crc32(repr((self.options.seed, purpose)).encode()) >> 1
+
+    def warn(self, code: str, message: str) -> None:
+        if (notice := Notice(code, message)) not in self.warnings:
+            self.warnings.append(notice)
+
+    def fresh_warnings(self) -> list[Notice]:
+        fresh, self._reported = self.warnings[self._reported :], len(self.warnings)
+        return fresh
+
+    def empty_reply(self, wanted: str) -> EngineError:
+        message = f"{self.models.writer.name} wrote no {wanted}. Try another `--writer`."
+        return EngineError(message, code="empty_reply")
+
+    async def write(
+        self, messages: Sequence[Message], max_tokens: int, seed: int | None = None
+    ) -> Completion:
+        """The writer's reply: greedy, or with a seed at the paper's temperature."""
+        temperature = 0.0 if seed is None else TEMPERATURE
+        decoding = Decoding(max_tokens=max_tokens, temperature=temperature, seed=seed)
+        return await self._complete(self.models.writer, messages, decoding)
+
+    async def captioned(self, steps: Sequence[Step]) -> list[Step]:
+        await self._caption([step.visual for step in steps if step.visual])
+        return [
+            replace(step, caption=self._captions[step.visual]) if step.visual else step
+            for step in steps
+        ]
+
+    async def embed_texts(self, texts: Sequence[str]) -> Vectors:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._text_vectors]:
+            vectors = await self.models.embedder.embed_texts(new)
+            self._text_vectors.update(zip(new, vectors, strict=True))
+        return np.array([self._text_vectors[text] for text in texts])
+
+    async def embed_visuals(self, visuals: Sequence[Visual]) -> Vectors:
+        embedder = self.models.embedder
+        if not isinstance(embedder, ImageEmbedder):
+            await self._caption(visuals)
+            return await self.embed_texts([self._captions[visual] for visual in visuals])
+        if new := [one for one in dict.fromkeys(visuals) if one not in self._image_vectors]:
+            vectors = await embedder.embed_images([visual.image for visual in new])
+            self._image_vectors.update(zip(new, vectors, strict=True))
+        return np.array([self._image_vectors[visual] for visual in visuals])
+
+    async def _caption(self, visuals: Sequence[Visual]) -> None:
+        new = [visual for visual in dict.fromkeys(visuals) if visual not in self._captions]
+        self._captions.update(zip(new, await together(map(self._describe, new)), strict=True))
+
+    async def _describe(self, visual: Visual) -> str:
+        captioner = self.models.captioner
+        assert captioner is not None, "a request that has images needs a captioner"
+        asked = [Message.user(Picture(visual.image), prompts.CAPTION)]
+        reply = await self._complete(captioner, asked, Decoding(max_tokens=40))
+        if not (caption := caption_in(reply.text)):
+            raise EngineError(f"{captioner.name} gave an empty caption.", code="empty_reply")
+        return caption
+
+    async def _complete(
+        self, engine: Engine, messages: Sequence[Message], decoding: Decoding
+    ) -> Completion:
+        async with self._calls:
+            completion = await complete(engine, messages, decoding)
+        self.usage += completion.usage
+        return completion

@@ -1,0 +1,32 @@
+"""Multipoint foveation (section 4.2): one focus for the whole sequence."""
+
+from collections.abc import Sequence
+
+from . import prompts
+from .context import Context, together
+from .records import Foveation, Step, Summary
+from .sentences import first_line
+
+
+async def multipoint_foveation(context: Context, steps: Sequence[Step]) -> Foveation:
+    asked = prompts.summary(steps, context.request.title)
+    seeds = [
+        None,
+        *(context.seed("summary", n) for n in range(1, context.options.summary_candidates)),
+    ]
+    replies = await together(context.write(asked, 64, seed) for seed in seeds)
+    candidates = tuple(Summary(first_line(reply.text), reply.logprob) for reply in replies)
+    summary = _most_likely(context, [one for one in candidates if one.text])
+    focus = await context.write(prompts.focus(summary), 24)
+    return Foveation(summary, first_line(focus.text) or summary, candidates)
+
+
+def _most_likely(context: Context, summaries: Sequence[Summary]) -> str:
+    """Equation 7, with the summed log-probabilities of equation 8."""
+    if not summaries:
+        raise context.empty_reply("summary")
+    if any(summary.logprob is None for summary in summaries):
+        message = "The writer gives no log-probabilities, so its first summary was taken."
+        context.warn("no_logprobs", message)
+        return summaries[0].text
+    return max(summaries, key=lambda summary: summary.logprob or 0).text

@@ -1,0 +1,94 @@
+"""Step 2 of Algorithm 1, and task unification's half of it: the image that best fits a text."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from PIL.Image import Image
+
+from ...models.illustrator import Brief
+from .context import Context
+from .records import ImageCandidate, Step, Visual
+
+
+async def illustrate(
+    context: Context, steps: Sequence[Step], sequence: Sequence[Step]
+) -> list[Step]:
+    """Give each of the steps an image. `sequence` is every step that is already in its place."""
+    source = context.options.image_source
+    if source == "none" or not steps:
+        return list(steps)
+    if source == "retrieve":
+        return await _retrieve(context, steps, sequence)
+    return await _generate(context, steps, sequence)
+
+
+async def _generate(
+    context: Context, steps: Sequence[Step], sequence: Sequence[Step]
+) -> list[Step]:
+    options, illustrator = context.options, context.models.illustrator
+    assert illustrator is not None, "a request that generates images needs an illustrator"
+    count = 1 if options.method == "coi" else options.image_candidates
+    starts = await asyncio.to_thread(
+        lambda: [_start(step, sequence) if options.from_neighbours else None for step in steps]
+    )
+    briefs = [
+        Brief(step.text, context.seed("image", step.position, n), start, options.strength)
+        for step, start in zip(steps, starts, strict=True)
+        for n in range(count)
+    ]
+    images = await illustrator.draw(briefs)
+    visuals = await asyncio.to_thread(lambda: [image and Visual.of(image) for image in images])
+    await context.embed_visuals([visual for visual in visuals if visual])
+    return [
+        await _best_drawn(context, step, visuals[index * count : (index + 1) * count])
+        for index, step in enumerate(steps)
+    ]
+
+
+def _start(step: Step, sequence: Sequence[Step]) -> Image | None:
+    """A blend of the nearest image on each side, or the one that there is."""
+    before = [one.visual for one in sequence if one.visual and one.position < step.position]
+    after = [one.visual for one in sequence if one.visual and one.position > step.position]
+    nearest = [*before[-1:], *after[:1]]
+    return nearest[0].blend(nearest[-1]) if nearest else None
+
+
+async def _best_drawn(context: Context, step: Step, visuals: Sequence[Visual | None]) -> Step:
+    shown = [visual for visual in visuals if visual]
+    scores = dict(zip(shown, await _scores(context, step, shown), strict=True))
+    if len(shown) < len(visuals):
+        context.warn(
+            "image_withheld",
+            f"The safety checker withheld {len(visuals) - len(shown)} of the {len(visuals)} "
+            f"images for position {step.position:g}.",
+        )
+    candidates = tuple(ImageCandidate(one, scores[one] if one else None) for one in visuals)
+    best = max(shown, key=scores.__getitem__, default=None)
+    return replace(step, visual=best, image_candidates=candidates)
+
+
+async def _retrieve(
+    context: Context, steps: Sequence[Step], sequence: Sequence[Step]
+) -> list[Step]:
+    """The best of the pool for each step in turn, leaving out images that are already shown."""
+    options, pool = context.options, context.request.pool
+    used = {step.visual for step in sequence}
+    illustrated = []
+    for step in steps:
+        free = [n for n, one in enumerate(pool) if one not in used or not options.reject_copies]
+        if not free:
+            context.warn("pool_reused", "The pool ran out of unused images, so some appear twice.")
+            free = list(range(len(pool)))
+        scores = await _scores(context, step, [pool[index] for index in free])
+        ranked = sorted(zip(scores, free, strict=True), key=lambda pair: -pair[0])
+        top = [ImageCandidate(pool[n], score, n) for score, n in ranked[: options.image_candidates]]
+        used.add(top[0].visual)
+        chosen = replace(step, visual=top[0].visual, pool_index=top[0].pool_index)
+        illustrated.append(replace(chosen, image_candidates=tuple(top)))
+    return illustrated
+
+
+async def _scores(context: Context, step: Step, visuals: Sequence[Visual]) -> list[float]:
+    [text] = await context.embed_texts([step.text])
+    return [float(vector @ text) for vector in await context.embed_visuals(visuals)]
