@@ -1,9 +1,6 @@
-"""Images out: boxes drawn on a picture, and pictures as data URLs."""
+"""The evidence made visible: boxes drawn on a picture."""
 
-import base64
-import io
 from collections.abc import Iterable
-from typing import Literal
 
 from PIL import Image, ImageDraw
 
@@ -23,9 +20,3 @@ def overlay(image: Image.Image, boxes: Iterable[Box], regions: Iterable[Box] = (
             x0, y0, x1, y1 = box.pixels()
             pen.rectangle((x0, y0, max(x0, x1 - 1), max(y0, y1 - 1)), outline=colour, width=line)
     return canvas
-
-
-def data_url(image: Image.Image, format: Literal["png", "jpeg"] = "png") -> str:
-    buffer = io.BytesIO()
-    image.save(buffer, format, compress_level=1, quality=90)
-    return f"data:image/{format};base64,{base64.b64encode(buffer.getbuffer()).decode()}"

@@ -1,0 +1,72 @@
+"""The engines. Each one's library is imported only when that engine is chosen."""
+
+import importlib.util
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from ..checkpoints import Checkpoint, fetch
+from ..conversion import converted, is_original_llava
+from ..engine import Engine
+from ..errors import EngineUnavailable
+
+EngineKind = Literal["vllm", "transformers", "openai"]
+
+DEFAULT_MODELS = {
+    "vllm": "deepcs233/VisCoT-7b-336",
+    "transformers": "HuggingFaceTB/SmolVLM-256M-Instruct",
+}
+
+
+@dataclass(frozen=True)
+class EngineSpec:
+    """What to load. Whatever is None is chosen to suit the machine."""
+
+    data_dir: Path  # converted checkpoints are kept here
+    model: str | None = None
+    kind: EngineKind | None = None
+    # transformers and vllm
+    device: str | None = None
+    dtype: str | None = None
+    cache_bytes: int = 1 << 30
+    vllm_args: Mapping[str, Any] = field(default_factory=dict)
+    # openai
+    url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    timeout: float = 120
+    retries: int = 2
+
+
+def load_engine(spec: EngineSpec) -> Engine:
+    """Download, convert and load as needed. This blocks, perhaps for minutes."""
+    kind = spec.kind or ("openai" if spec.url else local_kind())
+    if kind == "openai":
+        from .remote import RemoteEngine
+
+        return RemoteEngine(spec)
+    if kind == "vllm" and importlib.util.find_spec("vllm") is None:
+        raise EngineUnavailable("vLLM is not installed. Install this project's `vllm` extra.")
+    checkpoint = _loadable(spec.model or DEFAULT_MODELS[kind], spec.data_dir)
+    if kind == "vllm":
+        from .vllm import VllmEngine
+
+        return VllmEngine(checkpoint, spec)
+    from .embedded import EmbeddedEngine
+
+    return EmbeddedEngine(checkpoint, spec)
+
+
+def local_kind() -> Literal["vllm", "transformers"]:
+    """vLLM where it is installed beside an NVIDIA GPU; anywhere else, the embedded engine."""
+    import torch
+
+    usable = importlib.util.find_spec("vllm") is not None and torch.cuda.device_count() > 0
+    return "vllm" if usable else "transformers"
+
+
+def _loadable(model: str, data_dir: Path) -> Checkpoint:
+    checkpoint = fetch(model)
+    if is_original_llava(checkpoint.config):
+        return converted(checkpoint, data_dir / "converted")
+    return checkpoint

@@ -1,0 +1,110 @@
+"""Attention over several sequences packed into one row, each with a memory of its own.
+
+transformers calls this in place of its own attention. Sequences of any lengths then share a
+forward pass without padding, and only the heads that are watched pay for explicit weights.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
+
+from .memory import Memory
+
+PACKED_ATTENTION = "viscot_packed"
+
+
+@dataclass
+class Gaze:
+    """Where some heads look within one picture, as each token is chosen."""
+
+    heads: Mapping[int, Sequence[int]]  # by layer
+    tokens: torch.Tensor  # the positions of the picture's tokens
+    grid: tuple[int, int]  # rows, columns
+    step: list[torch.Tensor] = field(default_factory=list)  # this step's, [heads, tokens] a layer
+    steps: list[torch.Tensor] = field(default_factory=list)  # [tokens] a step
+
+    def end_step(self) -> None:
+        self.steps.append(torch.cat(self.step).mean(0))
+        self.step = []
+
+    def mean(self, count: int) -> torch.Tensor:
+        """[rows, columns], averaged over the first `count` tokens that were written."""
+        return torch.stack(self.steps[: max(count, 1)]).mean(0).reshape(self.grid).cpu()
+
+
+@dataclass(frozen=True)
+class Span:
+    """One sequence's share of the packed row."""
+
+    memory: Memory
+    count: int
+    causal: bool = True
+    gaze: Gaze | None = None
+
+
+def packed_attention(
+    module: Any,
+    query: torch.Tensor,  # [1, heads, tokens, head size]
+    key: torch.Tensor,  # [1, key-value heads, tokens, head size], like value
+    value: torch.Tensor,
+    attention_mask: None,
+    *,
+    spans: Sequence[Span],
+    scaling: float,
+    sliding_window: int | None = None,
+    softcap: float | None = None,
+    s_aux: torch.Tensor | None = None,
+    **_: Any,
+) -> tuple[torch.Tensor, None]:
+    if s_aux is not None:
+        raise NotImplementedError("the embedded engine has no attention sinks")
+    layer, counts, outputs = module.layer_idx, [span.count for span in spans], []
+    pieces = (packed[0].split(counts, dim=1) for packed in (query, key, value))
+    for span, queries, new_keys, new_values in zip(spans, *pieces, strict=True):
+        keys, values = span.memory.write(layer, new_keys, new_values)
+        mask = _mask(span, keys, sliding_window)
+        if softcap is None:
+            attended = scaled_dot_product_attention(
+                queries[None], keys[None], values[None], mask, scale=scaling, enable_gqa=True
+            )[0]
+        else:  # which no fused kernel applies
+            weights = _weights(queries, keys, mask, scaling, softcap).to(values.dtype)
+            attended = weights @ values.repeat_interleave(len(queries) // len(values), dim=0)
+        outputs.append(attended)
+        if span.gaze and (heads := span.gaze.heads.get(layer)):
+            last = None if mask is None else mask[-1:]
+            weights = _weights(queries[:, -1:], keys, last, scaling, softcap)
+            span.gaze.step.append(weights[list(heads), 0][:, span.gaze.tokens])
+    return torch.cat(outputs, dim=1).transpose(0, 1)[None], None
+
+
+def _mask(span: Span, keys: torch.Tensor, window: int | None) -> torch.Tensor | None:
+    """[new tokens, all tokens], true where attention is allowed; None where it all is."""
+    length = keys.shape[1]
+    if not span.causal or (span.count == 1 and length <= (window or length)):
+        return None
+    positions = torch.arange(length, device=keys.device)
+    distance = positions[-span.count :, None] - positions
+    return (distance >= 0) & (distance < (window or length))
+
+
+def _weights(
+    queries: torch.Tensor,
+    keys: torch.Tensor,
+    mask: torch.Tensor | None,
+    scaling: float,
+    softcap: float | None,
+) -> torch.Tensor:
+    """[heads, new tokens, all tokens]"""
+    keys = keys.repeat_interleave(len(queries) // len(keys), dim=0)
+    scores = queries.float() @ keys.float().mT * scaling
+    if softcap is not None:
+        scores = torch.tanh(scores / softcap) * softcap
+    return (scores if mask is None else scores.masked_fill(~mask, -torch.inf)).softmax(-1)
+
+
+AttentionInterface.register(PACKED_ATTENTION, packed_attention)

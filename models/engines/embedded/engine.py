@@ -1,0 +1,60 @@
+"""The embedded engine's face to the event loop. The model itself runs on the batcher's thread."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+
+from ...checkpoints import Checkpoint
+from ...engine import Capability, Completion, Decoding, Delta, Message, pictures_in
+from ...families import TEXT_ONLY, UNLISTED, family_of
+from .. import EngineSpec
+from ..prompts import Prompter, context_exceeded, load_processor
+from ..views import View
+from .batcher import Batcher
+from .network import Network
+from .request import Output, Request
+from .vocabulary import Vocabulary
+from .weights import load_model
+
+
+class EmbeddedEngine:
+    def __init__(self, checkpoint: Checkpoint, spec: EngineSpec) -> None:
+        self.name, self.revision = checkpoint.name, checkpoint.revision
+        self.family = family_of(checkpoint.config)
+        capabilities = {Capability.REGEX}
+        if self.family is not TEXT_ONLY:
+            capabilities.add(Capability.IMAGES)
+            if self.family is not UNLISTED:  # attention means little without the tokens' grid
+                capabilities.add(Capability.ATTENTION)
+        self.capabilities = frozenset(capabilities)
+        self.model = load_model(checkpoint, self.family, spec.device, spec.dtype)
+        self._prompter = Prompter(checkpoint, self.family)
+        processor = load_processor(checkpoint, self.family)  # the model's thread has its own
+        self._vocabulary = Vocabulary(getattr(processor, "tokenizer", processor), self.model)
+        self.network = Network(self.model, processor, self.family, spec.cache_bytes)
+        self._batcher = Batcher(self.network)
+
+    async def generate(
+        self, messages: Sequence[Message], decoding: Decoding
+    ) -> AsyncGenerator[Delta | Completion]:
+        loop, outputs = asyncio.get_running_loop(), asyncio.Queue[Output]()
+        request = await asyncio.to_thread(self._request, messages, decoding)
+        request.emit = lambda output: loop.call_soon_threadsafe(outputs.put_nowait, output)
+        self._batcher.submit(request)
+        try:
+            while isinstance(output := await outputs.get(), Delta):
+                yield output
+            if isinstance(output, Exception):
+                raise output
+            yield output
+        finally:
+            request.done = True  # the batcher drops it before its next step
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._batcher.stop)
+
+    def _request(self, messages: Sequence[Message], decoding: Decoding) -> Request:
+        ids = self._prompter.token_ids(messages)
+        if len(ids) >= self.network.context:
+            raise context_exceeded(len(ids), self.network.context)
+        views = [View.of(each, self.family, decoding.cache_salt) for each in pictures_in(messages)]
+        return Request(ids, views, decoding, self._vocabulary)

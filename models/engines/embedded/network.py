@@ -1,0 +1,136 @@
+"""The model's two kinds of step: read one prompt, or extend several sequences by a token."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from ...engine import Usage
+from ...errors import InputError
+from ...families import TEXT_ONLY, Family
+from ..prompts import context_exceeded
+from .attention import Gaze, Span
+from .memory import Memory, PrefixCache
+from .request import Request
+from .vision import Encoded, Vision
+
+
+class Network:
+    def __init__(self, model: Any, processor: Any, family: Family, cache_bytes: int) -> None:
+        self._model, self._family = model, family
+        text = model.config.get_text_config()
+        self.context: int = text.max_position_embeddings
+        share = 0 if family is TEXT_ONLY else cache_bytes // 4
+        self.vision = None if family is TEXT_ONLY else Vision(model, processor, family, share)
+        self.prefixes = PrefixCache(cache_bytes - share)
+        self._heads = _by_layer(family.heads or _middle_heads(text))
+        self._three_axes = hasattr(model.base_model, "get_rope_index")
+
+    def prefill(self, request: Request) -> torch.Tensor:
+        """Read what no earlier prompt shared with this one. Returns logits, [vocabulary]."""
+        ids, pictures = self._expand(request)
+        is_image = ids == (self.vision.token_id if self.vision else -1)
+        causal = self._family.causal_prompt  # if not, every token depends on the whole prompt
+        known = np.array(request.content[:-1])  # the last token is read anew, for its logits
+        request.memory = self.prefixes.longest(known) if causal else Memory()
+        start, room = request.memory.length, self.context - len(ids)
+        request.room = min(request.decoding.max_tokens or room, room)
+        request.usage = Usage(len(ids), start, 0, int(is_image.sum()))
+        if request.decoding.attention and self.vision:
+            rows, columns = grid = self.vision.grid(request.views[0], pictures[0][1])
+            request.gaze = Gaze(self._heads, is_image.nonzero()[: rows * columns, 0], grid)
+        positions = self._positions(ids, is_image, [picture for _, picture in pictures])
+        request.position = int(positions.max()) + 1
+        extra: dict[str, Any] = {"logits_to_keep": 1}
+        if self.vision and (unread := [picture for end, picture in pictures if end > start]):
+            extra["mm_encoder_outputs"] = {"image": self.vision.as_output(unread)}
+        span = Span(request.memory, len(ids) - start, causal, request.gaze)
+        [logits] = self._forward(ids[start:], positions[..., start:], [span], **extra)
+        self.remember(request)  # at once, for the other samples of the same prompt
+        return logits
+
+    def decode(self, requests: Sequence[Request]) -> torch.Tensor:
+        """Read each request's last token. Returns logits, [requests, vocabulary]."""
+        ids = self._tensor([request.content[-1] for request in requests])
+        positions = self._tensor([[request.position for request in requests]])
+        for request in requests:
+            request.position += 1
+        spans = [Span(request.memory, 1, gaze=request.gaze) for request in requests]
+        return self._forward(
+            ids, positions.expand(3, 1, -1) if self._three_axes else positions, spans
+        )
+
+    def remember(self, request: Request) -> None:
+        if self._family.causal_prompt and request.memory.length:
+            self.prefixes.keep(np.array(request.content[: request.memory.length]), request.memory)
+
+    def _expand(self, request: Request) -> tuple[torch.Tensor, list[tuple[int, Encoded]]]:
+        """Replace each placeholder by its picture's tokens. Also says where each picture ends."""
+        if self.vision and request.ids.count(self.vision.token_id) != len(request.views):
+            raise InputError("The model's chat template has no place for an image in that turn.")
+        ids, pictures, views = [], [], iter(request.views)
+        for token in request.ids:
+            if self.vision is None or token != self.vision.token_id:
+                ids.append(token)
+                request.content.append(token)
+                continue
+            view = next(views)
+            picture = self.vision.encode(view)
+            after_last = len(picture.ids) - picture.ids[::-1].index(token)
+            pictures.append((len(ids) + after_last, picture))
+            ids += picture.ids
+            mark = _negative(view.key)
+            request.content += [mark if each == token else each for each in picture.ids]
+            if (
+                least := len(request.ids) + sum(len(p.ids) - 1 for _, p in pictures)
+            ) >= self.context:
+                raise context_exceeded(least, self.context)
+        if salt := request.decoding.cache_salt:
+            request.content[0] = _negative(hashlib.sha256(f"{ids[0]} {salt}".encode()).digest())
+        return self._tensor(ids), pictures
+
+    def _positions(
+        self, ids: torch.Tensor, is_image: torch.Tensor, pictures: Sequence[Encoded]
+    ) -> torch.Tensor:
+        """[1, tokens], or [3, 1, tokens] where an image token has a time, a row and a column."""
+        grids = [picture.grid_thw for picture in pictures if picture.grid_thw is not None]
+        if not self._three_axes:
+            return torch.arange(len(ids), device=ids.device)[None]
+        return self._model.base_model.get_rope_index(
+            ids[None], is_image[None].int(), image_grid_thw=torch.cat(grids) if grids else None
+        )[0]
+
+    def _forward(
+        self, ids: torch.Tensor, positions: torch.Tensor, spans: list[Span], **extra: Any
+    ) -> torch.Tensor:
+        output = self._model(
+            input_ids=ids[None], position_ids=positions, spans=spans, use_cache=False, **extra
+        )
+        for span in spans:
+            span.memory.length += span.count
+        return output.logits[0].float().cpu()
+
+    def _tensor(self, values: list[Any]) -> torch.Tensor:
+        return torch.tensor(values, device=self._model.device)
+
+
+def _negative(digest: bytes) -> int:
+    """A number that stands for some content, and that no token has as its id."""
+    return -1 - (int.from_bytes(digest[:8]) >> 1)
+
+
+def _middle_heads(text_config: Any) -> list[tuple[int, int]]:
+    """For a model whose locating heads aren't known: every head of its third quarter of layers."""
+    layers = text_config.num_hidden_layers
+    middle = range(layers // 2, max(layers * 3 // 4, layers // 2 + 1))
+    return [(layer, head) for layer in middle for head in range(text_config.num_attention_heads)]
+
+
+def _by_layer(heads: Sequence[tuple[int, int]]) -> dict[int, list[int]]:
+    by_layer = defaultdict(list)
+    for layer, head in heads:
+        by_layer[layer].append(head)
+    return dict(by_layer)

@@ -1,0 +1,116 @@
+"""One call to the embedded engine: it is handed logits, chooses tokens and emits their text."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+import torch
+from tokenizers.decoders import DecodeStream
+
+from ...engine import Completion, Decoding, Delta, FinishReason, Token, Usage
+from ...errors import EngineError, InputError, ViscotError
+from ..views import View
+from .attention import Gaze
+from .memory import Memory
+from .vocabulary import Vocabulary
+
+Output = Delta | Completion | Exception
+
+
+class Request:
+    def __init__(
+        self, ids: list[int], views: list[View], decoding: Decoding, vocabulary: Vocabulary
+    ) -> None:
+        self.ids, self.views, self.decoding = ids, views, decoding
+        self.emit: Callable[[Output], object] = lambda output: None
+        self.done = False
+
+        # Set when the prompt is read.
+        self.content: list[int] = []  # the cache's key for the tokens so far
+        self.memory = Memory()
+        self.position = 0  # of the next token; not the length where images take two axes
+        self.room = 0  # tokens that may be written
+        self.usage = Usage()
+        self.gaze: Gaze | None = None
+
+        self._vocabulary = vocabulary
+        self._matcher = vocabulary.matcher(decoding)
+        seed = secrets.randbits(63) if decoding.seed is None else decoding.seed
+        self._random = torch.Generator().manual_seed(seed)
+        self._stream = DecodeStream(skip_special_tokens=not decoding.keep_special_tokens)
+        self._tokens: list[Token] = []
+        self._text, self._sent = "", 0
+
+    def advance(self, logits: torch.Tensor) -> None:
+        """Choose the next token from its logits, [vocabulary], and report it."""
+        logprobs = logits.log_softmax(-1)
+        chosen = self._choose(logprobs)
+        self.content.append(chosen)
+        self.usage += Usage(completion_tokens=1)
+        if self.gaze:
+            self.gaze.end_step()
+        if chosen in self._vocabulary.ends:
+            return self._finish("stop", ())
+        token = self._describe(chosen, logprobs)
+        self._tokens.append(token)
+        self._text += self._stream.step(self._vocabulary.decoder, chosen) or ""
+        if stops := [at for stop in self.decoding.stop if (at := self._text.find(stop)) >= 0]:
+            self._text = self._text[: min(stops)]
+            self._finish("stop", (token,))
+        elif self._matcher and self._matcher.is_stopped():
+            self._finish("stop", (token,))
+        elif len(self._tokens) >= self.room:
+            self._finish("length", (token,))
+        else:
+            self._send(len(self._text) - self._possible_stop(), (token,))
+
+    def fail(self, error: Exception) -> None:
+        if not isinstance(error, ViscotError):
+            cause, error = error, EngineError(f"The model failed: {error!r}")
+            error.__cause__ = cause
+        self._emit(error)
+        self.done = True
+
+    def _choose(self, logprobs: torch.Tensor) -> int:
+        if self._matcher is None:
+            return self._sample(logprobs)
+        allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[: len(logprobs)] > 0
+        chosen = self._sample(logprobs.masked_fill(~torch.from_numpy(allowed), -torch.inf))
+        if not self._matcher.consume_token(chosen):
+            message = f"The format can't be enforced: {self._matcher.get_error()}"
+            raise InputError(message, param="response_format")
+        return chosen
+
+    def _sample(self, logprobs: torch.Tensor) -> int:
+        if self.decoding.temperature < 1e-5:
+            return int(logprobs.argmax())
+        probabilities = (logprobs / self.decoding.temperature).softmax(-1)
+        if self.decoding.top_p < 1:
+            ranked, order = probabilities.sort(descending=True)
+            probabilities[order[1:][ranked.cumsum(-1)[:-1] >= self.decoding.top_p]] = 0
+        return int(torch.multinomial(probabilities, 1, generator=self._random))
+
+    def _describe(self, chosen: int, logprobs: torch.Tensor) -> Token:
+        text, best = self._vocabulary.text, logprobs.topk(self.decoding.top_logprobs).indices
+        alternatives = tuple(Token(text(each), float(logprobs[each])) for each in best.tolist())
+        return Token(text(chosen), float(logprobs[chosen]), alternatives)
+
+    def _possible_stop(self) -> int:
+        """How many of the last characters could yet turn out to begin a stop string."""
+        starts = (stop[:n] for stop in self.decoding.stop for n in range(1, len(stop)))
+        return max((len(start) for start in starts if self._text.endswith(start)), default=0)
+
+    def _send(self, until: int, tokens: tuple[Token, ...]) -> None:
+        self._emit(Delta(self._text[self._sent : until], tokens))
+        self._sent = max(self._sent, until)
+
+    def _finish(self, reason: FinishReason, tokens: tuple[Token, ...]) -> None:
+        self._send(len(self._text), tokens)
+        attention = self.gaze.mean(len(self._tokens)).numpy() if self.gaze else None
+        self._emit(Completion(self._text, tuple(self._tokens), reason, self.usage, attention))
+        self.done = True
+
+    def _emit(self, output: Output) -> None:
+        with suppress(RuntimeError):  # the caller's event loop has closed
+            self.emit(output)

@@ -1,0 +1,138 @@
+"""vLLM in process: the GPU path. Batching and the caches of images and prefixes are its own."""
+
+import asyncio
+import os
+import uuid
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from typing import Any
+
+# vLLM reads these as it is imported. The server has threads, so its workers must not be forked.
+os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "spawn")
+os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
+os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
+
+from vllm import AsyncEngineArgs, SamplingParams
+from vllm.exceptions import VLLMClientError
+from vllm.outputs import CompletionOutput
+from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
+from vllm.v1.engine.async_llm import AsyncLLM
+from vllm.v1.engine.exceptions import EngineDeadError, EngineGenerateError
+
+from ..checkpoints import Checkpoint
+from ..engine import Capability, Completion, Decoding, Delta, Message, Token, Usage, pictures_in
+from ..errors import EngineError, EngineUnavailable, InputError
+from ..families import TEXT_ONLY, family_of
+from . import EngineSpec
+from .prompts import Prompter, context_exceeded
+from .views import View
+
+
+class VllmEngine:
+    def __init__(self, checkpoint: Checkpoint, spec: EngineSpec) -> None:
+        self.name, self.revision = checkpoint.name, checkpoint.revision
+        self.family = family_of(checkpoint.config)
+        eyes = () if self.family is TEXT_ONLY else (Capability.IMAGES,)
+        self.capabilities = frozenset({Capability.REGEX, *eyes})
+        self._prompter = Prompter(checkpoint, self.family)
+        defaults: dict[str, Any] = {
+            "model": str(checkpoint.folder),
+            "dtype": spec.dtype or "auto",
+            "max_model_len": -1,  # as long as fits in memory
+            "enable_prefix_caching": True,
+            "limit_mm_per_prompt": {"video": 0, "audio": 0},
+            "disable_log_stats": True,
+        }
+        self.llm = AsyncLLM.from_engine_args(AsyncEngineArgs(**(defaults | dict(spec.vllm_args))))
+
+    async def generate(
+        self, messages: Sequence[Message], decoding: Decoding
+    ) -> AsyncGenerator[Delta | Completion]:
+        try:
+            async with aclosing(self._generate(messages, decoding)) as outputs:
+                async for output in outputs:
+                    yield output
+        except EngineDeadError as error:
+            raise EngineUnavailable("vLLM has died. Restart the server.") from error
+        except EngineGenerateError as error:
+            raise EngineError(f"vLLM failed: {error.__cause__!r}") from error
+        except VLLMClientError as error:
+            raise InputError(f"vLLM refused the request: {error}") from error
+
+    async def close(self) -> None:
+        self.llm.shutdown()
+
+    async def _generate(
+        self, messages: Sequence[Message], decoding: Decoding
+    ) -> AsyncGenerator[Delta | Completion]:
+        prompt: Any = await asyncio.to_thread(self._prompt, messages, decoding)
+        [prompt] = await self.llm.renderer.render_cmpl_async([prompt])
+        places = prompt.get("mm_placeholders", {}).get("image", ())
+        text, tokens, count = "", (), 0
+        stream = self.llm.generate(prompt, _sampling(decoding), uuid.uuid4().hex)
+        async with aclosing(stream):  # closing it aborts the request
+            async for output in stream:
+                [choice] = output.outputs
+                delta = Delta(choice.text, _tokens(choice, decoding.top_logprobs))
+                text, tokens = text + delta.text, tokens + delta.tokens
+                count += len(choice.token_ids)
+                yield delta
+                if output.finished:
+                    usage = Usage(
+                        len(prompt["prompt_token_ids"]),
+                        output.num_cached_tokens or 0,
+                        count,
+                        sum(place.get_num_embeds() for place in places),
+                    )
+                    if choice.finish_reason not in ("stop", "length"):
+                        raise EngineError(f"vLLM ended the request: {choice.finish_reason}")
+                    yield Completion(text, tokens, choice.finish_reason, usage)
+
+    def _prompt(self, messages: Sequence[Message], decoding: Decoding) -> Any:
+        ids, tokenizer = self._prompter.token_ids(messages), self.llm.get_tokenizer()
+        if len(ids) >= (context := self.llm.model_config.max_model_len):
+            raise context_exceeded(len(ids), context)
+        if self.family.name == "paligemma":  # vLLM writes its images and their <bos> itself
+            ids = tokenizer.encode("") + ids[ids.index(tokenizer.bos_token_id) + 1 :]
+        prompt: dict[str, Any] = {"prompt_token_ids": ids}
+        if decoding.cache_salt:
+            prompt["cache_salt"] = decoding.cache_salt
+        views = [View.of(each, self.family, decoding.cache_salt) for each in pictures_in(messages)]
+        if views:
+            # Processor options hold for a whole prompt: one picture in high detail tiles them all.
+            detail = "high" if any(view.detail == "high" for view in views) else "low"
+            prompt["mm_processor_kwargs"] = self.family.processor_options(detail)
+            prompt["multi_modal_data"] = {"image": [view.image for view in views]}
+            prompt["multi_modal_uuids"] = {"image": [view.key.hex() + detail for view in views]}
+        return prompt
+
+
+def _sampling(decoding: Decoding) -> SamplingParams:
+    constraint = None
+    if decoding.regex is not None:
+        constraint = StructuredOutputsParams(regex=decoding.regex)
+    elif decoding.json_schema is not None:
+        constraint = StructuredOutputsParams(json=dict(decoding.json_schema))
+    return SamplingParams(
+        max_tokens=decoding.max_tokens,
+        temperature=decoding.temperature,
+        top_p=decoding.top_p,
+        seed=decoding.seed,
+        stop=list(decoding.stop),
+        logprobs=decoding.top_logprobs,
+        skip_special_tokens=not decoding.keep_special_tokens,
+        spaces_between_special_tokens=False,
+        structured_outputs=constraint,
+        output_kind=RequestOutputKind.DELTA,
+    )
+
+
+def _tokens(choice: CompletionOutput, top: int) -> tuple[Token, ...]:
+    tokens = []
+    for chosen, options in zip(choice.token_ids, choice.logprobs or (), strict=True):
+        ranked = sorted(options.values(), key=lambda option: -option.logprob)[:top]
+        alternatives = tuple(Token(option.decoded_token or "", option.logprob) for option in ranked)
+        option = options[chosen]
+        tokens.append(Token(option.decoded_token or "", option.logprob, alternatives))
+    ended = choice.finish_reason == "stop" and not isinstance(choice.stop_reason, str)
+    return tuple(tokens[:-1] if ended else tokens)
