@@ -1,1 +1,23 @@
 """Visual CoT (Shao et al., 2024): locate the region that matters, cut it out, and answer."""
+
+from .box_requests import converse
+from .model import VisionModel
+from .options import LocatorName, Options
+from .pipeline import answer, ask, locate
+from .results import Answer, Location, Step, Timings
+from .sampler import Sampler
+
+__all__ = [
+    "Answer",
+    "Location",
+    "LocatorName",
+    "Options",
+    "Sampler",
+    "Step",
+    "Timings",
+    "VisionModel",
+    "answer",
+    "ask",
+    "converse",
+    "locate",
+]

@@ -1,0 +1,51 @@
+"""The paper's own way in: a user appends the box request to a question, and gets the box."""
+
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import replace
+
+from ...models.engine import Delta, Message, pictures_in
+from .dialects.viscot import BOX_REQUEST, REASONED_BOX_REQUEST, VISCOT
+from .model import VisionModel
+from .options import Options
+from .pipeline import Event, answer, locate
+from .results import Answer
+
+
+def converse(
+    model: VisionModel, messages: Sequence[Message], options: Options
+) -> AsyncGenerator[Event]:
+    """`answer`, unless the user is running the two passes by hand."""
+    questions = [message for message in messages if message.role == "user"]
+    if pictures_in(messages) and _request_in(messages[-1]):
+        return _box_reply(model, messages, options)
+    if len(questions) > 1 and _request_in(questions[-2]) and questions[-1].pictures:
+        options = replace(options, locator="none")  # that picture is the crop
+    return answer(model, messages, options)
+
+
+def _request_in(message: Message) -> str | None:
+    text = message.text.rstrip()
+    return next((each for each in (BOX_REQUEST, REASONED_BOX_REQUEST) if text.endswith(each)), None)
+
+
+async def _box_reply(
+    model: VisionModel, messages: Sequence[Message], options: Options
+) -> AsyncGenerator[Event]:
+    """The box is found in the model's best way, and written in the paper's."""
+    *history, last = messages
+    request = _request_in(last) or ""
+    question = last.text.rstrip().removesuffix(request).rstrip().removesuffix(".")
+    messages = [*history, replace(last, parts=(*last.pictures, question))]
+    options = replace(
+        options,
+        locator="auto" if options.locator == "none" else options.locator,
+        reasoning=request == REASONED_BOX_REQUEST,
+    )
+    found = await locate(model, messages, options)
+    text, steps = "", ()
+    if step := found.step:
+        size = pictures_in(messages)[step.image_index].image.size
+        text, steps = f"{step.thought or ''} {VISCOT.write(step.box, size, size)}".strip(), (step,)
+    for event in (*steps, *found.warnings, Delta(text)):
+        yield event
+    yield Answer(text, None, (), "stop", steps, found.warnings, found.usage, found.timings)

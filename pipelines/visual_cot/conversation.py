@@ -1,0 +1,107 @@
+"""The turns that each pass shows the model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ...models.engine import Message, Picture, pictures_in
+from ...models.errors import InputError
+from ...models.families import Detail
+from .model import VisionModel
+from .results import Step
+
+MAX_ZOOMED_IMAGES = 3
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """Earlier turns, and the user's last one split into what leads up to its question and that."""
+
+    history: tuple[Message, ...]
+    lead: tuple[str | Picture, ...]
+    question: str
+
+    @classmethod
+    def of(cls, messages: Sequence[Message]) -> "Conversation":
+        *history, last = map(_picture_first, messages)
+        if last.role != "user":
+            raise InputError("The last message must be the user's.", param="messages")
+        end = max(
+            (i + 1 for i, part in enumerate(last.parts) if isinstance(part, Picture)), default=0
+        )
+        question = Message.user(*last.parts[end:]).text
+        if not question:  # several pictures after their question
+            return cls(tuple(history), tuple(last.pictures), last.text)
+        return cls(tuple(history), last.parts[:end], question)
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return pictures_in(self.asking(""))
+
+    def targets(self, index: int | None) -> list[int]:
+        """Which pictures the question may be about: its own, or else the latest earlier ones."""
+        count, own = len(self.pictures), len(Message.user(*self.lead).pictures)
+        if index is None:
+            return list(range(count))[-min(own or count, MAX_ZOOMED_IMAGES) :]
+        if not 0 <= index < count:
+            message = f"There is no image {index}: the conversation has {count}, counted from 0."
+            raise InputError(message, param="image_index")
+        return [index]
+
+    def asking(self, text: str, *crops: str | Picture) -> list[Message]:
+        return [*self.history, Message.user(*self.lead, *crops, text)]
+
+    def about(self, index: int) -> "Conversation":
+        """With one picture left, in its small view, so that a box can only refer to that."""
+        target = self.pictures[index]
+
+        def keep(parts: tuple[str | Picture, ...]) -> tuple[str | Picture, ...]:
+            kept = [part for part in parts if isinstance(part, str) or part is target]
+            return tuple(Picture(target.image) if part is target else part for part in kept)
+
+        history = (replace(turn, parts=keep(turn.parts) or ("",)) for turn in self.history)
+        return Conversation(tuple(history), keep(self.lead), self.question)
+
+    def with_crops(self, model: VisionModel, steps: Sequence[Step], brief: bool) -> list[Message]:
+        """The answering pass: the original, then the crops in the way that the model knows."""
+        dialect = model.dialect
+        template = dialect.brief_question if brief else dialect.plain_question
+        question = template.format(question=self.question)
+        if steps and dialect.crop_alone:
+            return [Message.user(Picture(steps[-1].crop), question)]
+        if steps and dialect.crop_turn:
+            turns, request = self.asking(question), dialect.crop_turn.format(question=self.question)
+            for step in steps:
+                turns += [self._box_turn(model, step), Message.user(Picture(step.crop), request)]
+            return turns
+        crops: list[str | Picture] = []
+        for step in steps:
+            if len(self.pictures) > 1:
+                crops.append(f"A detail of image {step.image_index + 1}:")
+            crops.append(Picture(step.crop))
+        return self.asking(question, *crops)
+
+    def _box_turn(self, model: VisionModel, step: Step) -> Message:
+        if step.locator == "generate" and step.raw:
+            return Message.assistant(step.raw)
+        size = self.pictures[step.image_index].image.size
+        return Message.assistant(model.dialect.write(step.box, size, model.view_size(size)))
+
+
+def in_detail(messages: Sequence[Message], detail: Detail) -> Sequence[Message]:
+    """High detail applies to every picture; low leaves each as it came."""
+    if detail == "low":
+        return messages
+    return [
+        replace(
+            turn,
+            parts=tuple(p if isinstance(p, str) else Picture(p.image, detail) for p in turn.parts),
+        )
+        for turn in messages
+    ]
+
+
+def _picture_first(message: Message) -> Message:
+    """As models are trained, and so that every question on that picture shares a prefix."""
+    if len(message.pictures) != 1:
+        return message
+    return replace(message, parts=tuple(sorted(message.parts, key=lambda p: isinstance(p, str))))

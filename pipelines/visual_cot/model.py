@@ -1,0 +1,34 @@
+"""An engine, with what its family knows about boxes."""
+
+from dataclasses import dataclass, replace
+
+from ...models.engine import Capability, Engine
+from ...models.families import Size
+from .dialects import DIALECTS, VISCOT, Dialect
+from .dialects.dialect import BRIEF
+
+_WRITE_NO_BOXES = {"smolvlm"}  # asked for one, they answer the question instead
+
+
+@dataclass(frozen=True)
+class VisionModel:
+    engine: Engine
+    dialect: Dialect
+    writes_boxes: bool
+
+    @classmethod
+    def of(cls, engine: Engine, dialect: str | None = None) -> "VisionModel":
+        """Naming a dialect vouches that the model speaks it."""
+        family = engine.family
+        if dialect is None and family.name in _WRITE_NO_BOXES:
+            untrained = replace(
+                VISCOT, least_crop=family.tile, brief_question=BRIEF, crop_turn=None
+            )
+            return cls(engine, untrained, writes_boxes=False)
+        return cls(engine, DIALECTS.get(dialect or family.name, VISCOT), writes_boxes=True)
+
+    def can(self, capability: Capability) -> bool:
+        return capability in self.engine.capabilities
+
+    def view_size(self, size: Size) -> Size:
+        return self.engine.family.view_size(size)

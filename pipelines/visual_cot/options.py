@@ -1,0 +1,25 @@
+"""What a caller can choose about the two passes."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ...models.engine import Decoding
+from ...models.families import Detail
+from ..boxes import Box
+from .sampler import Sampler
+
+LocatorName = Literal["auto", "generate", "attention", "center", "random", "none"]
+
+
+@dataclass(frozen=True)
+class Options:
+    locator: LocatorName = "auto"
+    box: Box | None = None  # replaces the locator
+    max_zooms: int | None = None  # for each image; 0 answers in one pass
+    detail: Detail = "low"  # of the whole image in the answering pass
+    sampler: Sampler = field(default_factory=Sampler)
+    preset: Literal["paper"] | None = None
+    reasoning: bool = False
+    brief: bool = True  # ask for the short answer alone
+    image_index: int | None = None  # which of a conversation's images to zoom into, from 0
+    decoding: Decoding = field(default_factory=Decoding)  # of the answer; pass 1 is always greedy

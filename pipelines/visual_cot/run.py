@@ -1,0 +1,69 @@
+"""One request's way through the passes: what it asked for, and what it has spent."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Literal
+
+from ...models.engine import Capability, Completion, Decoding, Message, Usage, complete, require
+from ...models.errors import InputError
+from .dialects import VISCOT
+from .model import VisionModel
+from .options import Options
+from .results import Timings
+
+
+class Run:
+    """Making one settles the preset and the locator, and refuses what the engine can't do."""
+
+    def __init__(self, model: VisionModel, options: Options) -> None:
+        if options.preset == "paper":
+            model = replace(model, dialect=VISCOT, writes_boxes=True)
+        self.model, self.options = model, options
+        self.locator = _locator(model, options)
+        self.usage, self.timings = Usage(), Timings()
+        self._started = time.perf_counter()
+        self._check()
+
+    async def first_pass(self, messages: Sequence[Message], decoding: Decoding) -> Completion:
+        decoding = replace(decoding, cache_salt=self.options.decoding.cache_salt)
+        completion = await complete(self.model.engine, messages, decoding)
+        self.usage += completion.usage
+        return completion
+
+    @contextmanager
+    def timing(self, stage: Literal["locate", "sample", "answer"]) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        now = time.perf_counter()
+        setattr(self.timings, stage, getattr(self.timings, stage) + (now - start) * 1000)
+        self.timings.total = (now - self._started) * 1000
+
+    def _check(self) -> None:
+        engine = self.model.engine
+        if self.locator == "attention":
+            instead = 'Use the locator "generate" or a `box`, or the transformers engine.'
+            require(engine, Capability.ATTENTION, param="locator", instead=instead)
+        if self.options.decoding.regex is not None:
+            instead = "Use a JSON schema, or a local engine."
+            require(engine, Capability.REGEX, param="response_format", instead=instead)
+        if self.options.reasoning and self.locator not in ("generate", "attention"):
+            raise InputError(
+                'Reasoning steps are written while locating: they need the locator "generate" or '
+                '"attention", and no `box`.',
+                param="reasoning",
+            )
+
+
+def _locator(model: VisionModel, options: Options) -> str:
+    """`auto` remains only where this model and engine have no way to locate."""
+    if options.max_zooms == 0:
+        return "none"
+    if options.box is not None:
+        return "given"
+    if options.locator != "auto":
+        return options.locator
+    if model.writes_boxes:
+        return "generate"
+    return "attention" if model.can(Capability.ATTENTION) else "auto"
