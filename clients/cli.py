@@ -1,0 +1,28 @@
+"""The `viscot` command."""
+
+from typing import Any
+
+import click
+
+from ..models.errors import ViscotError
+from .commands.ask import ask
+from .commands.convert import convert
+from .commands.serve import serve
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (ViscotError, OSError) as error:  # the user's to mend, so no traceback
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="viscot-server")
+def main() -> None:
+    """Make a vision-language model look twice: find the region, crop it, answer, show the box."""
+
+
+for command in (ask, serve, convert):
+    main.add_command(command)

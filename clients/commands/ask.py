@@ -1,0 +1,80 @@
+"""viscot ask"""
+
+import re
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+from PIL import Image
+
+from ...pipelines.visual_cot import LocatorName
+from ..connection import connect, image_string
+from ..flags import server_flags
+from ..output import errors_as_json, json_flag, note, print_json, printable, save_picture, warn
+
+
+def _box(text: str) -> list[float]:
+    return [float(number) for number in re.split(r"[\s,]+", text.strip("[]() "))]
+
+
+def _writable(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+    """Checked first, so that a slip doesn't cost the answer."""
+    if path and Image.registered_extensions().get(path.suffix.lower()) not in Image.SAVE:
+        raise click.BadParameter("the name must end in an image format, such as .png or .jpg")
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {path.parent}")
+    return path
+
+
+@click.command()
+@click.argument("image")
+@click.argument("question")
+@json_flag
+@click.option(
+    "--locator",
+    type=click.Choice(get_args(LocatorName), case_sensitive=False),
+    help="How to find the region.",
+)
+@click.option("--box", type=_box, metavar="X0,Y0,X1,Y1", help="Zoom here, in pixels.")
+@click.option("--page", type=int, help="A page of a PDF or TIFF, counted from 1.")
+@click.option("--detail", type=click.Choice(["low", "high"]), help="high tiles the whole image.")
+@click.option("--preset", type=click.Choice(["paper"]), help="Pin the published method.")
+@click.option("--reasoning", is_flag=True, help="Ask for reasoning steps while locating.")
+@click.option(
+    "--save",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=_writable,
+    help="Write the image with its box drawn.",
+)
+@server_flags("model", "engine", "engine_url", "dialect")
+def ask(image: str, as_json: bool, save: Path | None, url: str | None, **flags: Any) -> None:
+    """Answer a QUESTION about an IMAGE, which is a file or a URL."""
+    fields = ("question", "locator", "box", "page", "detail", "preset", "reasoning")
+    body = {name: flags.pop(name) for name in fields} | {
+        "image": image_string(image),
+        "model": flags["model"] if url else None,
+        "include": ["overlay"] if save else [],
+        "stream": True,
+    }
+    with errors_as_json(as_json), connect(url, flags) as server:
+        for name, event in server.events("POST", "/v1/answer", json=body):
+            if not as_json:
+                _show(name, event)
+            elif name == "result":
+                print_json(event)
+            if save and name == "result":
+                save_picture(event["overlay"], save)
+
+
+def _show(name: str, event: dict[str, Any]) -> None:
+    match name:
+        case "step":
+            if event["thought"]:
+                note(event["thought"])
+            note(f"Zoomed in on {event['box']} ({event['locator']})")
+        case "warning":
+            warn(event["message"])
+        case "token":
+            click.echo(printable(event["text"]), nl=False)
+        case "result":
+            click.echo()

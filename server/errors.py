@@ -1,0 +1,80 @@
+"""Every failure as an HTTP status and a body of OpenAI's shape."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from ..models import errors
+from .schemas.common import ErrorBody, ErrorDetail
+
+# The first class that matches decides.
+_STATUSES = {
+    errors.TooLarge: 413,
+    errors.InputError: 400,
+    errors.NotFound: 404,
+    errors.Busy: 429,
+    errors.EngineUnavailable: 503,
+    errors.EngineTimeout: 504,
+    errors.EngineError: 502,
+}
+_TYPES = {401: "authentication_error", 404: "not_found_error", 429: "rate_limit_error"}
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": ErrorBody, "description": "Bad input, no key, not found, too large or busy"},
+    "5XX": {"model": ErrorBody, "description": "A model is loading, failed or timed out"},
+}
+
+logger = logging.getLogger(__name__)
+
+
+def describe(error: Exception) -> tuple[int, ErrorBody]:
+    if isinstance(error, RequestValidationError):
+        error = _first_fault(error)
+    param = code = None
+    if isinstance(error, errors.ViscotError):
+        status = next((s for kind, s in _STATUSES.items() if isinstance(error, kind)), 500)
+        message, param, code = str(error), error.param, error.code
+    elif isinstance(error, HTTPException):
+        status, message = error.status_code, error.detail
+        code = {401: "invalid_api_key", 404: "not_found", 413: "too_large"}.get(status)
+    else:
+        logger.error("A request failed", exc_info=error)
+        status, message = 500, "The server failed. Its log has the details."
+    kind = _TYPES.get(status, "invalid_request_error" if status < 500 else "server_error")
+    message, param = (text and text.encode(errors="replace").decode() for text in (message, param))
+    return status, ErrorBody(
+        error=ErrorDetail(message=message or "", type=kind, param=param, code=code)
+    )
+
+
+def error_response(error: Exception) -> Response:
+    status, body = describe(error)
+    headers: Mapping[str, str] = getattr(error, "headers", None) or {}
+    if status in (429, 503):
+        headers = {"Retry-After": "2"}
+    return Response(body.model_dump_json(), status, headers, "application/json")
+
+
+def handle_errors(app: FastAPI) -> None:
+    async def handler(request: Request, error: Exception) -> Response:
+        return error_response(error)
+
+    for kind in (errors.ViscotError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, handler)
+
+
+def _first_fault(error: RequestValidationError) -> errors.InputError:
+    # A misspelt field explains a missing one, so it comes first.
+    fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    if fault["type"] == "json_invalid":
+        return errors.InputError(f"The body is not valid JSON: {fault['ctx']['error']}.")
+    if isinstance(fault.get("input"), bytes):
+        return errors.InputError("Send the body as JSON, with Content-Type: application/json.")
+    param = ".".join(str(step) for step in fault["loc"][1:]) or None
+    reason = "there is no such field" if fault["type"] == "extra_forbidden" else fault["msg"]
+    reason = reason.removeprefix("Value error, ")
+    return errors.InputError(f"{param or 'The body'}: {reason}", param=param)

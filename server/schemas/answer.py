@@ -1,0 +1,241 @@
+"""The bodies of /v1/answer, /v1/locate and /v1/sample."""
+
+from collections.abc import Collection, Sequence
+from typing import Annotated, Literal, Self
+
+from PIL.Image import Image
+from pydantic import AfterValidator, ConfigDict, Field, PlainSerializer, model_validator
+
+from ...models.data_urls import data_url
+from ...models.engine import Decoding
+from ...models.families import Detail
+from ...pipelines.boxes import Box
+from ...pipelines.drawing import overlay
+from ...pipelines.visual_cot import LocatorName, Options, Sampler, Step
+from .common import (
+    Body,
+    ImageString,
+    MaxTokens,
+    Reply,
+    ResponseFormat,
+    Seed,
+    Temperature,
+    UsageBody,
+    WarningBody,
+    Words,
+)
+
+EXAMPLE_IMAGE = "https://example.com/receipt.jpg"
+
+
+def _ordered(box: list[float]) -> list[float]:
+    if not (box[0] < box[2] and box[1] < box[3]):
+        raise ValueError("a box is [x0, y0, x1, y1], with x0 < x1 and y0 < y1")
+    return box
+
+
+_ABOUT_BOXES = "[x0, y0, x1, y1] in pixels of the upright original."
+BoxIn = Annotated[
+    list[Annotated[float, Field(strict=True)]],
+    Field(min_length=4, max_length=4, description=_ABOUT_BOXES),
+    AfterValidator(_ordered),
+]
+BoxOut = Annotated[tuple[int, int, int, int], Field(description=_ABOUT_BOXES)]
+PageNumber = Annotated[int, Field(ge=1, description="A page or frame, counted from 1.")]
+Milliseconds = Annotated[float, PlainSerializer(lambda ms: round(ms, 1), return_type=float)]
+
+
+class SamplerFields(Body):
+    min_size: int | None = Field(None, ge=1, le=1_000_000)
+    """The least side of the square. By default, the served model's."""
+    expand: bool = True
+    """Grow a smaller square to `min_size`."""
+    center: bool = True
+    """Move a square that sticks out back inside the image, instead of cutting it off."""
+
+    def to_sampler(self) -> Sampler:
+        return Sampler(self.min_size, self.expand, self.center)
+
+
+class LocatingFields(Body):
+    page: PageNumber | None = None
+    locator: LocatorName = "auto"
+    sampler: SamplerFields = SamplerFields()
+    preset: Literal["paper"] | None = None
+    """Pins the published method: a written box, a square of 224 px or more, the authors' prompts."""
+    reasoning: bool = False
+    """Ask for reasoning steps while locating. They come back as `thought`."""
+    include: list[Literal["crop", "overlay"]] = []
+    """Pictures to return, as data URLs."""
+
+
+class ZoomFields(LocatingFields):
+    box: BoxIn | None = None
+    """Replaces the locator."""
+    max_zooms: int | None = Field(None, ge=0, le=16)
+    """0 answers in one pass."""
+    detail: Detail = "low"
+    """`high` lets the model tile the whole image in its own way."""
+
+    def zoom_options(self, decoding: Decoding) -> Options:
+        return Options(
+            locator=self.locator,
+            box=Box(*self.box) if self.box else None,
+            max_zooms=self.max_zooms,
+            detail=self.detail,
+            sampler=self.sampler.to_sampler(),
+            preset=self.preset,
+            reasoning=self.reasoning,
+            decoding=decoding,
+        )
+
+
+class AnswerFields(ZoomFields):
+    """All of a question's options."""
+
+    model: str | None = None
+    response_format: ResponseFormat | None = None
+    max_tokens: MaxTokens = 128
+    temperature: Temperature = 0
+    seed: Seed | None = None
+
+    def to_options(self) -> Options:
+        form = self.response_format
+        return self.zoom_options(
+            Decoding(
+                max_tokens=self.max_tokens,
+                temperature=self.temperature,
+                seed=self.seed,
+                regex=form.regex if form else None,
+                json_schema=form.enforced_schema if form else None,
+            )
+        )
+
+
+class AnswerRequest(AnswerFields):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"image": EXAMPLE_IMAGE, "question": "What is the total?"}]}
+    )
+
+    image: ImageString
+    question: Words
+    stream: bool = False
+    """Send `step`, `token` and `warning` events, then one `result` or `error`."""
+
+
+class LocateRequest(LocatingFields):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"image": EXAMPLE_IMAGE, "expression": "the shop's logo"}]}
+    )
+
+    image: ImageString
+    question: Words | None = None
+    expression: Words | None = None
+    """A referring expression, in place of a question."""
+    model: str | None = None
+    seed: Seed | None = None
+
+    @model_validator(mode="after")
+    def _one_query(self) -> Self:
+        if (self.question is None) == (self.expression is None):
+            raise ValueError("give either a question or an expression")
+        return self
+
+    def to_options(self) -> Options:
+        return Options(
+            locator=self.locator,
+            sampler=self.sampler.to_sampler(),
+            preset=self.preset,
+            reasoning=self.reasoning,
+            decoding=Decoding(seed=self.seed),
+        )
+
+
+class SampleRequest(SamplerFields):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"image": EXAMPLE_IMAGE, "box": [610, 1202, 702, 1240]}]}
+    )
+
+    image: ImageString
+    page: PageNumber | None = None
+    box: BoxIn
+
+
+class SizeBody(Reply):
+    width: int
+    height: int
+
+
+class TimingsBody(Reply):
+    locate: Milliseconds
+    sample: Milliseconds
+    answer: Milliseconds
+    total: Milliseconds
+
+
+class StepBody(Reply):
+    locator: str
+    image_index: int
+    """Which of a conversation's images, from 0."""
+    box: BoxOut
+    """What the locator found."""
+    region: BoxOut
+    """What the sampler cut."""
+    raw: str | None
+    """What the model wrote in pass 1: its box, or the start of its one-look answer."""
+    thought: str | None
+    crop: str | None
+
+    @classmethod
+    def of(cls, step: Step, include: Collection[str] = ()) -> Self:
+        return cls(
+            locator=step.locator,
+            image_index=step.image_index,
+            box=step.box.pixels(),
+            region=step.region.pixels(),
+            raw=step.raw,
+            thought=step.thought,
+            crop=data_url(step.crop) if "crop" in include else None,
+        )
+
+
+def overlay_url(image: Image, steps: Sequence[Step], include: Collection[str]) -> str | None:
+    if "overlay" not in include:
+        return None
+    drawn = overlay(image, [step.box for step in steps], [step.region for step in steps])
+    return data_url(drawn, "jpeg")
+
+
+class TokenBody(Reply):
+    text: str
+
+
+class EvidenceReply(Reply):
+    id: str
+    model: str
+    image: SizeBody
+    steps: list[StepBody]
+    overlay: str | None
+    warnings: list[WarningBody]
+    usage: UsageBody
+    timings_ms: TimingsBody
+
+
+class AnswerReply(EvidenceReply):
+    answer: str = Field(examples=["9.00"])
+    confidence: float | None
+    """The mean probability of the answer's tokens, where the engine gives them."""
+
+
+class LocateReply(EvidenceReply):
+    box: BoxOut | None
+    """Null, with a warning, if the model gave no usable box."""
+    region: BoxOut | None
+
+
+class SampleReply(Reply):
+    region: BoxOut
+    crop: str
+    """A PNG data URL at the original resolution."""
+    image: SizeBody
+    warnings: list[WarningBody]

@@ -1,0 +1,122 @@
+"""OpenAI's chat replies, with the evidence added as `visual_cot`."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+from pydantic import SerializerFunctionWrapHandler, model_serializer
+
+from ...models.engine import FinishReason, Token, Usage
+from .answer import StepBody
+from .common import Reply, WarningBody
+
+
+class Evidence(Reply):
+    steps: list[StepBody]
+    warnings: list[WarningBody]
+    overlay: str | None
+    """Of the image that the last step zoomed into."""
+
+
+class TopLogprob(Reply):
+    token: str
+    logprob: float
+    bytes: list[int]
+
+
+class TokenLogprob(TopLogprob):
+    top_logprobs: list[TopLogprob]
+
+
+class Logprobs(Reply):
+    content: list[TokenLogprob]
+
+    @classmethod
+    def of(cls, tokens: Sequence[Token]) -> Self:
+        def fields(token: Token) -> dict[str, Any]:
+            logprob = max(token.logprob, -9999)  # JSON has no infinity
+            return {"token": token.text, "logprob": logprob, "bytes": list(token.text.encode())}
+
+        entries = (fields(t) | {"top_logprobs": list(map(fields, t.alternatives))} for t in tokens)
+        return cls.model_validate({"content": list(entries)})
+
+
+class PromptTokensDetails(Reply):
+    cached_tokens: int
+    image_tokens: int
+
+
+class ChatUsage(Reply):
+    prompt_tokens: int
+    completion_tokens: int
+    total_tokens: int
+    prompt_tokens_details: PromptTokensDetails
+
+    @classmethod
+    def of(cls, usage: Usage) -> Self:
+        return cls(
+            prompt_tokens=usage.prompt_tokens,
+            completion_tokens=usage.completion_tokens,
+            total_tokens=usage.prompt_tokens + usage.completion_tokens,
+            prompt_tokens_details=PromptTokensDetails.model_validate(usage),
+        )
+
+
+class AssistantMessage(Reply):
+    role: Literal["assistant"] = "assistant"
+    content: str
+    visual_cot: Evidence
+
+
+class Choice(Reply):
+    index: int
+    message: AssistantMessage
+    logprobs: Logprobs | None
+    finish_reason: FinishReason
+
+
+class ChoiceDelta(Reply):
+    role: Literal["assistant"] | None = None
+    content: str | None = None
+    visual_cot: Evidence | None = None
+
+    @model_serializer(mode="wrap")
+    def _only_what_is_new(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in serialize(self).items() if value is not None}
+
+
+class ChunkChoice(Reply):
+    index: int
+    delta: ChoiceDelta
+    logprobs: Logprobs | None = None
+    finish_reason: FinishReason | None = None
+
+
+class Heading(Reply):
+    id: str
+    created: int
+    model: str
+
+
+class ChatCompletion(Heading):
+    object: Literal["chat.completion"] = "chat.completion"
+    choices: list[Choice]
+    usage: ChatUsage
+
+
+class ChatChunk(Heading):
+    object: Literal["chat.completion.chunk"] = "chat.completion.chunk"
+    choices: list[ChunkChoice]
+    usage: ChatUsage | None = None
+
+
+class ModelCard(Reply):
+    id: str
+    object: Literal["model"] = "model"
+    created: int = 0
+    owned_by: str = "viscot"
+    dialect: str
+
+
+class ModelList(Reply):
+    object: Literal["list"] = "list"
+    data: list[ModelCard]

@@ -1,0 +1,123 @@
+"""What the bodies of several routes share."""
+
+import uuid
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+MAX_QUESTION = 20_000  # characters
+MAX_TOKENS = 32_768
+
+
+class Body(BaseModel):
+    """A request. Unknown fields are refused, and null means the default."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        str_max_length=1 << 31,  # any bound makes pydantic refuse strings that aren't Unicode
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        return {k: v for k, v in fields.items() if v is not None or not cls._is_known(k)}
+
+    @classmethod
+    def _is_known(cls, name: str) -> bool:
+        return name in cls.model_fields
+
+
+class Reply(BaseModel):
+    """A reply, which `model_validate` can fill from a pipeline's own records."""
+
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty")
+    return text.strip()
+
+
+Words = Annotated[str, Field(max_length=MAX_QUESTION), AfterValidator(_not_blank)]
+ImageString = Annotated[
+    str, Field(description="A data URL, an http(s) URL, or the id of an uploaded file.")
+]
+Seed = Annotated[int, Field(ge=-(1 << 63), lt=1 << 63)]
+Temperature = Annotated[float, Field(ge=0, le=2)]
+MaxTokens = Annotated[int, Field(ge=1, le=MAX_TOKENS)]
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}-{uuid.uuid4().hex}"
+
+
+class JsonSchema(Body):
+    name: str | None = None
+    description: str | None = None
+    strict: bool | None = None
+    """Schemas are always enforced."""
+    definition: dict[str, Any] = Field(alias="schema")
+
+    @classmethod
+    def _is_known(cls, name: str) -> bool:
+        return name != "definition" and super()._is_known(name)
+
+
+class ResponseFormat(Body):
+    """OpenAI's formats, and `{"type": "regex", "regex": "…"}`."""
+
+    type: Literal["text", "json_object", "json_schema", "regex"]
+    json_schema: JsonSchema | None = None
+    regex: Annotated[str, Field(min_length=1, max_length=MAX_QUESTION)] | None = None
+
+    @model_validator(mode="after")
+    def _matches_its_type(self) -> Self:
+        for name in ("json_schema", "regex"):
+            if (self.type == name) != (getattr(self, name) is not None):
+                raise ValueError(f'the field "{name}" and the type "{name}" go together')
+        return self
+
+    @property
+    def enforced_schema(self) -> Mapping[str, Any] | None:
+        if self.json_schema:
+            return self.json_schema.definition
+        return {"type": "object"} if self.type == "json_object" else None
+
+
+class WarningBody(Reply):
+    code: str
+    message: str
+
+
+class UsageBody(Reply):
+    """Summed over all the passes of a request."""
+
+    prompt_tokens: int
+    cached_tokens: int
+    """Of the prompt tokens, those that were not computed again."""
+    completion_tokens: int
+    image_tokens: int
+    """Of the prompt tokens, those that stand for images. A remote engine does not say: 0."""
+
+
+class ProgressBody(Reply):
+    stage: str
+    done: int
+    total: int
+
+
+class ErrorDetail(Reply):
+    message: str
+    type: str
+    param: str | None
+    code: str | None
+
+
+class ErrorBody(Reply):
+    error: ErrorDetail

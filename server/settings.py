@@ -1,0 +1,126 @@
+"""Every setting. Flags come first, then VISCOT_* variables, then the TOML file."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import platformdirs
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+    TomlConfigSettingsSource,
+)
+
+from ..models.engines import EngineKind, EngineSpec
+from ..models.errors import InputError
+from ..pipelines.images import MAX_PIXELS
+from ..pipelines.visual_cot.dialects import DIALECTS
+
+MB = 1 << 20
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="VISCOT_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
+    )
+
+    config: Path | None = None
+    """A TOML file of settings, under these names with underscores."""
+    data_dir: Path = platformdirs.user_data_path("viscot")
+    """Where converted checkpoints, uploads and jobs are kept."""
+
+    model: str | None = None
+    """A hub name or a folder. By default VisCoT-7b-336 on vLLM, and otherwise SmolVLM-256M."""
+    dialect: str | None = None
+    """How the model writes boxes. By default, told from its config."""
+    engine: EngineKind | None = None
+    """By default openai given a URL, vllm beside an NVIDIA GPU, and otherwise transformers."""
+    device: str | None = None
+    """For the transformers engine: cpu, cuda, cuda:1, mps. By default the best there is."""
+    dtype: Literal["float32", "float16", "bfloat16"] | None = None
+    """By default float32 on a CPU, and the checkpoint's own on a GPU."""
+    cache_mb: int = Field(1024, ge=0)
+    """The transformers engine's room for image features and prompt prefixes."""
+    vllm_args: dict[str, Any] = {}
+    """Arguments for vLLM's engine, as JSON: {"max_model_len": 4096}."""
+    engine_url: str | None = None
+    """An OpenAI-compatible server to use as the engine, such as http://127.0.0.1:8001/v1."""
+    engine_api_key: SecretStr | None = None
+    """That server's key."""
+    engine_timeout: float = Field(120, gt=0)
+    """Seconds that a remote server may stay silent."""
+    engine_retries: int = Field(2, ge=0, le=10)
+    """Further tries when a remote server is unreachable, busy or failing."""
+
+    host: str = "127.0.0.1"
+    """The address to listen on."""
+    port: int = Field(8000, ge=0, le=65535)
+    """The port to listen on."""
+    api_key: SecretStr | None = None
+    """The key that callers send as `Authorization: Bearer KEY`."""
+    allow_no_key: bool = False
+    """Listen beyond loopback without an API key."""
+    allow_private_urls: bool = False
+    """Fetch image URLs from private, loopback and link-local addresses too."""
+
+    max_body_mb: int = Field(200, ge=1)
+    """The largest request, and the largest image behind a URL."""
+    max_pixels: int = Field(MAX_PIXELS, ge=1, le=MAX_PIXELS)
+    """The most pixels in one image."""
+    max_requests: int = Field(128, ge=1)
+    """Requests for a model that may run or wait at once. Further ones get a 429."""
+
+    @field_validator("dialect")
+    @classmethod
+    def _known_dialect(cls, name: str | None) -> str | None:
+        if name is not None and name.lower() not in DIALECTS:
+            raise ValueError(f"the dialects are {', '.join(DIALECTS)}")
+        return name and name.lower()
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().absolute()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        config = init_settings().get("config") or env_settings().get("config")
+        if config and not Path(config).expanduser().is_file():
+            raise SettingsError(f"there is no config file at {config}")
+        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls, config)
+
+    def engine_spec(self) -> EngineSpec:
+        """The answering model's. Other roles' engines start from it, with `dataclasses.replace`."""
+        return EngineSpec(
+            data_dir=self.data_dir,
+            model=self.model,
+            kind=self.engine,
+            device=self.device,
+            dtype=self.dtype,
+            cache_bytes=self.cache_mb * MB,
+            vllm_args=self.vllm_args,
+            url=self.engine_url,
+            api_key=self.engine_api_key.get_secret_value() if self.engine_api_key else None,
+            timeout=self.engine_timeout,
+            retries=self.engine_retries,
+        )
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Settings, or one error that names each that is wrong."""
+    try:
+        return Settings(**flags)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, f['loc']))}: {f['msg']}" for f in error.errors())
+        raise InputError(f"Bad settings. {'; '.join(faults)}") from error
+    except ValueError as error:  # the TOML file, or a variable's JSON
+        raise InputError(f"The settings can't be read: {error}") from error

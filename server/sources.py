@@ -1,0 +1,45 @@
+"""From a request's image string to pixels."""
+
+import asyncio
+import base64
+from urllib.parse import unquote
+
+from ..models.errors import InputError
+from ..pipelines.images import Page, read_image
+from .downloads import download
+from .settings import MB, Settings
+
+
+class ImageSources:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    async def read(self, source: str, page: int | None = None, *, param: str = "image") -> Page:
+        """`param` is where the string stood in the request, for errors to name."""
+        try:
+            data = await self._bytes(source.strip())
+            return await asyncio.to_thread(read_image, data, page, self._settings.max_pixels)
+        except InputError as error:
+            error.param = "page" if error.param == "page" else param
+            raise
+
+    async def _bytes(self, source: str) -> bytes:
+        scheme = source[:8].lower()
+        if scheme.startswith("data:"):
+            return await asyncio.to_thread(_decode_data_url, source)
+        if scheme.startswith(("http://", "https://")):
+            settings = self._settings
+            return await download(source, settings.max_body_mb * MB, settings.allow_private_urls)
+        raise InputError(
+            "An image is a data URL (data:image/jpeg;base64,…) or an http(s) URL. Paths are not read."
+        )
+
+
+def _decode_data_url(url: str) -> bytes:
+    label, _, payload = url.partition(",")
+    if not label.lower().endswith(";base64"):
+        raise InputError("The data URL must be base64: data:image/jpeg;base64,…")
+    try:  # line breaks, the URL-safe alphabet and missing padding all come from ordinary encoders
+        return base64.urlsafe_b64decode(unquote(payload) + "==")
+    except ValueError as error:
+        raise InputError(f"The data URL is not valid base64: {error}") from error

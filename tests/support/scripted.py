@@ -1,0 +1,79 @@
+"""An engine that says what a test tells it to, and remembers what it was asked."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from viscot.models.engine import Capability, Completion, Decoding, Delta, Token, Usage, pictures_in
+from viscot.models.families import UNLISTED
+
+BOX = "[0.500, 0.500, 0.600, 0.550]"
+
+
+@dataclass
+class Call:
+    messages: list
+    decoding: Decoding
+
+    @property
+    def text(self):
+        """Of the last turn."""
+        return self.messages[-1].text
+
+    @property
+    def pictures(self):
+        return pictures_in(self.messages)
+
+
+def box_then(answer, box=BOX):
+    """A script for a model that writes `box` when asked for one, and otherwise `answer`."""
+    return lambda call: box if "bounding box" in call.text else answer
+
+
+class ScriptedEngine:
+    """`script` maps a Call to the reply, or raises. Each word is a token of log-probability -0.1."""
+
+    name = "scripted"
+    revision = None
+
+    def __init__(
+        self,
+        script=None,
+        *,
+        family=UNLISTED,
+        capabilities=(Capability.IMAGES, Capability.REGEX),
+        attention=None,
+        delay=0,
+    ):
+        self.script = script or box_then("9.00")
+        self.family, self.capabilities = family, frozenset(capabilities)
+        self.attention = None if attention is None else np.asarray(attention, np.float32)
+        self.delay = delay  # seconds before each token
+        self.calls = []
+        self.running = 0
+
+    async def generate(self, messages, decoding):
+        call = Call(list(messages), decoding)
+        self.calls.append(call)
+        self.running += 1
+        try:
+            words = re.findall(r"\s*\S+|\s+", self.script(call))
+            tokens = tuple(Token(word, -0.1) for word in words[: decoding.max_tokens])
+            for token in tokens:
+                await asyncio.sleep(self.delay)
+                yield Delta(token.text, (token,))
+            images = 64 * len(call.pictures)
+            yield Completion(
+                "".join(token.text for token in tokens),
+                tokens,
+                "length" if len(tokens) < len(words) else "stop",
+                Usage(10 + images, 0, len(tokens), images),
+                self.attention if decoding.attention else None,
+            )
+        finally:
+            self.running -= 1
+
+    async def close(self):
+        pass

@@ -1,0 +1,57 @@
+"""The real application on a real uvicorn, around whichever engine a test brings."""
+
+import json
+import time
+from contextlib import contextmanager
+
+import httpx
+
+from viscot.pipelines.visual_cot import VisionModel
+from viscot.server.app import create_app
+from viscot.server.runtime import Runtime
+from viscot.server.serving import in_background
+from viscot.server.settings import Settings
+from viscot.server.slots import Slot
+
+
+def loaded(value):
+    """A slot that holds `value`."""
+    slot = Slot(lambda: value, name="a test's model", setting="--model")
+    slot.start().result()
+    return slot
+
+
+def runtime_with(engine, data_dir, **settings):
+    runtime = Runtime(Settings(data_dir=data_dir, **settings))
+    runtime.served = loaded(VisionModel.of(engine, runtime.settings.dialect))
+    return runtime
+
+
+@contextmanager
+def serving(runtime):
+    """Yields an httpx client for the server."""
+    with (
+        in_background(create_app(runtime)) as url,
+        httpx.Client(base_url=url, timeout=300, trust_env=False) as client,
+    ):
+        yield client
+
+
+def wait_until(condition, seconds=30):
+    """The deadline only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value
+
+
+def events_of(response):
+    """The (name, data) pairs of a finished stream."""
+    assert response.headers["content-type"].startswith("text/event-stream"), response.text
+    events = []
+    for block in response.text.split("\n\n"):
+        fields = dict(line.split(": ", 1) for line in block.split("\n") if line)
+        if "data" in fields:
+            events.append((fields.get("event"), json.loads(fields["data"])))
+    return events
