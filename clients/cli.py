@@ -7,6 +7,7 @@ import click
 from ..models.errors import ViscotError
 from .commands.ask import ask
 from .commands.convert import convert
+from .commands.infill import infill
 from .commands.serve import serve
 
 
@@ -24,5 +25,5 @@ def main() -> None:
     """Make a vision-language model look twice: find the region, crop it, answer, show the box."""
 
 
-for command in (ask, serve, convert):
+for command in (ask, infill, serve, convert):
     main.add_command(command)

@@ -33,7 +33,7 @@ class DiffusersIllustrator:
         self._worker = Worker(spec.device)
         self.pipeline: Any = AutoPipelineForText2Image.from_pretrained(
             Path(spec.model).expanduser() if spec.model.startswith("~") else spec.model,
-            dtype=getattr(torch, spec.dtype) if spec.dtype else self._worker.dtype,
+            dtype=self._worker.dtype,
         ).to(self._worker.device)
         self.max_tokens: int = self.pipeline.tokenizer.model_max_length
         steps, guidance = RECIPES.get(spec.model.lower(), (None, None))

@@ -31,7 +31,6 @@ class IllustratorSpec:
 
     model: str  # a hub name or a folder
     device: str | None = None
-    dtype: str | None = None
     steps: int | None = None
     guidance: float | None = None
     size: int | None = None  # the side of its square images, in pixels

@@ -7,6 +7,7 @@ from fastapi import Depends, Request
 from ..models.engines import load_engine
 from ..models.errors import NotFound
 from ..pipelines.visual_cot import VisionModel
+from .infilling import InfillRoles
 from .settings import Settings
 from .slots import Slot
 from .sources import ImageSources
@@ -24,12 +25,15 @@ class Runtime:
             name=settings.model or settings.engine_url or "the default model",
             setting="--engine-url" if settings.engine_url else "--model",
         )
+        self.infilling = InfillRoles(self)
 
     async def start(self) -> None:
         if not self.lazy:
             self.served.start()
+            self.infilling.start()
 
     async def close(self) -> None:
+        await self.infilling.close()
         if model := self.served.loaded:
             await model.engine.close()
 

@@ -17,11 +17,12 @@ from ..models.engines import EngineKind, EngineSpec
 from ..models.errors import InputError
 from ..pipelines.images import MAX_PIXELS
 from ..pipelines.visual_cot.dialects import DIALECTS
+from .infilling import InfillSettings
 
 MB = 1 << 20
 
 
-class Settings(BaseSettings):
+class Settings(BaseSettings, InfillSettings):
     model_config = SettingsConfigDict(
         env_prefix="VISCOT_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
     )
@@ -107,7 +108,7 @@ class Settings(BaseSettings):
             device=self.device,
             dtype=self.dtype,
             cache_bytes=self.cache_mb * MB,
-            vllm_args=self.vllm_args,
+            vllm_args={"gpu_memory_utilization": 1 - self.infill_gpu_share} | self.vllm_args,
             url=self.engine_url,
             api_key=self.engine_api_key.get_secret_value() if self.engine_api_key else None,
             timeout=self.engine_timeout,

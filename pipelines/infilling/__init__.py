@@ -1,1 +1,7 @@
 """VCoT (Rose et al. 2023): write and illustrate the steps that a sequence leaves out."""
+
+from .pipeline import infill
+from .records import Infilled, Step, Visual
+from .request import Models, Options, Request
+
+__all__ = ["Infilled", "Models", "Options", "Request", "Step", "Visual", "infill"]

@@ -6,7 +6,7 @@ from ...models.engine import Message
 from .records import Foveation, Gap, Step
 from .request import Method
 
-CAPTION = "Describe this image in one short sentence."
+CAPTION = "Provide a one-sentence caption for the provided image."
 
 _STEP_CHARACTERS = 2000  # of a neighbour's text
 _CAPTION_CHARACTERS = 120

@@ -38,6 +38,10 @@ class Options:
     def image_source(self) -> ImageSource:
         return "none" if self.method == "cot" else self.images
 
+    @property
+    def images_per_step(self) -> int:
+        return self.image_candidates if self.method == "vcot" else 1
+
     def new_steps(self, given: int) -> int:
         """The most steps that can be added between `given` steps."""
         return (given - 1) * (2**self.depth - 1)
@@ -67,7 +71,7 @@ class Request:
         for index, step in enumerate(self.steps):
             if not step.text.strip() and step.visual is None:
                 message = f"Step {index + 1} is empty: give it a text, an image or both."
-                raise InputError(message, param=f"steps[{index}]", code="empty_step")
+                raise InputError(message, param=f"steps.{index}", code="empty_step")
         self._check_options()
 
     def _check_options(self) -> None:

@@ -28,7 +28,7 @@ async def _generate(
 ) -> list[Step]:
     options, illustrator = context.options, context.models.illustrator
     assert illustrator is not None, "a request that generates images needs an illustrator"
-    count = 1 if options.method == "coi" else options.image_candidates
+    count = options.images_per_step
     starts = await asyncio.to_thread(
         lambda: [_start(step, sequence) if options.from_neighbours else None for step in steps]
     )
@@ -82,7 +82,7 @@ async def _retrieve(
             free = list(range(len(pool)))
         scores = await _scores(context, step, [pool[index] for index in free])
         ranked = sorted(zip(scores, free, strict=True), key=lambda pair: -pair[0])
-        top = [ImageCandidate(pool[n], score, n) for score, n in ranked[: options.image_candidates]]
+        top = [ImageCandidate(pool[n], score, n) for score, n in ranked[: options.images_per_step]]
         used.add(top[0].visual)
         chosen = replace(step, visual=top[0].visual, pool_index=top[0].pool_index)
         illustrated.append(replace(chosen, image_candidates=tuple(top)))

@@ -1,0 +1,156 @@
+"""viscot infill"""
+
+import os
+import re
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+from PIL import Image
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+
+from ...pipelines.infilling.request import ImageSource, Method, Neighbours, Task
+from ...server.schemas.infill import InfillFields
+from ..connection import Connection, connect, image_string
+from ..flags import given, server_flags
+from ..output import errors_as_json, json_flag, note, print_json, printable, warn
+from .steps_file import StepsFile, read_steps
+from .storyboard import write_storyboard
+
+
+def _choice(names: Any) -> click.Choice[str]:
+    return click.Choice(get_args(names), case_sensitive=False)
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@json_flag
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="A folder for the images and storyboard. By default FILE-storyboard, but none with --json.",
+)
+@click.option("--story", metavar="ID", help="Which story, where the file holds several.")
+@click.option(
+    "--pool",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="An image, or a folder of them, to illustrate with. Implies --images retrieve.",
+)
+@click.option("--images", type=_choice(ImageSource), help="Where new images come from.")
+@click.option("--depth", type=int, help="1 adds one step to each gap, and 2 (the default) three.")
+@click.option("--method", type=_choice(Method), help="cot and coi are the paper's baselines.")
+@click.option("--task", type=_choice(Task), help="Also retell the whole, with the new steps.")
+@click.option("--text-candidates", type=int, help="Texts to choose from.  [default: 5]")
+@click.option("--image-candidates", type=int, help="Images to choose from.  [default: 4]")
+@click.option("--compare-with", type=_choice(Neighbours), help="What texts are scored against.")
+@click.option("--reject-copies/--keep-copies", default=None, help="Pass over near-copies of steps.")
+@click.option("--from-neighbours", is_flag=True, default=None, help="Draw from nearby pixels.")
+@click.option("--stop-similarity", type=float, help="Leave gaps whose sides have this cosine.")
+@click.option("--seed", type=int, help="Another seed gives another result.  [default: 0]")
+@server_flags("model", "engine_url", "writer", "writer_url", "embedder", "diffusion_model")
+def infill(
+    file: Path,
+    as_json: bool,
+    out: Path | None,
+    story: str | None,
+    pool: tuple[Path, ...],
+    url: str | None,
+    **flags: Any,
+) -> None:
+    """Fill the gaps of the story or how-to in FILE: JSON, or text with a step a line."""
+    steps = read_steps(file, story)
+    options = given({name: flags.pop(name, None) for name in InfillFields.model_fields})
+    body = _body(steps, file.parent, pool, options)
+    folder = out or (None if as_json else _unused(f"{file.stem}-storyboard"))
+    if folder:
+        _check_writable(folder)
+    with errors_as_json(as_json), connect(url, flags) as server:
+        result = _follow(server, body)
+    if as_json:
+        print_json(result)
+    else:
+        _show(steps.title, result)
+    if folder:
+        note(f"Wrote {write_storyboard(result, steps.title or file.stem, folder)}")
+
+
+def _body(
+    file: StepsFile, folder: Path, pool: tuple[Path, ...], options: dict[str, Any]
+) -> dict[str, Any]:
+    images = [_image(name, folder) for name in file.pool]
+    images += [image_string(image) for path in pool for image in _images_in(path)]
+    steps = [{"text": s.text, "image": s.image and _image(s.image, folder)} for s in file.steps]
+    implied = {"images": "retrieve"} if images else {}
+    fixed = {"steps": steps, "title": file.title, "pool": images, "stream": True}
+    return implied | file.options | options | fixed
+
+
+def _image(name: str, folder: Path) -> str:
+    if re.match(r"https?://|data:|file-\w+$", name, re.IGNORECASE):
+        return name
+    return image_string(folder / Path(name.replace("\\", "/")).expanduser())
+
+
+def _images_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    suffixes = Image.registered_extensions()
+    images = sorted(file for file in path.glob("[!.]*") if file.suffix.lower() in suffixes)
+    if not images:
+        raise click.BadParameter(f"there are no images in {path}", param_hint="--pool")
+    return images
+
+
+def _unused(name: str) -> Path:
+    """A folder that nobody named must not replace an earlier run's."""
+    folder, number = Path(name), 1
+    while folder.exists():
+        number += 1
+        folder = Path(f"{name}-{number}")
+    return folder
+
+
+def _check_writable(folder: Path) -> None:
+    """Checked first, so that a slip doesn't cost the result."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise click.BadParameter(f"{nearest} is no folder that can be written", param_hint="--out")
+
+
+def _follow(server: Connection, body: dict[str, Any]) -> dict[str, Any]:
+    """Show progress on standard error until the result comes."""
+    console = Console(stderr=True)
+    columns = SpinnerColumn(), "{task.description}", BarColumn(), MofNCompleteColumn()
+    with Progress(
+        *columns,
+        TimeElapsedColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ) as bar:
+        task = bar.add_task("loading the models", total=None)
+        for name, event in server.events("POST", "/v1/infill", json=body):
+            if name == "progress" and bar.disable:
+                note("{stage}: {done} of {total} steps done".format_map(event))
+            elif name == "progress":
+                bar.update(
+                    task, description=event["stage"], completed=event["done"], total=event["total"]
+                )
+            elif name == "step" and event["origin"] == "infill":
+                note(f"  {event['position']:g}: {event['text']}")
+            elif name == "warning":
+                warn(event["message"])
+            elif name == "result":
+                return event
+    raise AssertionError("a stream that does not fail ends in its result")
+
+
+def _show(title: str | None, result: dict[str, Any]) -> None:
+    if title:
+        click.echo(printable(title))
+    for step in result["steps"]:
+        click.echo(f"{'+' if step['origin'] == 'infill' else ' '} {printable(step['text'])}")
+    if result["output"]:
+        click.echo(f"\n{printable(result['output'])}")
