@@ -118,7 +118,7 @@ class InfillRoles:
             await writer.close()
 
     async def models(self, request: Request) -> Models:
-        """Only what the request needs. The writer comes last, so that others fail before it loads."""
+        """Only what the request needs. The writer is slow to load, so others may fail first."""
         captioner = illustrator = None
         if request.needs_captioner:
             captioner = (await self._runtime.model()).engine
@@ -149,9 +149,8 @@ class InfillRoles:
             remote = replace(served, kind="openai", url=settings.writer_url, api_key=key)
             return load_engine(replace(remote, model=settings.writer))
         if settings.writer is None:
-            is_served = (
-                served.kind or ("openai" if served.url else local_kind())
-            ) != "transformers"
+            kind = served.kind or ("openai" if served.url else local_kind())
+            is_served = kind != "transformers"
         else:
             is_served = settings.writer in ("served", served.model)
         if is_served:

@@ -29,7 +29,7 @@ def _choice(names: Any) -> click.Choice[str]:
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
-    help="A folder for the images and storyboard. By default FILE-storyboard, but none with --json.",
+    help="For the images and storyboard. By default FILE-storyboard, but nowhere with --json.",
 )
 @click.option("--story", metavar="ID", help="Which story, where the file holds several.")
 @click.option(

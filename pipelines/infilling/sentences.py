@@ -4,7 +4,7 @@ import re
 from difflib import SequenceMatcher
 
 _LABEL = re.compile(
-    r"^(?:[-*•#>]+\s*|\d+[.)]\s+|(?:the )?(?:later|now|topic|summary|answer|caption|middle"
+    r"^(?:[-*•#>]+\s+|\d+[.)]\s+|(?:the )?(?:later|now|topic|summary|answer|caption|middle"
     r"|(?:missing |middle |next )?step(?: \d+| is)?|(?:in )?between):\s*)+",
     re.IGNORECASE,
 )

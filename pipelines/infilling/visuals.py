@@ -71,21 +71,24 @@ async def _best_drawn(context: Context, step: Step, visuals: Sequence[Visual | N
 async def _retrieve(
     context: Context, steps: Sequence[Step], sequence: Sequence[Step]
 ) -> list[Step]:
-    """The best of the pool for each step in turn, leaving out images that are already shown."""
+    """The best of the pool that is not yet shown. The step with the best match chooses first."""
     options, pool = context.options, context.request.pool
-    used = {step.visual for step in sequence}
-    illustrated = []
-    for step in steps:
-        free = [n for n, one in enumerate(pool) if one not in used or not options.reject_copies]
+    shown = {step.visual for step in sequence}
+    scores = [await _scores(context, step, pool) for step in steps]  # [steps, pool]
+    illustrated = list(steps)
+    for n in sorted(range(len(steps)), key=lambda n: -max(scores[n])):
+        ranked = sorted(
+            map(ImageCandidate, pool, scores[n], range(len(pool))),
+            key=lambda one: -(one.score or 0),
+        )
+        free = [one for one in ranked if one.visual not in shown or not options.reject_copies]
         if not free:
             context.warn("pool_reused", "The pool ran out of unused images, so some appear twice.")
-            free = list(range(len(pool)))
-        scores = await _scores(context, step, [pool[index] for index in free])
-        ranked = sorted(zip(scores, free, strict=True), key=lambda pair: -pair[0])
-        top = [ImageCandidate(pool[n], score, n) for score, n in ranked[: options.images_per_step]]
-        used.add(top[0].visual)
-        chosen = replace(step, visual=top[0].visual, pool_index=top[0].pool_index)
-        illustrated.append(replace(chosen, image_candidates=tuple(top)))
+        best, *_ = top = tuple(free or ranked)[: options.images_per_step]
+        shown.add(best.visual)
+        illustrated[n] = replace(
+            steps[n], visual=best.visual, pool_index=best.pool_index, image_candidates=top
+        )
     return illustrated
 
 

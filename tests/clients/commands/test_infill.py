@@ -1,0 +1,96 @@
+import json
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+from support.infilling import infilling_runtime, visual
+from support.serving import serving
+from viscot.clients.cli import main
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    with serving(infilling_runtime(tmp_path_factory.mktemp("data"))) as client:
+        yield str(client.base_url)
+
+
+@pytest.fixture
+def infill(url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("bread.txt").write_text("Bread <i>\n1. Buy flour.\n2. Eat <script>it</script>.\n")
+    return lambda *arguments: CliRunner().invoke(main, ["infill", *arguments, "--url", url])
+
+
+def test_it_prints_the_sequence_and_writes_the_images_and_a_page_that_stands_alone(infill):
+    result = infill("bread.txt", "--depth", "1", "--out", "a/b")
+    title, first, new, last = result.stdout.splitlines()
+    assert (title, first, new[:2], last) == (
+        "Bread <i>",
+        "  Buy flour.",
+        "+ ",
+        "  Eat <script>it</script>.",
+    )
+    assert "depth 1: 2 of 3 steps done" in result.stderr
+    assert sorted(path.name for path in Path("a/b").iterdir()) == [
+        "001-input.png", "002-infill.png", "003-input.png", "result.json", "storyboard.html",
+    ]  # fmt: skip
+    assert Image.open("a/b/002-infill.png").size == (16, 16)
+    page = Path("a/b/storyboard.html").read_text(encoding="utf-8")
+    assert page.count('src="data:image/png') == page.count("src=") == 3
+    assert "<script>" not in page and "<i>" not in page and "&lt;script&gt;" in page
+
+
+def test_a_second_run_does_not_replace_the_first_ones_folder(infill):
+    infill("bread.txt")
+    infill("bread.txt")
+    assert {path.parent.name for path in Path().glob("*/*.html")} == {
+        "bread-storyboard",
+        "bread-storyboard-2",
+    }
+
+
+def test_a_shorter_result_leaves_none_of_an_earlier_ones_images_but_spares_other_files(infill):
+    infill("bread.txt", "--out", "out")
+    Path("out/001-mine.png").touch()
+    infill("bread.txt", "--out", "out", "--depth", "0")
+    images = sorted(path.name for path in Path("out").glob("*.png"))
+    assert images == ["001-input.png", "001-mine.png", "002-input.png"]
+
+
+def test_json_prints_the_reply_alone_and_writes_nothing(infill):
+    reply = json.loads(infill("bread.txt", "--json", "--images", "none").stdout)
+    assert [step["image"] for step in reply["steps"]] == [None] * 5
+    assert [path.name for path in Path().iterdir()] == ["bread.txt"]
+
+
+def test_images_are_found_beside_the_file_and_flags_override_its_options(infill):
+    Path("trip/album").mkdir(parents=True)
+    visual("red").image.save("trip/red.png")
+    visual("blue").image.save("trip/album/BLUE.PNG")
+    Path("trip/album/notes.txt").touch()
+    steps = [{"image": "red.png"}, "A blue sky."]
+    Path("trip/steps.json").write_text(json.dumps({"steps": steps, "depth": 3, "task": "story"}))
+    result = infill("trip/steps.json", "--json", "--depth", "0", "--pool", "trip/album")
+    reply = json.loads(result.stdout)
+    assert [step["caption"] for step in reply["steps"]] == ["A red picture.", "A blue picture."]
+    assert reply["output"]
+
+
+@pytest.mark.parametrize(
+    ("content", "arguments", "cause"),
+    [
+        ("", [], "at least two steps"),
+        ("Mix. ![](gone.jpg)\nBake.", [], "gone.jpg"),
+        ('{"steps": ["Mix.", "Bake."], "dept": 1}', [], "dept: there is no such field"),
+        ("Mix.\nBake.", ["--out", "bread.txt/out"], "no folder that can be written"),
+        ("Mix.\nBake.", ["--pool", "."], "no images in"),
+    ],
+)
+def test_a_mistake_is_one_message_and_leaves_no_folder(infill, content, arguments, cause):
+    Path("bread.txt").write_text(content)
+    result = infill("bread.txt", *arguments)
+    assert isinstance(result.exception, SystemExit)
+    assert cause in result.stderr
+    assert [path.name for path in Path().iterdir()] == ["bread.txt"]
