@@ -1,0 +1,103 @@
+"""What a kind of job implements. The runner owns progress, resuming, cancelling and yielding.
+
+    total = kind.check()
+    await kind.load()
+    for item in kind.items():        # but for those that an earlier run finished
+        store(await kind.work(item))
+    result = kind.fold(the stored records)
+
+Every run makes a new `Kind` and takes all these steps, so what `check` and `load` leave on `self`
+is there for the others. An exception from any step fails the job, and a `ViscotError` says why.
+"""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel
+
+from ...models.engine import Engine
+from ...pipelines.events import Notice
+from ...pipelines.visual_cot import VisionModel
+from ..runtime import Runtime
+from ..schemas.jobs import JobRequest
+
+Request = TypeVar("Request", bound=JobRequest)
+Item = TypeVar("Item")
+Record = TypeVar("Record", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the runner gives a job to work with."""
+
+    runtime: Runtime
+    data: Path  # a file or a folder; a zip is already unpacked
+    image_root: Path | None
+    output: Path  # kept across runs; each file in it becomes one of the job's `files`
+    scratch: Path  # kept across runs, and removed when the job succeeds
+    warn: Callable[[Notice], None]  # adds to the job's `warnings`, once however often it is said
+
+    async def model(self, name: str | None = None) -> VisionModel:
+        """The answering model. Unlike a request, a job waits for it to load."""
+        await self.runtime.served.get()
+        return await self.runtime.model(name)
+
+    async def turn(self) -> None:
+        """Give way to interactive requests. An item of many model calls does so between them."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.runtime.settings.job_yield_seconds):
+                await self.runtime.traffic.quiet()
+
+
+class Kind(ABC, Generic[Request, Item, Record]):
+    """One run of one job. The plain methods are called on a thread, and may block."""
+
+    request_type: type[Request]  # its `kind` is a Literal, which names the kind
+    record_type: type[Record]  # what one item comes to; it is stored as JSON
+    overlaps = True  # whether several items may be in flight; not where they are timed
+
+    def __init__(self, request: Request, context: Context) -> None:
+        self.request, self.context = request, context
+
+    @abstractmethod
+    def check(self) -> int:
+        """Read the data through, without a model, and count the items. Raises `InputError`."""
+
+    @abstractmethod
+    async def load(self) -> Mapping[str, str]:
+        """Wait for the models, and refuse what they can't do. May be called more than once.
+
+        Returns each role's model, such as {"model": identity(engine)}. A job that has finished
+        items does not go on under others.
+        """
+
+    @abstractmethod
+    def items(self) -> Iterator[Item]:
+        """The same items on every call. Each is small: a path, not its pixels."""
+
+    def key(self, item: Item) -> str:
+        """What a stored record is known by on a later run. An item with a new key is done anew.
+
+        The default suits frozen dataclasses of plain values.
+        """
+        return repr(item)
+
+    @abstractmethod
+    async def work(self, item: Item) -> Record:
+        """Do one item, perhaps again after a kill. A fault of its own belongs in its record."""
+
+    @abstractmethod
+    def fold(self, records: Iterable[Record]) -> BaseModel:
+        """Write the files into `context.output`, and return the job's `result`.
+
+        `records` streams from the database in the order of `items`, as often as it is iterated.
+        """
+
+
+def identity(engine: Engine) -> str:
+    return f"{engine.name}@{engine.revision}" if engine.revision else engine.name

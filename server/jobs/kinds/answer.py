@@ -1,0 +1,177 @@
+"""The `answer` job: every question, asked of every page."""
+
+import asyncio
+import csv
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from PIL.Image import Image
+from pydantic import Field, field_validator
+
+from ....models.errors import InputError
+from ....pipelines import visual_cot
+from ....pipelines.datasets import documents
+from ....pipelines.datasets.files import MAX_IMAGE_BYTES
+from ....pipelines.events import Notice, result_of
+from ....pipelines.images import count_pages, read_image
+from ....pipelines.visual_cot.run import Run
+from ...schemas.answer import AnswerFields, BoxOut
+from ...schemas.common import Reply, WarningBody, Words
+from ...schemas.jobs import JobRequest
+from ..cells import text_cell
+from ..kind import Kind, identity
+
+MAX_QUESTIONS = 1000
+COLUMNS = ("file", "page", "question", "answer", "confidence", "x0", "y0", "x1", "y1", "error")
+
+
+class AnswerJobRequest(AnswerFields, JobRequest):
+    """Takes the options of /v1/answer. Without `page`, every page is asked."""
+
+    kind: Literal["answer"]  # pyright: ignore[reportIncompatibleVariableOverride]
+    questions: list[Words] = Field(min_length=1, max_length=MAX_QUESTIONS)
+
+    @field_validator("include")
+    @classmethod
+    def _no_pictures(cls, include: list[str]) -> list[str]:
+        if include:
+            raise ValueError("a job returns boxes, not pictures; /v1/sample cuts out a box")
+        return include
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One page of a file."""
+
+    path: Path
+    name: str  # relative to the data
+    page: int | None  # None where the file can't be opened
+    version: tuple[int, int] | None = None  # size and time, so that a replaced file is asked anew
+    fault: str | None = None
+
+
+class Row(Reply):
+    """A line of answers.jsonl."""
+
+    file: str
+    page: int | None
+    question: str
+    answer: str | None = None
+    confidence: float | None = None
+    box: BoxOut | None = None
+    region: BoxOut | None = None
+    thought: str | None = None
+    warnings: list[WarningBody] = []
+    error: str | None = None
+
+    def cells(self) -> list[object]:
+        confidence = None if self.confidence is None else round(self.confidence, 4)
+        cells = [self.file, self.page, self.question, self.answer, confidence]
+        cells += [*(self.box or [None] * 4), self.error]
+        return [text_cell(cell) if isinstance(cell, str) else cell for cell in cells]
+
+
+class Answered(Reply):
+    rows: list[Row]
+
+
+class AnswerResult(Reply):
+    files: int
+    pages: int
+    """A file that can't be opened counts as one."""
+    rows: int
+    errors: int
+    """Of the rows, those with an error in place of an answer."""
+
+
+class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
+    request_type, record_type = AnswerJobRequest, Answered
+
+    def check(self) -> int:
+        self._sheets = [sheet for path in documents(self.context.data) for sheet in self._of(path)]
+        return len(self._sheets)
+
+    async def load(self) -> Mapping[str, str]:
+        self._model = await self.context.model(self.request.model)
+        Run(self._model, self.request.to_options())  # refuses options that the engine can't honour
+        return {"model": identity(self._model.engine)}
+
+    def items(self) -> Iterator[Sheet]:
+        return iter(self._sheets)
+
+    async def work(self, item: Sheet) -> Answered:
+        rows = [Row(file=item.name, page=item.page, question=q) for q in self.request.questions]
+        try:
+            image = await asyncio.to_thread(self._decode, item)
+        except InputError as error:
+            return Answered(rows=[row.model_copy(update={"error": str(error)}) for row in rows])
+        # In turn, so that later questions find the page's features in the engine's cache.
+        return Answered(rows=[await self._answered(row, image) for row in rows])
+
+    def fold(self, records: Iterable[Answered]) -> AnswerResult:
+        result, last_file = AnswerResult(files=0, pages=0, rows=0, errors=0), None
+        output = self.context.output
+        with (
+            (output / "answers.csv").open("w", encoding="utf-8-sig", newline="") as table,
+            (output / "answers.jsonl").open("w", encoding="utf-8") as lines,
+        ):
+            writer = csv.writer(table)
+            writer.writerow(COLUMNS)
+            for record in records:
+                result.pages += 1
+                for row in record.rows:
+                    writer.writerow(row.cells())
+                    lines.write(row.model_dump_json() + "\n")
+                    result.files += row.file != last_file
+                    result.rows += 1
+                    result.errors += row.error is not None
+                    last_file = row.file
+        if result.errors:
+            message = f"{result.errors:,} of {result.rows:,} rows hold an error, not an answer."
+            self.context.warn(Notice("rows_with_errors", message))
+        return result
+
+    def _of(self, path: Path) -> list[Sheet]:
+        data = self.context.data
+        relative = path.name if path == data else path.relative_to(data).as_posix()
+        name = os.fsencode(relative).decode(errors="backslashreplace")
+        try:
+            count, status = count_pages(_read(path)), path.stat()
+        except InputError as error:
+            return [Sheet(path, name, None, fault=str(error))]
+        pages = [self.request.page] if self.request.page else range(1, count + 1)
+        return [Sheet(path, name, page, (status.st_size, status.st_mtime_ns)) for page in pages]
+
+    def _decode(self, sheet: Sheet) -> Image:
+        if sheet.fault:
+            raise InputError(sheet.fault)
+        max_pixels = self.context.runtime.settings.max_pixels
+        return read_image(_read(sheet.path), sheet.page, max_pixels).image
+
+    async def _answered(self, row: Row, image: Image) -> Row:
+        await self.context.turn()
+        try:
+            asking = visual_cot.ask(self._model, image, row.question, self.request.to_options())
+            answer = await result_of(asking, visual_cot.Answer)
+        except InputError as error:  # this page's alone; the engine's trouble fails the job
+            if error.param == "response_format":
+                raise
+            return row.model_copy(update={"error": str(error)})
+        row.answer, row.confidence = answer.text, answer.confidence
+        row.warnings = [WarningBody.model_validate(notice) for notice in answer.warnings]
+        if answer.steps:
+            step = answer.steps[-1]
+            row.box, row.region, row.thought = step.box.pixels(), step.region.pixels(), step.thought
+        return row
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_IMAGE_BYTES:
+            raise InputError(f"The file is over {MAX_IMAGE_BYTES:,} bytes.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"The file can't be read: {error.strerror}.") from error

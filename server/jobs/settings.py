@@ -1,0 +1,40 @@
+"""The settings of uploads and jobs."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic_settings import NoDecode
+
+
+def _split(folders: object) -> object:
+    """A variable lists its folders as PATH does."""
+    return (
+        [each for each in folders.split(os.pathsep) if each]
+        if isinstance(folders, str)
+        else folders
+    )
+
+
+def _real_folder(folder: Path) -> Path:
+    if not folder.expanduser().is_dir():
+        raise ValueError(f"there is no folder {folder}")
+    return folder.expanduser().resolve()
+
+
+class JobSettings(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    data_root: Annotated[
+        tuple[Annotated[Path, AfterValidator(_real_folder)], ...], NoDecode, BeforeValidator(_split)
+    ] = ()
+    """A folder whose files jobs may read in place. Repeatable. Without one, only uploads."""
+    max_upload_mb: int = Field(10_240, ge=1)
+    """The largest upload to /v1/files."""
+    max_unpacked_mb: int = Field(20_480, ge=1)
+    """The most that a job's zip may unpack to."""
+    job_concurrency: int = Field(4, ge=1, le=256)
+    """Items of a job that are in flight at once, where its kind allows."""
+    job_yield_seconds: float = Field(30, ge=0)
+    """The longest that a job's next step waits for interactive requests to end."""
