@@ -85,24 +85,24 @@ class InfillRoles:
         settings = runtime.settings
         self._device = settings.infill_device or settings.device
         self._loading = threading.Lock()
-        self.writer = self._slot(
+        self.writer = self.slot(
             self._load_writer,
             settings.writer or settings.writer_url or CPU_WRITER,
             "--writer-url" if settings.writer_url else "--writer",
         )
-        self.illustrator = self._slot(
+        self.illustrator = self.slot(
             self._load_illustrator,
             settings.diffusion_model or f"{CPU_DIFFUSION} (beside vLLM, {GPU_DIFFUSION})",
             '--diffusion-model; `images: "retrieve"` and "none" need no such model',
         )
-        self.embedder = self._slot(
+        self.embedder = self.slot(
             self._load_embedder,
             settings.embedder or f"CLIP {CPU_CLIP} (beside vLLM, {GPU_CLIP})",
             "--embedder",
         )
         self.light_embedder = self.embedder  # for requests that draw nothing
         if not settings.embedder:
-            self.light_embedder = self._slot(
+            self.light_embedder = self.slot(
                 lambda: load_embedder(SENTENCE_ENCODER, self._device),
                 SENTENCE_ENCODER,
                 "--embedder",
@@ -130,7 +130,7 @@ class InfillRoles:
         writer = await self.writer.get() or (await self._runtime.model()).engine
         return Models(writer, embedder, captioner, illustrator)
 
-    def _slot(self, load: Callable[[], Loaded], name: str, setting: str) -> Slot[Loaded]:
+    def slot(self, load: Callable[[], Loaded], name: str, setting: str) -> Slot[Loaded]:
         """Loads go in turn, after the served model's: transformers changes globals as it loads."""
 
         def in_turn() -> Loaded:
@@ -161,7 +161,7 @@ class InfillRoles:
     def _load_illustrator(self) -> Illustrator:
         settings = self._settings
         spec = IllustratorSpec(
-            settings.diffusion_model or (GPU_DIFFUSION if self._has_gpu() else CPU_DIFFUSION),
+            settings.diffusion_model or (GPU_DIFFUSION if self.has_gpu() else CPU_DIFFUSION),
             self._device,
             steps=settings.diffusion_steps,
             guidance=settings.diffusion_guidance,
@@ -171,8 +171,8 @@ class InfillRoles:
         return load_illustrator(spec)
 
     def _load_embedder(self) -> Embedder:
-        name = self._settings.embedder or (GPU_CLIP if self._has_gpu() else CPU_CLIP)
+        name = self._settings.embedder or (GPU_CLIP if self.has_gpu() else CPU_CLIP)
         return load_embedder(name, self._device)
 
-    def _has_gpu(self) -> bool:
+    def has_gpu(self) -> bool:
         return self._device != "cpu" and local_kind() == "vllm"

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
@@ -132,9 +132,14 @@ class InfillReply(Reply):
 class InfillBodies:
     """Makes one request's bodies, and encodes each picture once. Use it off the event loop."""
 
-    def __init__(self, include: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        include: Collection[str] = (),
+        keep: Callable[[Visual | None], str | None] | None = None,
+    ) -> None:
+        """`keep` stores a picture and names it. Without it, pictures are data URLs."""
         self._all_images = "candidate_images" in include
-        self._url = functools.cache(_picture_url)
+        self._url = functools.cache(keep or _picture_url)
 
     def step(self, step: Step) -> InfillStepBody:
         images = [
