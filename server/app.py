@@ -8,7 +8,7 @@ from fastapi import FastAPI
 
 from .errors import DOCUMENTED, handle_errors
 from .gate import Gate
-from .routes import answer, chat, health, infill
+from .routes import answer, chat, files, health, infill, jobs
 from .runtime import Runtime
 
 
@@ -32,6 +32,6 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.state.runtime = runtime
     app.add_middleware(Gate, runtime=runtime)
     handle_errors(app)
-    for routes in (answer, chat, infill, health):
+    for routes in (answer, chat, infill, files, jobs, health):
         app.include_router(routes.router)
     return app

@@ -26,11 +26,14 @@ class Gate:
         headers = Headers(scope=scope)
         try:
             self._check_key(headers)
-            receive = _bounded(receive, headers, self._settings.max_body_mb)
+            receive = _bounded(receive, headers, self._megabytes(scope["path"]))
             with self._traffic.admitted() if scope["path"] in INTERACTIVE_PATHS else nullcontext():
                 await self._app(scope, receive, send)
         except (HTTPException, Busy) as refusal:  # ours: the routes' own never come this far
             await error_response(refusal)(scope, receive, send)
+
+    def _megabytes(self, path: str) -> int:
+        return self._settings.max_upload_mb if path == "/v1/files" else self._settings.max_body_mb
 
     def _check_key(self, headers: Headers) -> None:
         if not self._settings.api_key:

@@ -18,11 +18,12 @@ from ..models.errors import InputError
 from ..pipelines.images import MAX_PIXELS
 from ..pipelines.visual_cot.dialects import DIALECTS
 from .infilling import InfillSettings
+from .jobs.settings import JobSettings
 
 MB = 1 << 20
 
 
-class Settings(BaseSettings, InfillSettings):
+class Settings(BaseSettings, InfillSettings, JobSettings):
     model_config = SettingsConfigDict(
         env_prefix="VISCOT_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
     )

@@ -4,15 +4,16 @@ import asyncio
 import base64
 from urllib.parse import unquote
 
-from ..models.errors import InputError
+from ..models.errors import InputError, TooLarge
 from ..pipelines.images import Page, read_image
 from .downloads import download
+from .files import Files
 from .settings import MB, Settings
 
 
 class ImageSources:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, files: Files) -> None:
+        self._settings, self._files = settings, files
 
     async def read(self, source: str, page: int | None = None, *, param: str = "image") -> Page:
         """`param` is where the string stood in the request, for errors to name."""
@@ -30,9 +31,18 @@ class ImageSources:
         if scheme.startswith(("http://", "https://")):
             settings = self._settings
             return await download(source, settings.max_body_mb * MB, settings.allow_private_urls)
+        if source.startswith("file-"):
+            return await asyncio.to_thread(self._uploaded, source)
         raise InputError(
-            "An image is a data URL (data:image/jpeg;base64,…) or an http(s) URL. Paths are not read."
+            "An image is a data URL (data:image/jpeg;base64,…), an http(s) URL or the id of an "
+            "uploaded file, never a path."
         )
+
+    def _uploaded(self, file_id: str) -> bytes:
+        file, megabytes = self._files.named(file_id, "image"), self._settings.max_body_mb
+        if file.about.bytes > megabytes * MB:
+            raise TooLarge(f"The image is larger than the limit of {megabytes} MB.")
+        return file.path.read_bytes()
 
 
 def _decode_data_url(url: str) -> bytes:

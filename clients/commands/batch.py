@@ -1,0 +1,64 @@
+"""viscot batch"""
+
+import os
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from ...pipelines.visual_cot import LocatorName
+from ..flags import given, server_flags
+from ..jobs import finished_job
+from ..output import errors_as_json, json_flag, note, print_json
+
+_FORMATS = (".csv", ".jsonl")
+
+
+def _writable(context: click.Context, parameter: click.Parameter, path: Path) -> Path:
+    """Checked first, so that a slip doesn't show only after a night's work."""
+    if path.suffix.lower() not in _FORMATS:
+        raise click.BadParameter(f"the name must end in {' or '.join(_FORMATS)}")
+    nearest = next(folder for folder in path.absolute().parents if folder.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise click.BadParameter(f"{nearest} is not a folder that can be written to")
+    return path
+
+
+@click.command()
+@click.argument("folder")
+@click.option(
+    "--question", "-q", "questions", multiple=True, required=True, help="Repeat it to ask several."
+)
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="answers.csv",
+    show_default=True,
+    callback=_writable,
+    help="A .csv for spreadsheets, or a .jsonl with exact values.",
+)
+@json_flag
+@click.option(
+    "--locator",
+    type=click.Choice(get_args(LocatorName), case_sensitive=False),
+    help="How to find the region.",
+)
+@click.option("--page", type=int, help="Only this page of each file, counted from 1.")
+@click.option("--detail", type=click.Choice(["low", "high"]), help="high tiles the whole image.")
+@click.option("--preset", type=click.Choice(["paper"]), help="Pin the published method.")
+@click.option("--max-tokens", type=int, help="The longest answer.")
+@server_flags("model", "engine", "engine_url", "dialect", "data_dir")
+def batch(folder: str, out: Path, as_json: bool, url: str | None, **flags: Any) -> None:
+    """Ask every question of every page in a FOLDER, zip or file of images and PDFs.
+
+    If it is interrupted, run it again: it goes on where it stopped.
+    """
+    fields = ("questions", "locator", "page", "detail", "preset", "max_tokens")
+    request = {name: flags.pop(name) for name in fields}
+    request |= {"kind": "answer", "model": flags["model"] if url else None}
+    with errors_as_json(as_json), finished_job(url, flags, given(request), folder) as job:
+        job.download(f"answers{out.suffix.lower()}", out)
+        if as_json:
+            print_json(job.body)
+        result = job.body["result"]
+        note(f"Wrote {out}. Files: {result['files']:,}; rows: {result['rows']:,}.")

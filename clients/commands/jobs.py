@@ -1,0 +1,144 @@
+"""viscot jobs"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import click
+from rich.console import Console
+from rich.table import Column, Table
+
+from ..connection import Connection, connect
+from ..flags import Command, given, server_flags
+from ..jobs import Job, follow, progress_text
+from ..output import errors_as_json, json_flag, note, print_json, printable, warn
+
+_OUT = click.option(
+    "--out", type=click.Path(file_okay=False, path_type=Path), help="A folder for its files."
+)
+
+
+def _common(command: Command) -> Command:
+    return json_flag(server_flags("data_dir")(command))
+
+
+@contextmanager
+def _server(flags: dict[str, Any]) -> Iterator[Connection]:
+    """The flags may stand before the subcommand or after it."""
+    before = click.get_current_context().find_object(dict) or {}
+    merged = flags | given(before) | given({k: v for k, v in flags.items() if v is not False})
+    flags["as_json"] = merged.pop("as_json")
+    with errors_as_json(flags["as_json"]), connect(merged.pop("url"), merged) as server:
+        yield server
+
+
+@click.group(invoke_without_command=True)
+@_common
+@click.pass_context
+def jobs(context: click.Context, **flags: Any) -> None:
+    """List the jobs, newest first: a server's, or without --url those in the data folder."""
+    if context.invoked_subcommand:
+        context.obj = flags
+        return
+    with _server(flags) as server:
+        listed = server.request("GET", "/v1/jobs", params={"limit": 1000})
+    if flags["as_json"]:
+        return print_json(listed)
+    if not listed["data"]:
+        return note("There are no jobs.")
+    table = Table(Column("Job", min_width=36), "Kind", "Status", "Done", "Submitted", box=None)
+    for job in listed["data"]:
+        submitted = f"{datetime.fromtimestamp(job['created_at']):%Y-%m-%d %H:%M}"
+        cells = job["id"], job["kind"], job["status"], progress_text(job["progress"]), submitted
+        table.add_row(*cells)
+    Console(width=200, markup=False).print(table)
+    if listed["has_more"]:
+        note("These are the newest 1,000.")
+
+
+def _subcommand(command: Callable[..., None]) -> click.Command:
+    return jobs.command()(click.argument("job_id", metavar="JOB")(_common(command)))
+
+
+@_subcommand
+def show(job_id: str, **flags: Any) -> None:
+    """Print a job's status, and its error or its files."""
+    with _server(flags) as server:
+        _print(server.request("GET", _path(job_id)), flags)
+
+
+@_subcommand
+@_OUT
+def watch(job_id: str, out: Path | None, **flags: Any) -> None:
+    """Follow a job to its end."""
+    with _server(flags) as server:
+        _follow(server, job_id, out, flags)
+
+
+@_subcommand
+@_OUT
+def resume(job_id: str, out: Path | None, **flags: Any) -> None:
+    """Let a stopped job go on, and follow it. Without --url, it runs here."""
+    with _server(flags) as server:
+        server.request("POST", f"{_path(job_id)}/resume")
+        _follow(server, job_id, out, flags)
+
+
+@_subcommand
+@_OUT
+def download(job_id: str, out: Path | None, **flags: Any) -> None:
+    """Save the files of a job that has succeeded, by default in this folder."""
+    with _server(flags) as server:
+        job = Job(server, server.request("GET", _path(job_id)))
+        if (status := job.body["status"]) != "succeeded":
+            raise click.ClickException(f"The job has no files: its status is {status}.")
+        _save(job, out or Path())
+        if flags["as_json"]:
+            print_json(job.body)
+
+
+@_subcommand
+def cancel(job_id: str, **flags: Any) -> None:
+    """Stop a job, and keep its finished items."""
+    with _server(flags) as server:
+        _print(server.request("POST", f"{_path(job_id)}/cancel"), flags)
+
+
+@_subcommand
+def delete(job_id: str, **flags: Any) -> None:
+    """Stop a job, and remove it with its results."""
+    with _server(flags) as server:
+        deleted = server.request("DELETE", _path(job_id))
+    if flags["as_json"]:
+        return print_json(deleted)
+    note(f"Deleted {job_id}.")
+
+
+def _path(job_id: str) -> str:
+    return f"/v1/jobs/{quote(job_id, safe='')}"
+
+
+def _follow(server: Connection, job_id: str, out: Path | None, flags: dict[str, Any]) -> None:
+    job = follow(server, quote(job_id, safe=""))
+    if out:
+        _save(job, out)
+    _print(job.body | ({} if flags["as_json"] else {"warnings": []}), flags)  # already shown
+
+
+def _save(job: Job, folder: Path) -> None:
+    for path in job.download_all(folder):
+        note(f"Wrote {path}.")
+
+
+def _print(job: dict[str, Any], flags: dict[str, Any]) -> None:
+    if flags["as_json"]:
+        return print_json(job)
+    lines = [f"{job['id']}  {job['kind']}  {job['status']}  {progress_text(job['progress'])}"]
+    lines += [job["error"]["message"]] if job["error"] else []
+    lines += [f"{file['filename']}  {file['bytes']:,} bytes" for file in job["files"]]
+    click.echo(printable("\n".join(lines)))
+    for warning in job["warnings"]:
+        warn(warning["message"])

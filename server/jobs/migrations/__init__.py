@@ -1,0 +1,1 @@
+"""Alembic migrations. A change to `tables.py` needs a new file in versions/."""

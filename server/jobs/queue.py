@@ -1,0 +1,231 @@
+"""The jobs of a data folder: taking them in, running them in turn, and picking up after a kill.
+
+The database says what is to be done, and a job's lock says that a live process is doing it. So
+servers and commands can share a data folder.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from filelock import Timeout
+
+from ...models.errors import Busy, EngineError, InputError, NotFound, ViscotError
+from ..errors import describe
+from ..files import remove_if_abandoned
+from ..runtime import Runtime
+from ..schemas.common import new_id
+from ..schemas.jobs import JobRequest
+from .kinds import KINDS
+from .run import Run
+from .store import Store
+from .tables import JobRow
+from .workspace import Workspace
+
+CHECK_SECONDS = 2.0  # how long a submission waits to hear that its data is bad
+POLL_SECONDS = 1.0  # how soon another process's changes are noticed
+MAX_CRASHES = 5
+
+logger = logging.getLogger(__name__)
+
+
+class Queue:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self.store = Store(runtime.settings.data_dir / "jobs.sqlite")
+        self._submitted: dict[str, Run] = {}  # runs whose check has begun
+        self._own: set[str] = set()  # all that a command's server may run
+        self._running: dict[str, asyncio.Task[None]] = {}
+        self._wake = asyncio.Event()
+        self._worker: asyncio.Task[None] | None = None
+        self._recover()
+        self._sweep()
+
+    def start(self) -> None:
+        self._worker = self._worker or asyncio.create_task(self._work())
+        self._wake.set()
+
+    async def close(self) -> None:
+        if self._worker:
+            self._worker.cancel()
+            await asyncio.wait([self._worker])
+        self.store.close()
+
+    async def submit(self, request: JobRequest, key: str | None) -> JobRow:
+        """Once this returns, the job is on disk."""
+        fields = request.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        if key and (earlier := await asyncio.to_thread(self.store.with_key, key)):
+            if earlier.request != fields:
+                message = f"This Idempotency-Key made {earlier.id}, from a different request."
+                raise InputError(message, param="Idempotency-Key", code="idempotency_conflict")
+            return earlier
+        job = JobRow(id=new_id("job"), kind=request.kind, request=fields, total=0)
+        job.idempotency_key, job.foreground = key or None, self._runtime.lazy
+        workspace = Workspace(self._runtime, job.id)
+        run = Run(self._runtime, self.store, job.id, request)
+        try:
+            await asyncio.to_thread(workspace.create, request)
+            with suppress(TimeoutError, EngineError):  # the run meets these again, and says so
+                async with asyncio.timeout(CHECK_SECONDS):
+                    kind, job.total = await run.checked()
+                    await kind.load()
+        except Exception:
+            await asyncio.to_thread(workspace.clear)
+            raise
+        if not self._running:  # one that waits its turn checks again, as the data may change
+            self._submitted[job.id] = run
+        if not await asyncio.to_thread(self.store.add, job):  # its twin came in meanwhile
+            self._submitted.pop(job.id, None)
+            await asyncio.to_thread(workspace.clear)
+            return await self.submit(request, key)
+        self._own.add(job.id)
+        self.start()
+        return job
+
+    async def cancel(self, job_id: str) -> None:
+        """Its finished items are kept. A job that has ended stays as it is."""
+        ended = await asyncio.to_thread(self.store.end, job_id, ["queued", "running"], "cancelled")
+        self._submitted.pop(job_id, None)
+        if ended and (task := self._running.get(job_id)):
+            _cancel_once(task)
+            await asyncio.wait([task])
+
+    async def resume(self, job_id: str) -> None:
+        """Queue a failed or cancelled job again. One that runs or has succeeded stays as it is."""
+        stopped, lazy = ("failed", "cancelled", "queued"), self._runtime.lazy
+        await asyncio.to_thread(self.store.enqueue, job_id, stopped, foreground=lazy, crashes=0)
+        self._own.add(job_id)
+        self.start()
+
+    async def delete(self, job_id: str) -> None:
+        """The job, its records and its files."""
+        await asyncio.to_thread(self.store.get, job_id)
+        await self.cancel(job_id)
+        for _ in range(50):
+            if await asyncio.to_thread(self._remove, job_id):
+                return
+            await asyncio.sleep(POLL_SECONDS / 5)
+        raise Busy("The job is cancelled, but is still stopping. Try again shortly.")
+
+    async def _work(self) -> None:
+        while True:
+            self._wake.clear()
+            try:
+                if await self._run_next():
+                    continue
+            except Exception:  # a full disk, say; the job stays, and is taken up when it can be
+                logger.exception("The job queue failed, and will try again")
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._wake.wait(), POLL_SECONDS)
+
+    async def _run_next(self) -> bool:
+        await asyncio.to_thread(self._recover)
+        lazy = self._runtime.lazy
+        for job_id in await asyncio.to_thread(self.store.ids, status="queued", foreground=lazy):
+            if lazy and job_id not in self._own:
+                continue
+            with self._locked(job_id) as held:
+                if not held:
+                    continue
+                try:
+                    job = await self._attend(job_id)
+                except asyncio.CancelledError:  # the process is stopping in good order
+                    self._release(job_id, lazy)
+                    raise
+            if not job or job.status == "succeeded":
+                await asyncio.to_thread(Workspace(self._runtime, job_id).clear)
+            return True
+        return False
+
+    async def _attend(self, job_id: str) -> JobRow | None:
+        """Run a job for as long as the database says that it is running."""
+        begun = {"status": "running", "stage": "checking", "started_at": time.time()}
+        if not self.store.change(job_id, ["queued"], **begun):  # at once, or a stop could miss it
+            return self._find(job_id)
+        task = self._running[job_id] = asyncio.create_task(self._finish(self.store.get(job_id)))
+        try:
+            while not (await asyncio.wait([task], timeout=POLL_SECONDS))[0]:
+                job = await asyncio.to_thread(self._find, job_id)
+                if not job or job.status != "running":
+                    break
+        finally:
+            _cancel_once(task)
+            await asyncio.wait([task])
+            del self._running[job_id]
+        if not task.cancelled():
+            task.result()
+        return await asyncio.to_thread(self._find, job_id)
+
+    async def _finish(self, job: JobRow) -> None:
+        try:
+            request = KINDS[job.kind].request_type.model_validate(job.request)
+        except (KeyError, ValueError):
+            return self._fail(job.id, "This release can't run the job: another one made it.")
+        run = self._submitted.pop(job.id, None) or Run(self._runtime, self.store, job.id, request)
+        await run.finish(job)
+
+    def _recover(self) -> None:
+        """A running job whose lock is free has lost its process."""
+        for job_id in self.store.ids(status="running"):
+            with self._locked(job_id) as held:
+                if not held or not (job := self._find(job_id)):
+                    continue
+                self.store.change(job_id, ["running"], crashes=job.crashes + 1)
+                if job.crashes + 1 < MAX_CRASHES:
+                    self._release(job_id, job.foreground)
+                else:
+                    self._fail(
+                        job_id,
+                        f"The server died {MAX_CRASHES} times in this job without finishing an "
+                        "item, perhaps for want of memory. Resume the job to try again.",
+                    )
+
+    def _release(self, job_id: str, foreground: bool) -> None:
+        """A server's job waits for the next server. A command's waits to be resumed."""
+        if foreground:
+            self.store.end(job_id, ["running"], "cancelled")
+        else:
+            self.store.enqueue(job_id, ["running"])
+
+    def _fail(self, job_id: str, message: str) -> None:
+        error = describe(ViscotError(message, code="job_failed"))[1].error
+        self.store.end(job_id, ["running"], "failed", error=error.model_dump())
+
+    def _remove(self, job_id: str) -> bool:
+        with self._locked(job_id) as held:
+            if not held:
+                return False
+            for file in job.files if (job := self._find(job_id)) else []:
+                self._runtime.files.discard(file["id"])
+            self.store.remove(job_id)
+        Workspace(self._runtime, job_id).clear()
+        return True
+
+    def _sweep(self) -> None:
+        """Remove folders that a kill left without a job, or after its success."""
+        self._runtime.files.sweep()
+        for folder in (self._runtime.settings.data_dir / "jobs").glob("job-*"):
+            if not (job := self._find(folder.name)) or job.status == "succeeded":
+                remove_if_abandoned(folder)
+
+    def _find(self, job_id: str) -> JobRow | None:
+        with suppress(NotFound):
+            return self.store.get(job_id)
+
+    @contextmanager
+    def _locked(self, job_id: str) -> Iterator[bool]:
+        lock = Workspace(self._runtime, job_id).lock
+        with suppress(Timeout):
+            lock.acquire()
+        try:
+            yield lock.is_locked
+        finally:
+            lock.release()
+
+
+def _cancel_once(task: asyncio.Task[None]) -> None:
+    """A second cancellation would break into the run's wait for its last write."""
+    if not task.cancelling():
+        task.cancel()

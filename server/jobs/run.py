@@ -1,0 +1,201 @@
+"""One run of one job: from its data, past the items that are already done, to its result."""
+
+import asyncio
+import hashlib
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import anyio.to_thread
+from pydantic import BaseModel
+
+from ...models.errors import InputError, ViscotError
+from ...pipelines.events import Notice
+from ..errors import describe
+from ..runtime import Runtime
+from ..schemas.common import ErrorDetail
+from ..schemas.jobs import JobRequest
+from .kind import Context, Kind
+from .kinds import KINDS
+from .store import Store
+from .tables import JobRow, RecordRow
+from .workspace import Workspace
+
+Result = TypeVar("Result")
+
+MAX_WARNINGS = 100
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    position: int
+    key: str
+    item: object
+
+
+class _Records:
+    """What `Kind.fold` reads."""
+
+    def __init__(self, read: Callable[[], Iterator[BaseModel]]) -> None:
+        self._read = read
+
+    def __iter__(self) -> Iterator[BaseModel]:
+        return self._read()
+
+
+class Run:
+    def __init__(self, runtime: Runtime, store: Store, job_id: str, request: JobRequest) -> None:
+        self._runtime, self._store, self._id, self._request = runtime, store, job_id, request
+        self._workspace = Workspace(runtime, job_id)
+        self._checking: asyncio.Future[tuple[Kind[Any, Any, Any], int]] | None = None
+        self._warnings: list[dict[str, str]] = []
+        self._stopped = threading.Event()  # for threads, which can't be cancelled
+
+    async def checked(self) -> tuple[Kind[Any, Any, Any], int]:
+        """The kind and its count of items. A check begun at submission carries on into the run."""
+        if self._checking is None:
+            self._checking = asyncio.ensure_future(_abandonable(self._check))
+            self._checking.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return await asyncio.shield(self._checking)
+
+    async def finish(self, job: JobRow) -> None:
+        """Take a running job to its end. Cancelling this leaves it ready to go on."""
+        try:
+            kind, total = await self.checked()
+            self._warnings[:] = _distinct([*job.warnings, *self._warnings])
+            await self._note(stage="loading", total=total)
+            models = dict(await kind.load())
+            kept = await self._kept(kind) if job.done else set()
+            if kept:
+                _require_same(job.models, models)
+            await self._note(stage="working", models=models)
+            await self._work(kind, kept, total - len(kept))
+            await self._note(stage="finishing", seconds_left=None, total=JobRow.done)
+            await self._to_the_end(partial(self._conclude, kind))
+        except Exception as error:
+            columns = {"error": _explained(error).model_dump(), "warnings": list(self._warnings)}
+            await self._to_the_end(
+                lambda: self._store.end(self._id, ["running"], "failed", **columns)
+            )
+
+    def _check(self) -> tuple[Kind[Any, Any, Any], int]:
+        space = self._workspace
+        data, image_root = space.places(self._request)
+        context = Context(self._runtime, data, image_root, space.output, space.scratch, self._warn)
+        kind = KINDS[self._request.kind](self._request, context)
+        return kind, kind.check()
+
+    async def _kept(self, kind: Kind[Any, Any, Any]) -> set[str]:
+        """Data that is read in place may have changed since the last run."""
+        positions = await _abandonable(lambda: {e.key: e.position for e in _entries(kind)})
+        return await self._to_the_end(lambda: self._store.align(self._id, positions))
+
+    async def _work(self, kind: Kind[Any, Any, Any], kept: set[str], count: int) -> None:
+        pending = (entry for entry in _entries(kind) if entry.key not in kept)
+        reading, started, finished = asyncio.Lock(), time.monotonic(), 0
+
+        async def lane() -> None:
+            nonlocal finished
+            while True:
+                await kind.context.turn()
+                async with reading:
+                    if not (entry := await _abandonable(lambda: next(pending, None))):
+                        return
+                warned = len(self._warnings)
+                body = (await kind.work(entry.item)).model_dump_json(by_alias=True)
+                if len(self._warnings) > warned:
+                    await self._note()
+                finished += 1
+                left = max(count - finished, 0) * (time.monotonic() - started) / finished
+                row = RecordRow(job_id=self._id, key=entry.key, position=entry.position, body=body)
+                await self._to_the_end(partial(self._store.save, row, round(left, 1)))
+
+        try:
+            async with asyncio.TaskGroup() as lanes:
+                for _ in range(self._runtime.settings.job_concurrency if kind.overlaps else 1):
+                    lanes.create_task(lane())
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+
+    def _conclude(self, kind: Kind[Any, Any, Any]) -> None:
+        def read() -> Iterator[BaseModel]:
+            for body in self._store.records(self._id):
+                if self._stopped.is_set():
+                    raise asyncio.CancelledError
+                yield kind.record_type.model_validate_json(body)
+
+        result = kind.fold(_Records(read)).model_dump(mode="json", by_alias=True)
+        output, files = self._workspace.output, []
+        for path in sorted(path for path in output.rglob("*") if path.is_file()):
+            name = path.relative_to(output).as_posix()
+            file_id = f"file-{_digest(f'{self._id}/{name}')}"  # the same if this is done again
+            files.append(self._runtime.files.adopt(path, file_id, name).model_dump())
+        columns = {"result": result, "files": files, "warnings": list(self._warnings)}
+        if not self._store.end(self._id, ["running"], "succeeded", **columns):
+            for file in files:
+                self._runtime.files.discard(file["id"])
+
+    def _warn(self, notice: Notice) -> None:
+        if len(self._warnings) < MAX_WARNINGS and asdict(notice) not in self._warnings:
+            self._warnings.append(asdict(notice))
+
+    async def _note(self, **columns: Any) -> None:
+        columns["warnings"] = list(self._warnings)
+        await self._to_the_end(lambda: self._store.change(self._id, ["running"], **columns))
+
+    async def _to_the_end(self, write: Callable[[], Result]) -> Result:
+        """On a thread that even a cancelled run waits for, so that no write outlasts its lock."""
+        thread = asyncio.ensure_future(asyncio.to_thread(write))
+        try:
+            return await asyncio.shield(thread)
+        except asyncio.CancelledError:
+            self._stopped.set()
+            await asyncio.wait([thread])
+            raise
+
+
+async def _abandonable(read: Callable[[], Result]) -> Result:
+    """On a daemon thread, so that stopping needn't wait for a large data set to be read."""
+    return await anyio.to_thread.run_sync(read, abandon_on_cancel=True)
+
+
+def _entries(kind: Kind[Any, Any, Any]) -> Iterator[_Entry]:
+    seen: Counter[str] = Counter()
+    for position, item in enumerate(kind.items()):
+        digest = _digest(kind.key(item))
+        seen[digest] += 1  # a row that is there twice is two items
+        yield _Entry(position, f"{digest}-{seen[digest]}", item)
+
+
+def _digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="backslashreplace"), digest_size=16).hexdigest()
+
+
+def _distinct(warnings: list[dict[str, str]]) -> list[dict[str, str]]:
+    return list({warning["message"]: warning for warning in warnings}.values())
+
+
+def _require_same(before: dict[str, str], now: dict[str, str]) -> None:
+    for role in sorted(before.keys() | now.keys()):
+        if before.get(role) != now.get(role):
+            raise InputError(
+                f"The job began with {before.get(role)} as its {role}, and would go on with "
+                f"{now.get(role)}. Its finished items are kept: serve the first again and resume "
+                "it, or submit a new job.",
+                code="model_changed",
+            )
+
+
+def _explained(error: Exception) -> ErrorDetail:
+    if not isinstance(error, ViscotError):
+        logger.error("A job failed", exc_info=error)
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        error = ViscotError(f"The job failed: {cause}. The server's log has the details.")
+    return describe(error)[1].error
