@@ -7,6 +7,7 @@ import click
 from ..models.errors import ViscotError
 from .commands.ask import ask
 from .commands.batch import batch
+from .commands.bench import bench
 from .commands.convert import convert
 from .commands.infill import infill
 from .commands.jobs import jobs
@@ -27,5 +28,5 @@ def main() -> None:
     """Make a vision-language model look twice: find the region, crop it, answer, show the box."""
 
 
-for command in (ask, batch, infill, jobs, serve, convert):
+for command in (ask, batch, bench, infill, jobs, serve, convert):
     main.add_command(command)

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,3 +52,19 @@ def errors_as_json(as_json: bool) -> Iterator[None]:
 def save_picture(data_url: str, path: Path) -> None:
     """In the format that the path's ending names."""
     Image.open(io.BytesIO(base64.b64decode(data_url.partition(",")[2]))).save(path)
+
+
+def unused_folder(name: str) -> Path:
+    """A folder that nobody named must not replace an earlier run's."""
+    folder, number = Path(name), 1
+    while folder.exists():
+        number += 1
+        folder = Path(f"{name}-{number}")
+    return folder
+
+
+def check_writable(folder: Path) -> None:
+    """Checked first, so that a slip doesn't cost the result."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise click.BadParameter(f"{nearest} is no folder that can be written", param_hint="--out")

@@ -55,13 +55,13 @@ def _needed(paths: Mapping[str, Path], reader: Reader | None) -> dict[str, list[
     is_lone = data and data.is_file() and data.suffix.lower() in TABLES
     if not (reader and data and is_lone) or (root and root.is_file()):
         return {field: _files(path) for field, path in paths.items()}
-    images = {image for row in sound(reader(data, root)) for image in _images(row)}
+    images = {image for row in sound(reader(data, root)) for image in images_of(row)}
     rooted = {image for image in images if root and image.is_relative_to(root)}
     needed = {"data": [data, *sorted(images - rooted)]}
     return needed | ({"image_root": sorted(rooted)} if root else {})
 
 
-def _images(row: Question | Story) -> list[Path]:
+def images_of(row: Question | Story) -> list[Path]:
     if isinstance(row, Question):
         return [row.image]
     return [step.image for step in row.steps if step.image]

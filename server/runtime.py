@@ -9,6 +9,7 @@ from ..models.errors import NotFound
 from ..pipelines.visual_cot import VisionModel
 from .files import Files
 from .infilling import InfillRoles
+from .judging import JudgeRoles
 from .settings import Settings
 from .slots import Slot
 from .sources import ImageSources
@@ -31,6 +32,7 @@ class Runtime:
             setting="--engine-url" if settings.engine_url else "--model",
         )
         self.infilling = InfillRoles(self)
+        self.judging = JudgeRoles(self)
         self._jobs: Queue | None = None
         if not lazy:  # a data folder that can't be used is refused before the server listens
             self._jobs = self.jobs
@@ -53,6 +55,7 @@ class Runtime:
         if self._jobs:  # first, or a running job would fail with its engine
             await self._jobs.close()
         await self.infilling.close()
+        await self.judging.close()
         if model := self.served.loaded:
             await model.engine.close()
 

@@ -19,11 +19,12 @@ from ..pipelines.images import MAX_PIXELS
 from ..pipelines.visual_cot.dialects import DIALECTS
 from .infilling import InfillSettings
 from .jobs.settings import JobSettings
+from .judging import JudgeSettings
 
 MB = 1 << 20
 
 
-class Settings(BaseSettings, InfillSettings, JobSettings):
+class Settings(BaseSettings, InfillSettings, JobSettings, JudgeSettings):
     model_config = SettingsConfigDict(
         env_prefix="VISCOT_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
     )

@@ -1,6 +1,5 @@
 """viscot infill"""
 
-import os
 import re
 from pathlib import Path
 from typing import Any, get_args
@@ -14,7 +13,16 @@ from ...pipelines.infilling.request import ImageSource, Method, Neighbours, Task
 from ...server.schemas.infill import InfillFields
 from ..connection import Connection, connect, image_string
 from ..flags import given, server_flags
-from ..output import errors_as_json, json_flag, note, print_json, printable, warn
+from ..output import (
+    check_writable,
+    errors_as_json,
+    json_flag,
+    note,
+    print_json,
+    printable,
+    unused_folder,
+    warn,
+)
 from .steps_file import StepsFile, read_steps
 from .storyboard import write_storyboard
 
@@ -63,9 +71,9 @@ def infill(
     steps = read_steps(file, story)
     options = given({name: flags.pop(name, None) for name in InfillFields.model_fields})
     body = _body(steps, file.parent, pool, options)
-    folder = out or (None if as_json else _unused(f"{file.stem}-storyboard"))
+    folder = out or (None if as_json else unused_folder(f"{file.stem}-storyboard"))
     if folder:
-        _check_writable(folder)
+        check_writable(folder)
     with errors_as_json(as_json), connect(url, flags) as server:
         result = _follow(server, body)
     if as_json:
@@ -101,22 +109,6 @@ def _images_in(path: Path) -> list[Path]:
     if not images:
         raise click.BadParameter(f"there are no images in {path}", param_hint="--pool")
     return images
-
-
-def _unused(name: str) -> Path:
-    """A folder that nobody named must not replace an earlier run's."""
-    folder, number = Path(name), 1
-    while folder.exists():
-        number += 1
-        folder = Path(f"{name}-{number}")
-    return folder
-
-
-def _check_writable(folder: Path) -> None:
-    """Checked first, so that a slip doesn't cost the result."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise click.BadParameter(f"{nearest} is no folder that can be written", param_hint="--out")
 
 
 def _follow(server: Connection, body: dict[str, Any]) -> dict[str, Any]:

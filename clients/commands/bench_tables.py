@@ -1,0 +1,110 @@
+"""A benchmark's result as tables for the terminal."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ...pipelines.evaluation.infill.summary import MEASURES
+from ...pipelines.evaluation.intervals import Estimate
+from ...pipelines.evaluation.wording import ABSENT, TITLES, figure, interval
+from ..output import printable
+
+Json = Mapping[str, Any]
+
+_ANSWER_MEASURES = ("judge", "anls", "contains", "exact_match", "vqa_accuracy")
+_COSTS = ("seconds_per_question", "image_tokens_per_question")
+_BOX_MEASURES = ("box_accuracy", "crop_holds_box")
+
+
+def print_tables(tables: Iterable[tuple[str, Table]]) -> None:
+    """As Markdown, at whatever width they take: a figure must never be cut short."""
+    console = Console(width=10_000, highlight=False)
+    for title, table in tables:
+        console.print(Text(printable(title), "bold"), table)
+
+
+def benchmark_tables(result: Json) -> Iterator[tuple[str, Table]]:
+    arms, score = result["arms"], result["headline"]
+    columns = _columns(arms, (*_ANSWER_MEASURES, *_COSTS))
+    if any(score in arm["gains"] for arm in arms.values()):
+        title = f"{TITLES[score]} gain over {result['baseline']} [95%]"
+        columns[title] = [_gain(arm["gains"], score) for arm in arms.values()]
+    title = f"{result['questions']:,} questions on {result['images']:,} images"
+    yield title, _table("Arm", arms, _counts(arms) | columns)
+
+    if located := {name: arm for name, arm in arms.items() if arm["box_accuracy"] is not None}:
+        columns = _columns(located, _BOX_MEASURES) | {
+            f"{TITLES[m]}, not tall": [figure(a[f"{m}_without_tall"]) for a in located.values()]
+            for m in _BOX_MEASURES
+        }
+        title = f"{result['boxes']:,} true boxes, {result['tall_boxes']:,} of them tall"
+        yield title, _table("Arm", located, columns)
+
+    for noun, groups in (("source", result["sources"]), ("domain", result["domains"])):
+        if len(groups) > 1:
+            named = [
+                *groups.items(),
+                *([("Average", result["average"])] if result["average"] else []),
+            ]
+            columns = {name: [figure(rows[arm][score]) for arm in arms] for name, rows in named}
+            yield f"{TITLES[score]} by {noun}", _table("Arm", arms, columns)
+
+
+def infill_tables(result: Json) -> Iterator[tuple[str, Table]]:
+    methods = result["methods"]
+    gains = [_gain(method["vcot_gains"], "nearness") for method in methods.values()]
+    columns = (
+        _counts(methods) | _columns(methods, MEASURES) | {"vcot's gain in nearness [95%]": gains}
+    )
+    title = f"{result['hidden_steps']:,} hidden steps in {result['stories']:,} sequences"
+    yield title, _table("Method", methods, columns)
+
+    judged = {"infillings": result["infillings"]} | (result["downstream"] or {})
+    for name, rivals in judged.items():
+        if rivals:
+            criteria = dict.fromkeys(criterion for row in rivals.values() for criterion in row)
+            columns = {
+                criterion.replace("_", " ").capitalize(): [
+                    _shares(row.get(criterion)) for row in rivals.values()
+                ]
+                for criterion in criteria
+            }
+            yield (
+                f"The {name}, model-judged: win / tie / lose",
+                _table("vcot against", rivals, columns),
+            )
+
+
+def _counts(rows: Json) -> dict[str, list[str]]:
+    return {"n": [f"{row['n']:,}" for row in rows.values()]}
+
+
+def _columns(rows: Json, measures: Sequence[str]) -> dict[str, list[str]]:
+    return {
+        TITLES[measure]: [figure(row[measure], measure) for row in rows.values()]
+        for measure in measures
+        if any(row[measure] is not None for row in rows.values())
+    }
+
+
+def _gain(gains: Json, measure: str) -> str:
+    return interval(Estimate(**gains[measure]) if measure in gains else None)
+
+
+def _shares(tally: Json | None) -> str:
+    if not tally or not tally["n"]:
+        return ABSENT
+    return " / ".join(f"{tally[result]:.0%}" for result in ("win", "tie", "lose"))
+
+
+def _table(corner: str, rows: Iterable[str], columns: Mapping[str, Sequence[str]]) -> Table:
+    table = Table(corner, box=box.MARKDOWN)
+    for title in columns:
+        table.add_column(Text(printable(title)), justify="right")
+    for row in zip(rows, *columns.values(), strict=True):
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    return table

@@ -1,0 +1,1 @@
+"""Measuring both papers' methods on a user's data. docs/benchmarks.md gives the method."""

@@ -1,0 +1,1 @@
+"""Measuring infilling: hide a real step, fill its gap, and see how near the result comes."""

@@ -1,0 +1,154 @@
+"""The two kinds of trial: a hidden step's gap, and a whole story retold."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ....models.embedder import Embedder
+from ....models.engine import Capability, Engine
+from ....models.errors import ViscotError
+from ...datasets import Story
+from ...events import result_of
+from ...infilling import Infilled, Models, Options, Request, Step, infill
+from ...infilling.context import Context, together
+from ...infilling.foveation import multipoint_foveation
+from ...infilling.pipeline import gen_infilling, task_unification
+from ...infilling.records import Gap
+from ...infilling.request import Method, Task
+from ...infilling.stories import is_story_fault, request_for, step_of
+from ..seeds import seed_for
+from .duels import Duel, duel
+from .hiding import Hidden
+from .measures import Filling, measure
+
+REAL = "real"  # the hidden step itself: how consistent and novel people's own steps are
+_TASK_CRITERIA = {"story": "coherence", "instructions": "descriptiveness"}
+_TASK_NOUNS = {"story": "stories", "instructions": "sets of instructions"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class GapTrial:
+    story: str
+    index: int
+    before: str
+    hidden: str
+    after: str
+    methods: dict[str, Filling]
+    duels: list[Duel]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retelling:
+    story: str
+    task: Task
+    outputs: dict[str, str]  # by method
+    errors: dict[str, str]
+    duels: list[Duel]
+
+
+@dataclass(frozen=True)
+class InfillBench:
+    options: Options
+    methods: Sequence[Method]
+    models: Models
+    scorer: Embedder
+    judge: Engine | None
+    wait_turn: Callable[[], Awaitable[object]]
+
+    async def gap_trial(self, hidden: Hidden, pool: Sequence[Path]) -> GapTrial:
+        story, index = hidden.story, hidden.index
+        whole = await request_for(story, self._options(story), pool)
+        real, given = whole.steps[index], whole.steps[:index] + whole.steps[index + 1 :]
+        new, fillings = dict[str, Step](), dict[str, Filling]()
+        for method in self.methods:
+            await self.wait_turn()
+            request = replace(whole, steps=given, options=_as(method, whole.options))
+            try:
+                new[method] = await fill(request, self.models, index)
+            except ViscotError as error:
+                if not is_story_fault(error):
+                    raise
+                fillings[method] = Filling(error=str(error))
+        if hidden.stranger:
+            new["random"] = await step_of(hidden.stranger)
+        new["copy"] = await step_of(hidden.neighbour)
+        for name, step in (new | {REAL: real}).items():
+            fillings[name] = await measure(self.scorer, step, real, given, index)
+        fillings[REAL] = replace(fillings[REAL], nearness=None, image_nearness=None)
+        before, text, after = (step.text for step in story.steps[index - 1 : index + 2])
+        return GapTrial(
+            story=story.id,
+            index=index,
+            before=before,
+            hidden=text,
+            after=after,
+            methods=fillings,
+            duels=await self._gap_duels(hidden, new),
+        )
+
+    async def retelling(self, story: Story, pool: Sequence[Path]) -> Retelling:
+        """Table 2: the downstream text with each method's infillings, with none, and as it was."""
+        task = self.options.task or story.kind or "story"
+        whole = await request_for(story, replace(self._options(story), task=task), pool)
+        ways = {method: _as(method, whole.options) for method in self.methods}
+        ways["no_infilling"] = replace(whole.options, depth=0)
+        outputs, errors = dict[str, str](), dict[str, str]()
+        for name, options in ways.items():
+            await self.wait_turn()
+            try:
+                told = await result_of(
+                    infill(replace(whole, options=options), self.models), Infilled
+                )
+                outputs[name] = told.output or ""
+            except ViscotError as error:
+                if not is_story_fault(error):
+                    raise
+                errors[name] = str(error)
+        texts = [step.text for step in story.steps]
+        outputs["reference"] = "\n".join(texts)
+        judge, ours = self.judge, outputs.get("vcot")
+        duels = await together(
+            duel(judge, _TASK_NOUNS[task], texts, (ours, theirs), rival, criterion, seed)
+            for rival, theirs in outputs.items()
+            if judge and ours and rival != "vcot"
+            for criterion in ("novelty", "consistency", _TASK_CRITERIA[task])
+            for seed in [seed_for(self.options.seed, story.id, rival, criterion)]
+        )
+        return Retelling(story=story.id, task=task, outputs=outputs, errors=errors, duels=duels)
+
+    async def _gap_duels(self, hidden: Hidden, new: dict[str, Step]) -> list[Duel]:
+        """Table 1. Images are compared where both sides have one, and the judge has eyes."""
+        if not (judge := self.judge) or not (ours := new.get("vcot")):
+            return []
+        story, calls = hidden.story, []
+        texts = [None if n == hidden.index else step.text for n, step in enumerate(story.steps)]
+        for rival, theirs in new.items():
+            pairs = {"text": (ours.text, theirs.text)} if rival != "vcot" else {}
+            if pairs and ours.visual and theirs.visual and Capability.IMAGES in judge.capabilities:
+                pairs |= {"image": (ours.visual, theirs.visual)}
+            for medium, pair in pairs.items():
+                for criterion in (f"{medium}_consistency", f"{medium}_novelty"):
+                    seed = seed_for(self.options.seed, story.id, hidden.index, rival, criterion)
+                    what = f"{medium}s of the missing step"
+                    calls.append(duel(judge, what, texts, pair, rival, criterion, seed))
+        return await together(calls)
+
+    def _options(self, story: Story) -> Options:
+        return replace(self.options, seed=seed_for(self.options.seed, story.id))
+
+
+async def fill(request: Request, models: Models, gap: int) -> Step:
+    """The step that `infill` would put before `request.steps[gap]`. Other gaps stay open."""
+    context = Context(request, models)
+    steps = await task_unification(context)
+    is_vcot = request.options.method == "vcot"
+    focus = (await multipoint_foveation(context, steps)).focus if is_vcot else None
+    [step] = await gen_infilling(context, [Gap(steps[gap - 1], steps[gap])], steps, focus)
+    return step
+
+
+def _as(method: Method, options: Options) -> Options:
+    """`cot` has no images to compare with, or to start from."""
+    if method == "cot":
+        return replace(options, method=method, compare_with="texts", from_neighbours=False)
+    return replace(options, method=method)

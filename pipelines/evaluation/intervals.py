@@ -1,0 +1,53 @@
+"""Means with bootstrap intervals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+RESAMPLES = 2000
+LEVEL = 0.95
+
+Column = NDArray[np.float64]  # [rows]; NaN where the measure does not apply
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean and its 95% interval. Rows from a single image or story give no interval."""
+
+    mean: float
+    low: float | None
+    high: float | None
+
+    @property
+    def sign(self) -> int:
+        """1 or -1 where the whole interval lies on that side of zero."""
+        if self.low is None or self.high is None:
+            return 0
+        return (self.low > 0) - (self.high < 0)
+
+
+def mean(values: Column) -> float | None:
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if known.size else None
+
+
+def count(values: Column) -> int:
+    return int(np.count_nonzero(~np.isnan(values)))
+
+
+def bootstrap(values: Column, clusters: NDArray[np.int64], seed: int) -> Estimate | None:
+    """Resample whole clusters, whose rows are not independent. Given differences, it is paired."""
+    known = ~np.isnan(values)
+    if not known.any():
+        return None
+    _, members = np.unique(clusters[known], return_inverse=True)
+    sums, sizes = np.bincount(members, values[known]), np.bincount(members)
+    centre = float(values[known].mean())
+    if len(sizes) < 2:
+        return Estimate(centre, None, None)
+    random = np.random.default_rng(seed % 2**64)
+    draws = (random.integers(len(sizes), size=len(sizes)) for _ in range(RESAMPLES))
+    means = [sums[drawn].sum() / sizes[drawn].sum() for drawn in draws]
+    low, high = np.quantile(means, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    return Estimate(centre, float(low), float(high))

@@ -1,0 +1,54 @@
+"""The Visual CoT benchmark's report."""
+
+from collections.abc import Callable, Iterable
+
+from PIL.Image import Image
+
+from ..provenance import Setup
+from ..sheet import Sheet
+from ..summary import Summary
+from ..trials import Trial
+from . import charts
+from .gallery import gallery
+from .rendering import render
+
+_COSTS = ("image_tokens_per_question", "seconds_per_question")
+_CONTROLS = ("given", "center", "random")  # they show what locating is worth; nobody serves them
+
+
+def benchmark_report(
+    trials: Iterable[Trial],
+    sheet: Sheet,
+    summary: Summary,
+    setup: Setup,
+    image_of: Callable[[Trial], Image],
+) -> str:
+    score, baseline = summary.headline, summary.baseline
+    zooming = [name for name, arm in setup.arms.items() if arm.locator != "none"]
+    compared = [arm for arm in zooming if score in summary.arms[arm].gains]
+    # The first and not the best: the best of several is flattered by chance.
+    featured = min(
+        compared or zooming, key=lambda a: setup.arms[a].locator in _CONTROLS, default=None
+    )
+    cards, bands = [], {}
+    if featured:
+        gains = sheet.column(featured, score)
+        gains = gains - (sheet.column(baseline, score) if baseline and compared else 0.5)
+        cards = gallery(trials, gains, sheet.image, featured, image_of)
+    if baseline:
+        bands = {arm: charts.gain_by_box_size(sheet, arm, baseline, score) for arm in compared}
+    estimates = [arm.gains[score] for arm in summary.arms.values() if score in arm.gains]
+    return render(
+        "benchmark.jinja",
+        summary=summary,
+        setup=setup,
+        score=score,
+        featured=featured,
+        compared=bool(compared),
+        gain_axis=charts.Axis.around_zero(estimates) if estimates else None,
+        scatters=[c for cost in _COSTS if (c := charts.against_cost(summary.arms, score, cost))],
+        bands={arm: each for arm, each in bands.items() if each},
+        boxes=[each for name in summary.sources if (each := charts.box_statistics(sheet, name))],
+        cards=cards,
+        warnings=sheet.warnings,
+    )

@@ -1,0 +1,116 @@
+"""The paper's tables: every arm's scores over all questions, by source and by domain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import get_args
+
+import numpy as np
+
+from ..datasets import DOMAINS, domain
+from .intervals import Estimate, bootstrap, count, mean
+from .sheet import TALL, AnswerScore, Measure, Rows, Sheet
+
+# The first of these that a run has is the one that its charts and its gallery go by.
+HEADLINES: tuple[Measure, ...] = ("judge", "anls", "box_accuracy")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Means:
+    """Each is None where no question has it."""
+
+    judge: float | None
+    anls: float | None
+    contains: float | None
+    exact_match: float | None
+    vqa_accuracy: float | None
+    relaxed_accuracy: float | None
+    box_accuracy: float | None
+    crop_holds_box: float | None
+    box_accuracy_without_tall: float | None
+    crop_holds_box_without_tall: float | None
+    seconds_per_question: float | None
+    image_tokens_per_question: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scores(Means):
+    n: int  # questions that were scored
+    failed: int  # further questions, on which the engine gave an error
+    judge_failed: int  # of `n`, those that are missing from `judge`
+    gains: dict[str, Estimate]  # by score: this arm's less the baseline's, question by question
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    questions: int
+    images: int
+    boxes: int
+    tall_boxes: int
+    headline: Measure
+    baseline: str | None
+    arms: dict[str, Scores]
+    sources: dict[str, dict[str, Scores]]
+    # As in the paper, these two are means of their sources' means.
+    domains: dict[str, dict[str, Means]]
+    average: dict[str, Means]
+
+
+def summarise(sheet: Sheet, baseline: str | None, seed: int) -> Summary:
+    def table(rows: Rows) -> dict[str, Scores]:
+        return {arm: _scores(sheet, arm, rows, baseline, seed) for arm in sheet.arms}
+
+    def across(names: Sequence[str]) -> dict[str, Means]:
+        return {arm: _mean_of([sources[name][arm] for name in names]) for arm in sheet.arms}
+
+    published = [source for source in DOMAINS if source in sheet.sources]
+    sources = {name: table(sheet.rows(name)) for name in dict.fromkeys(published + sheet.sources)}
+    return Summary(
+        questions=len(sheet),
+        images=len(set(sheet.image)),
+        boxes=count(sheet.box_area),
+        tall_boxes=int((sheet.box_height > TALL).sum()),
+        headline=next(filter(sheet.has, HEADLINES), "anls"),
+        baseline=baseline,
+        arms=table(sheet.rows()) if len(sources) > 1 else next(iter(sources.values())),
+        sources=sources,
+        domains={
+            name: across([source for source in published if domain(source) == name])
+            for name in dict.fromkeys(DOMAINS[source] for source in published)
+        },
+        average=across(published) if published else {},
+    )
+
+
+def _scores(sheet: Sheet, arm: str, rows: Rows, baseline: str | None, seed: int) -> Scores:
+    def average(measure: Measure, rows: Rows = rows) -> float | None:
+        return mean(sheet.column(arm, measure)[rows])
+
+    def total(measure: Measure) -> int:
+        return int(np.nansum(sheet.column(arm, measure)[rows]))
+
+    gains = {}
+    for score in get_args(AnswerScore) if baseline and arm != baseline else ():
+        differences = sheet.column(arm, score) - sheet.column(baseline or arm, score)
+        if gain := bootstrap(differences[rows], sheet.image[rows], seed):
+            gains[score] = gain
+    without_tall = rows & (sheet.box_height <= TALL)
+    return Scores(
+        **{score: average(score) for score in get_args(AnswerScore)},
+        box_accuracy=average("box_accuracy"),
+        crop_holds_box=average("crop_holds_box"),
+        box_accuracy_without_tall=average("box_accuracy", without_tall),
+        crop_holds_box_without_tall=average("crop_holds_box", without_tall),
+        seconds_per_question=average("seconds"),
+        image_tokens_per_question=average("image_tokens"),
+        n=count(sheet.column(arm, "seconds")[rows]),
+        failed=total("failed"),
+        judge_failed=total("judge_failed"),
+        gains=gains,
+    )
+
+
+def _mean_of(sources: Sequence[Means]) -> Means:
+    def average(name: str) -> float | None:
+        return mean(np.array([getattr(source, name) for source in sources], dtype=float))
+
+    return Means(**{field.name: average(field.name) for field in fields(Means)})

@@ -1,0 +1,204 @@
+"""A trial puts one question to every arm, and scores what each gives."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice, zip_longest
+from pathlib import Path
+
+from PIL.Image import Image
+
+from ...models.engine import Message, Picture, Usage
+from ...models.errors import EngineUnavailable, ViscotError
+from ...models.families import Size
+from .. import visual_cot
+from ..boxes import Box
+from ..datasets import Question
+from ..events import result_of
+from ..images import read_image
+from ..visual_cot import Answer, Location, Options, Step
+from . import scores
+from .arms import Arm, wants_answer
+from .judge import Judge, Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """What one arm made of one question. A score is None where it does not apply."""
+
+    answer: str | None = None
+    confidence: float | None = None
+    box: Box | None = None
+    region: Box | None = None
+    raw: str | None = None
+    anls: float | None = None
+    exact_match: float | None = None
+    contains: float | None = None
+    vqa_accuracy: float | None = None
+    relaxed_accuracy: float | None = None
+    judge: float | None = None
+    judge_error: str | None = None
+    iou: float | None = None
+    crop_holds_box: bool | None = None
+    seconds: float | None = None
+    usage: Usage | None = None
+    warnings: tuple[str, ...] = ()  # their codes
+    error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    id: str
+    source: str
+    image: str  # relative to the data folder, or to `image_root`
+    page: int | None
+    size: Size
+    question: str
+    answers: tuple[str, ...]
+    box: Box | None
+    arms: dict[str, Outcome]  # without those that don't apply to it
+
+    @property
+    def image_key(self) -> tuple[str, int | None]:
+        return self.image, self.page
+
+
+def lineup(questions: Iterable[Question], limit: int | None = None) -> list[Question]:
+    """The first of each source in turn, up to `limit`; then those on one image side by side."""
+    by_source: dict[str, list[Question]] = defaultdict(list)
+    for question in questions:
+        if limit is None or len(by_source[question.source]) < limit:
+            by_source[question.source].append(question)
+    in_turn = (question for row in zip_longest(*by_source.values()) for question in row if question)
+    chosen = {question.id for question in islice(in_turn, limit)}
+    by_image: dict[tuple[Path, int | None], list[Question]] = defaultdict(list)
+    for question in (each for source in by_source.values() for each in source):
+        if question.id in chosen:
+            by_image[question.image, question.page].append(question)
+    return [question for group in by_image.values() for question in group]
+
+
+def name_within(roots: Iterable[Path], image: Path) -> str:
+    root = next((root for root in roots if image.is_relative_to(root)), image.parent)
+    return image.relative_to(root).as_posix()
+
+
+def image_of(question: Question) -> Image:
+    return read_image(question.image.read_bytes(), question.page).image
+
+
+@dataclass
+class Bench:
+    """Runs trials one call at a time, so that an arm's seconds are its own."""
+
+    arms: Sequence[Arm]
+    seed: int
+    salt: str  # new for every run, or a second run would gain from the first one's cache
+    roots: Sequence[Path] = ()  # the folders that images are named from
+    judge: Judge | None = None
+    wait_turn: Callable[[], Awaitable[object]] | None = None  # awaited before each timed call
+    _shown: tuple[tuple[Path, int | None], Image] | None = field(default=None, init=False)
+
+    async def trial(self, question: Question) -> Trial:
+        is_first = self._shown is None
+        image = await self._image(question)
+        arms = [arm for arm in self.arms if arm.applies_to(question)]
+        if is_first:
+            await self._warm_up(arms, question, image)
+        outcomes = {arm.name: await self._outcome(arm, question, image) for arm in arms}
+        if self.judge:
+            outcomes = await _judged(self.judge, question, outcomes)
+        return Trial(
+            id=question.id,
+            source=question.source,
+            image=name_within(self.roots, question.image),
+            page=question.page,
+            size=image.size,
+            question=question.text,
+            answers=question.answers,
+            box=question.box,
+            arms=outcomes,
+        )
+
+    async def _image(self, question: Question) -> Image:
+        key = question.image, question.page
+        if self._shown is None or self._shown[0] != key:
+            self._shown = key, await asyncio.to_thread(image_of, question)
+        return self._shown[1]
+
+    async def _warm_up(self, arms: Sequence[Arm], question: Question, image: Image) -> None:
+        """An engine's first calls page in weights and compile grammars. No arm pays for that."""
+        for arm in {(arm.model.engine.name, arm.locator): arm for arm in arms}.values():
+            options = arm.options_for(question, self.seed, self.salt)
+            decoding = replace(options.decoding, max_tokens=1, cache_salt=self.salt)
+            with suppress(ViscotError):  # the timed call will meet it again, and report it
+                await _run(arm, question, image, replace(options, detail="low", decoding=decoding))
+
+    async def _outcome(self, arm: Arm, question: Question, image: Image) -> Outcome:
+        if self.wait_turn:
+            await self.wait_turn()
+        options, start = arm.options_for(question, self.seed, self.salt), time.perf_counter()
+        try:
+            result = await _run(arm, question, image, options)
+        except EngineUnavailable:
+            raise
+        except ViscotError as error:
+            return Outcome(error=str(error))
+        outcome = Outcome(
+            seconds=round(time.perf_counter() - start, 4),
+            usage=result.usage,
+            warnings=tuple(warning.code for warning in result.warnings),
+        )
+        if isinstance(result, Location):
+            return _with_box(outcome, result.step, question.box)
+        outcome = _with_answer(outcome, result, question.answers)
+        if arm.locator == "none":
+            return outcome
+        return _with_box(outcome, result.steps[-1] if result.steps else None, question.box)
+
+
+async def _run(arm: Arm, question: Question, image: Image, options: Options) -> Answer | Location:
+    if wants_answer(question):
+        return await result_of(visual_cot.ask(arm.model, image, question.text, options), Answer)
+    messages = [Message.user(Picture(image), question.text)]
+    return await visual_cot.locate(arm.model, messages, options, question.kind == "expression")
+
+
+def _with_answer(outcome: Outcome, answer: Answer, truths: Sequence[str]) -> Outcome:
+    return replace(
+        outcome,
+        answer=answer.text,
+        confidence=answer.confidence,
+        anls=scores.anls(answer.text, truths),
+        exact_match=scores.exact_match(answer.text, truths),
+        contains=scores.contains(answer.text, truths),
+        vqa_accuracy=scores.vqa_accuracy(answer.text, truths),
+        relaxed_accuracy=scores.relaxed_accuracy(answer.text, truths),
+    )
+
+
+def _with_box(outcome: Outcome, step: Step | None, truth: Box | None) -> Outcome:
+    """A locator that gave no box has missed."""
+    if step:
+        outcome = replace(outcome, box=step.box, region=step.region, raw=step.raw)
+    if truth is None:
+        return outcome
+    iou, holds = (step.box.iou(truth), step.region.holds(truth)) if step else (0.0, False)
+    return replace(outcome, iou=iou, crop_holds_box=holds)
+
+
+async def _judged(
+    judge: Judge, question: Question, outcomes: dict[str, Outcome]
+) -> dict[str, Outcome]:
+    """Arms that gave the same reply get the same verdict, from one call."""
+    replies = list({each.answer: None for each in outcomes.values() if each.answer is not None})
+    grades = (judge.grade(question.text, question.answers, reply) for reply in replies)
+    verdicts: dict[str | None, Verdict] = {None: Verdict()}
+    verdicts.update(zip(replies, await asyncio.gather(*grades), strict=True))
+    return {
+        name: replace(each, judge=(v := verdicts[each.answer]).score, judge_error=v.error)
+        for name, each in outcomes.items()
+    }

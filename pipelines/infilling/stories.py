@@ -1,0 +1,43 @@
+"""From a data set's stories to requests."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+from ...models.errors import InputError, ViscotError
+from ..datasets import Story, StoryStep
+from ..images import read_image
+from .records import Step, Visual
+from .request import Options, Request
+
+
+def pool_for(stories: Sequence[Story], index: int, size: int) -> tuple[Path, ...]:
+    """Images of the stories nearest in the data, which in VIST are the rest of the album."""
+    own = {step.image for step in stories[index].steps}
+    offsets = chain.from_iterable((-far, far) for far in range(1, len(stories)))
+    near = (stories[index + by] for by in offsets if 0 <= index + by < len(stories))
+    pool: dict[Path, None] = {}
+    for story in islice(near, 2 * size):  # bounded, for data in which few stories have images
+        pool.update(
+            (step.image, None) for step in story.steps if step.image and step.image not in own
+        )
+    return tuple(pool)[:size]
+
+
+async def request_for(story: Story, options: Options, pool: Sequence[Path] = ()) -> Request:
+    steps = [await step_of(step) for step in story.steps]
+    return Request(tuple(steps), options, tuple([await _visual(p) for p in pool]), story.title)
+
+
+async def step_of(step: StoryStep) -> Step:
+    return Step(step.text, await _visual(step.image) if step.image else None)
+
+
+async def _visual(path: Path) -> Visual:
+    return await asyncio.to_thread(lambda: Visual.of(read_image(path.read_bytes()).image))
+
+
+def is_story_fault(error: ViscotError) -> bool:
+    """Whether the next story may well succeed. Otherwise a model is in trouble."""
+    return isinstance(error, InputError) or error.code == "empty_reply"

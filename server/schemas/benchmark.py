@@ -1,0 +1,92 @@
+"""The request of a `benchmark` job, and the arms that it knows by name."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import AfterValidator, Field, model_validator
+
+from ...pipelines.evaluation.arms import Arm
+from ...pipelines.visual_cot import LocatorName, VisionModel
+from .answer import AnswerFields, SamplerFields
+from .common import MAX_QUESTION, Body, Seed
+from .jobs import DatasetRequest
+
+MAX_ARMS = 64
+
+ArmLocator = Literal[LocatorName, "given"]
+ArmName = Annotated[str, Field(min_length=1, max_length=100)]
+
+
+class ArmFields(AnswerFields):
+    """The options of /v1/answer. The locator `given` zooms to the data's own boxes."""
+
+    locator: ArmLocator = "auto"  # pyright: ignore[reportIncompatibleVariableOverride]
+
+    @model_validator(mode="after")
+    def _suits_a_benchmark(self) -> Self:
+        if self.page or self.include:
+            raise ValueError("an arm takes no `page`, which is the data's to say, and no `include`")
+        if self.locator == "given" and (self.box or self.reasoning):
+            raise ValueError('the locator "given" goes with neither a `box` nor `reasoning`')
+        return self
+
+    def as_given(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+    def to_arm(self, name: str, model: VisionModel) -> Arm:
+        given = self.locator == "given"
+        fields = self.model_copy(update={"locator": "auto"}) if given else self
+        return Arm(name, model, fields.to_options(), true_box=given)
+
+
+# A name here is short for its options. The first is the baseline.
+NAMED_ARMS = {
+    **{name: ArmFields(locator=name) for name in ("none", *get_args(ArmLocator))},
+    "tiled": ArmFields(locator="none", detail="high"),
+    "paper": ArmFields(preset="paper"),
+    "no-expand": ArmFields(sampler=SamplerFields(expand=False)),
+    "no-center": ArmFields(sampler=SamplerFields(center=False)),
+    "no-expand-no-center": ArmFields(sampler=SamplerFields(expand=False, center=False)),
+}
+
+
+def _names_the_answers(prompt: str) -> str:
+    if "{truth}" not in prompt or "{answer}" not in prompt:
+        raise ValueError("it must hold {truth} and {answer}, and may hold {question}")
+    return prompt
+
+
+class JudgedFields(Body):
+    judge: bool | None = None
+    """Whether to ask the server's judge. By default, if it has one."""
+
+
+class BenchmarkRequest(JudgedFields, DatasetRequest):
+    """Without `arms` or `locators`, every arm that the model and its engine allow is run."""
+
+    kind: Literal["benchmark"]  # pyright: ignore[reportIncompatibleVariableOverride]
+    arms: dict[ArmName, ArmFields] = Field({}, max_length=MAX_ARMS)
+    locators: list[ArmLocator] = []
+    """Short for an arm each, under the locator's name."""
+    baseline: ArmName | None = None
+    """The arm that gains are measured against. By default, the first that answers in one look."""
+    model: str | None = None
+    """For the arms that name none."""
+    limit: int | None = Field(None, ge=1)
+    """The most questions. They are taken from each source in turn."""
+    seed: Seed = 0
+    judge_prompt: (
+        Annotated[str, Field(max_length=MAX_QUESTION), AfterValidator(_names_the_answers)] | None
+    ) = None
+    """With {question}, {truth} and {answer}. It must ask for a reply such as `score: 0.8`."""
+
+    @property
+    def named_arms(self) -> dict[str, ArmFields]:
+        return {name: NAMED_ARMS[name] for name in self.locators} | self.arms
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if twice := self.arms.keys() & set(self.locators):
+            raise ValueError(f"the arm {min(twice)!r} is in both `arms` and `locators`")
+        if self.judge_prompt and self.judge is False:
+            raise ValueError("a `judge_prompt` needs the judge")
+        return self
