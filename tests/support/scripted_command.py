@@ -1,0 +1,19 @@
+"""`viscot` in a process that can be killed, with a scripted engine in place of any model.
+
+    python -m support.scripted_command serve --port 0
+
+It notes each answer in the file that ANSWER_LOG names, and hangs after STALL_AFTER of them.
+"""
+
+import os
+from pathlib import Path
+
+from support.jobs import GatedEngine
+from viscot.clients.cli import main
+from viscot.server import runtime
+
+if __name__ == "__main__":
+    log = os.environ.get("ANSWER_LOG")
+    engine = GatedEngine(float(os.environ.get("STALL_AFTER", "inf")), log and Path(log))
+    runtime.load_engine = lambda spec: engine
+    main()
