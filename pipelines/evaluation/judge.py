@@ -23,7 +23,9 @@ Reply with one line, "score: " and your number."""
 JUDGE_TOKENS = 256  # room for a judge that explains itself first
 
 _PLACEHOLDER = re.compile(r"\{(question|truth|answer)\}")
-_SCORE = re.compile(r"""(?:\bscore[\s*"']*[:=]|^(?=[\d.,\s]+$))[\s*"'<]*(\S+(?: ?/ ?\S+)?)""", re.I)
+_SCORE = re.compile(
+    r"""(?:\bscore[\s*"']*[:=]|^(?=[\d.,\s]+$))[\s*"'<]*(\S+(?: ?(?:/|out of) ?\S+)?)""", re.I
+)
 
 
 @dataclass(frozen=True)

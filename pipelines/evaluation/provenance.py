@@ -10,6 +10,7 @@ from ...models.engine import Engine, Message, Picture
 from ..boxes import Box
 from ..visual_cot import Step
 from ..visual_cot.conversation import Conversation
+from ..visual_cot.dialects.dialect import BRIEF
 from ..visual_cot.run import Run
 from .arms import Arm
 
@@ -46,6 +47,8 @@ class ArmSetup:
         if arm.locator == "generate":
             ask = dialect.ask_reasoned_box if arm.options.reasoning else dialect.ask_box
             prompts = {"box": ask(_QUESTION), "expression": dialect.ask_expression("{expression}")}
+        if arm.locator == "attention" and not arm.options.reasoning:
+            prompts = {"draft": BRIEF}
         return cls(
             options=options,
             locator=arm.locator,

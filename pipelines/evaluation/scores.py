@@ -24,7 +24,7 @@ def anls(reply: str, answers: Sequence[str]) -> float:
 
 
 def contains(reply: str, answers: Sequence[str]) -> float:
-    return float(any(_plain(answer) in _plain(reply) for answer in answers))
+    return float(any(_plain(answer).casefold() in _plain(reply).casefold() for answer in answers))
 
 
 def exact_match(reply: str, answers: Sequence[str]) -> float:
@@ -54,7 +54,7 @@ def _plain(text: str) -> str:
 
 
 def _phrase(text: str) -> str:
-    return _plain(text).removesuffix(".").rstrip()
+    return _plain(text).casefold().removesuffix(".").rstrip()
 
 
 def _number(text: str) -> float | None:

@@ -83,6 +83,10 @@ class BenchmarkRequest(JudgedFields, DatasetRequest):
     def named_arms(self) -> dict[str, ArmFields]:
         return {name: NAMED_ARMS[name] for name in self.locators} | self.arms
 
+    @property
+    def asks_for_judge(self) -> bool | None:
+        return True if self.judge_prompt else self.judge
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if twice := self.arms.keys() & set(self.locators):

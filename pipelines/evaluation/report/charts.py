@@ -12,7 +12,7 @@ from ..summary import Scores
 
 FIFTHS = 5
 BOX_CLASSES = (0.01, 0.1)  # shares of the image's area, between small, medium and large
-_LABEL_HEIGHT, _LABEL_WIDTH = 0.055, 0.3  # shares of the plot that a point's name takes
+_LABEL_HEIGHT = 0.055  # the share of the plot that a point's name takes
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Scatter:
 
 
 def against_cost(arms: Mapping[str, Scores], score: Measure, cost: str) -> Scatter | None:
-    """Figure 4. Names that would overlap are moved down."""
+    """Figure 4. The names stand in a column beside it, each as near its point's height as fits."""
     pairs = {arm: (getattr(each, cost), getattr(each, score)) for arm, each in arms.items()}
     pairs = {arm: pair for arm, pair in pairs.items() if None not in pair}
     if not pairs:
@@ -68,8 +68,8 @@ def against_cost(arms: Mapping[str, Scores], score: Measure, cost: str) -> Scatt
     points: list[Point] = []
     for arm, (spent, scored) in sorted(pairs.items(), key=lambda item: -item[1][1]):
         x, y = across.share(spent), up.share(scored)
-        above = [p.label_y - _LABEL_HEIGHT for p in points if abs(p.x - x) < _LABEL_WIDTH]
-        points.append(Point(arm, x, y, min([y, *above])))
+        free = points[-1].label_y - _LABEL_HEIGHT if points else 1
+        points.append(Point(arm, x, y, min(y, free)))
     return Scatter(cost, across, up, points)
 
 

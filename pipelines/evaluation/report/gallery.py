@@ -42,7 +42,8 @@ def gallery(
 
 def _largest(gains: Column, images: list[int]) -> list[int]:
     by_image: dict[int, int] = {}
-    for row in np.argsort(-gains, kind="stable"):
+    shuffled = np.random.default_rng(0).permutation(len(gains))  # or ties all go to one source
+    for row in np.lexsort((shuffled, -gains)):
         if len(by_image) == CARDS or not gains[row] > 0:
             break
         by_image.setdefault(images[row], int(row))

@@ -32,7 +32,7 @@ def benchmark_report(
     )
     cards, bands = [], {}
     if featured:
-        gains = sheet.column(featured, score)
+        gains = sheet.column(featured, score)  # with nothing to compare, hits and misses
         gains = gains - (sheet.column(baseline, score) if baseline and compared else 0.5)
         cards = gallery(trials, gains, sheet.image, featured, image_of)
     if baseline:

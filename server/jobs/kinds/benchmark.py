@@ -3,7 +3,6 @@
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 from pydantic import RootModel
 
@@ -34,30 +33,46 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
     overlaps = False
 
     def check(self) -> int:
-        rows = sound_rows(questions, self.context, self.request.skip_bad)
-        self._questions = {each.id: each for each in lineup(rows, self.request.limit)}
+        request, runtime = self.request, self.context.runtime
+        # What can be refused at once is, since reading the data may outlast the submission.
+        runtime.judging.is_wanted(request.asks_for_judge)
+        for name, fields in request.named_arms.items():
+            if (served := runtime.served.loaded) and not (fields.model or request.model):
+                _checked(fields.to_arm(name, served))
+        rows = sound_rows(questions, self.context, request.skip_bad)
+        self._questions = {each.id: each for each in lineup(rows, request.limit)}
         return len(self._questions)
 
     async def load(self) -> Mapping[str, str]:
-        request = self.request
-        self._model = await self.context.model(request.model)
+        request, context = self.request, self.context
+        self._model = await context.model(request.model)
         self._fields = request.named_arms or self._default_arms()
-        self._arms = [await self._arm(name, fields) for name, fields in self._fields.items()]
-        if request.baseline not in (None, *self._fields):
-            message = f"The baseline must be one of the arms: {', '.join(self._fields)}."
-            raise InputError(message, param="baseline")
-        judge = await self.context.runtime.judging.engine(
-            bool(request.judge_prompt) or request.judge
-        )
-        self._judge = judge and Judge(judge, request.judge_prompt or JUDGE_PROMPT)
-        return {"model": identity(self._model.engine)} | (
-            {"judge": identity(judge)} if judge else {}
-        )
-
-    def items(self) -> Iterator[Question]:
-        if not self._bench.arms:
+        self._arms = [
+            _checked(fields.to_arm(name, await context.model(fields.model or request.model)))
+            for name, fields in self._fields.items()
+        ]
+        busy = [arm for arm in self._arms if any(map(arm.applies_to, self._questions.values()))]
+        if not busy:
             message = "No arm applies to this data: `given` needs boxes, and `none` needs answers."
             raise InputError(message, param="arms")
+        self._arms = self._arms if request.named_arms else busy
+        if request.baseline not in (None, *(names := [arm.name for arm in self._arms])):
+            message = f"The baseline must be one of the arms: {', '.join(names)}."
+            raise InputError(message, param="baseline")
+        judge = await context.runtime.judging.engine(request.asks_for_judge)
+        folder = context.data if context.data.is_dir() else context.data.parent
+        self._bench = Bench(
+            busy,
+            request.seed,
+            salt=uuid.uuid4().hex,
+            roots=[root.resolve() for root in (folder, context.image_root) if root],
+            judge=Judge(judge, request.judge_prompt or JUDGE_PROMPT) if judge else None,
+            wait_turn=context.turn,
+        )
+        models = {"model": identity(self._model.engine)}
+        return models | ({"judge": identity(judge)} if judge else {})
+
+    def items(self) -> Iterator[Question]:
         return iter(self._questions.values())
 
     async def work(self, item: Question) -> RootModel[Trial]:
@@ -65,15 +80,14 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
 
     def fold(self, records: Iterable[RootModel[Trial]]) -> RootModel[BenchmarkResult]:
         trials, output = Unwrapped(records), self.context.output
-        arms = self._arms if self.request.named_arms else self._bench.arms
-        sheet = Sheet(trials, [arm.name for arm in arms])
+        sheet = Sheet(trials, [arm.name for arm in self._arms])
         if not sheet.has("seconds"):
             raise EngineError(
                 f"No question could be answered. The first error: {sheet.first_error}"
             )
         one_pass = next((arm.name for arm in self._bench.arms if arm.one_pass), None)
         summary = summarise(sheet, self.request.baseline or one_pass, self.request.seed)
-        setup = self._setup(arms)
+        setup = self._setup()
         self._warn_of(sheet, summary)
         report = benchmark_report(
             trials, sheet, summary, setup, lambda trial: image_of(self._questions[trial.id])
@@ -84,19 +98,6 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
         write_lines(output / "questions.jsonl", records)
         return result
 
-    @cached_property
-    def _bench(self) -> Bench:
-        context = self.context
-        folder = context.data if context.data.is_dir() else context.data.parent
-        return Bench(
-            [arm for arm in self._arms if any(map(arm.applies_to, self._questions.values()))],
-            self.request.seed,
-            salt=uuid.uuid4().hex,
-            roots=[root.resolve() for root in (folder, context.image_root) if root],
-            judge=self._judge,
-            wait_turn=context.turn,
-        )
-
     def _default_arms(self) -> dict[str, ArmFields]:
         allowed = {
             name: fields
@@ -105,22 +106,17 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
         }
         return allowed or {"none": NAMED_ARMS["none"]}  # whose refusal will say what is wrong
 
-    async def _arm(self, name: str, fields: ArmFields) -> Arm:
-        arm = fields.to_arm(name, await self.context.model(fields.model or self.request.model))
-        try:
-            arm.check()
-        except InputError as error:
-            raise InputError(f"The arm {name!r}: {error}", param="arms", code=error.code) from error
-        return arm
-
-    def _setup(self, arms: Iterable[Arm]) -> Setup:
+    def _setup(self) -> Setup:
+        judge = self._bench.judge
         return Setup(
             version=VERSION,
             model=Weights.of(self._model.engine),
             seed=self.request.seed,
-            judge=self._judge and Weights.of(self._judge.engine),
-            judge_prompt=self._judge and self._judge.prompt,
-            arms={arm.name: ArmSetup.of(arm, self._fields[arm.name].as_given()) for arm in arms},
+            judge=Weights.of(judge.engine) if judge else None,
+            judge_prompt=judge.prompt if judge else None,
+            arms={
+                arm.name: ArmSetup.of(arm, self._fields[arm.name].as_given()) for arm in self._arms
+            },
         )
 
     def _warn_of(self, sheet: Sheet, summary: Summary) -> None:
@@ -141,3 +137,11 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
             warn(
                 Notice("no_baseline", "Without the arm `none` or a `baseline`, no gains are given.")
             )
+
+
+def _checked(arm: Arm) -> Arm:
+    try:
+        arm.check()
+    except InputError as error:
+        raise InputError(f"The arm {arm.name!r}: {error}", param="arms", code=error.code) from error
+    return arm

@@ -1,0 +1,90 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from support.infilling import WordEmbedder, infilling_runtime
+from support.labelled import receipts, short_sighted, write_rows
+from support.scripted import ScriptedEngine
+from support.serving import loaded, runtime_with, serving
+from viscot.clients.cli import main
+from viscot.server import runtime
+
+
+@pytest.fixture(autouse=True)
+def _here(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(runtime, "load_engine", lambda spec: ScriptedEngine(short_sighted))
+
+
+def bench(*arguments):
+    return CliRunner().invoke(main, ["bench", *map(str, arguments)], catch_exceptions=False)
+
+
+def row(output, name):
+    rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in output.splitlines())
+    return next(cells[1:] for cells in rows if cells[:1] == [name])
+
+
+def test_it_prints_the_chosen_arms_and_writes_the_report(tmp_path):
+    data = receipts(tmp_path / "dev.jsonl")
+    result = bench(data, "--arm", "none, Tiled", "--arm", '[b]wide={"sampler": {"min_size": 500}}')
+    assert result.exit_code == 0, result.output
+    assert row(result.stdout, "none")[:3] == ["6", "0.000", "0.000"]
+    assert row(result.stdout, "tiled")[:2] == row(result.stdout, "[b]wide")[:2] == ["6", "1.000"]
+    assert row(result.stdout, "tiled")[-1] == "+1.000 [+1.000, +1.000]"
+    written = {path.name for path in (tmp_path / "dev-bench").iterdir()}
+    assert written == {"report.html", "questions.jsonl", "summary.json"}
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_several_files_of_one_name_make_one_run_without_their_neighbours(tmp_path, remote):
+    files = [receipts(tmp_path / name / "dev.jsonl", 1, dataset=name) for name in ("sroie", "gqa")]
+    receipts(tmp_path / "gqa" / "train.jsonl")
+    with serving(runtime_with(ScriptedEngine(short_sighted), tmp_path / "server")) as client:
+        url = ["--url", client.base_url] if remote else []
+        result = bench(*files, "--arm", "given", "--json", "--out", "out", *url)
+    sources = json.loads(result.stdout)["result"]["sources"]
+    assert {name: arms["given"]["n"] for name, arms in sources.items()} == {"sroie": 2, "gqa": 2}
+    first = json.loads((tmp_path / "out" / "questions.jsonl").read_text().splitlines()[0])
+    assert (first["id"], first["image"]) == ("gqa/dev.jsonl:1", "gqa/0.png")
+    assert not list((tmp_path / "viscot-data" / "gathered").iterdir())
+
+
+def test_a_folder_is_tabled_by_source_and_by_domain(tmp_path):
+    for source in ("docvqa", "cub"):
+        receipts(tmp_path / "benchmark" / f"{source}.jsonl", 1)
+    output = bench("benchmark", "--arm", "generate").stdout
+    assert row(output.partition("ANLS by source")[2], "Arm") == ["docvqa", "cub", "Average"]
+    assert row(output.partition("ANLS by domain")[2], "generate") == ["1.000"] * 3
+
+
+def test_it_runs_the_infill_benchmark(tmp_path):
+    data = write_rows(tmp_path / "tea.jsonl", [{"steps": ["Boil.", "Steep leaves.", "Drink."]}])
+    server = infilling_runtime(tmp_path / "server", lambda call: "Steep leaves.", judge="judge")
+    scorer = WordEmbedder()
+    scorer.name = "scorer"
+    server.judging.scorer = loaded(scorer)
+    server.judging.judge = loaded(ScriptedEngine(lambda call: "winner: tie"))
+    with serving(server) as client:
+        output = bench(data, "--infill", "--images", "none", "--url", client.base_url).stdout
+    assert row(output, "vcot")[:2] == ["1", "1.000"]
+    assert row(output.partition("model-judged")[2], "copy") == ["0% / 100% / 0%"] * 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--arm", "best"], "none of none,"),
+        (["--arm", "a={"], "not JSON"),
+        (["--arm", "attention"], "does not support attention"),
+        (["--per-story", "2"], "--per-story needs --infill"),
+        (["--infill", "--arm", "none"], "does not go with --infill"),
+        (["--out", "dev.jsonl/out"], "no folder that can be written"),
+        (["."], "must be given alone"),
+    ],
+)
+def test_a_slip_is_named_before_any_work(tmp_path, arguments, words):
+    result = bench(receipts(tmp_path / "dev.jsonl", 1), *arguments)
+    assert result.exit_code != 0
+    assert words in result.stderr

@@ -1,0 +1,301 @@
+import json
+from collections import defaultdict
+from contextlib import contextmanager
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import pytest
+
+from support.jobs import GatedEngine, content, ended, wait_for_items
+from support.labelled import (
+    MARK,
+    MARK_AS_WRITTEN,
+    finished,
+    lines_of,
+    marked,
+    post,
+    receipts,
+    short_sighted,
+    warnings_of,
+    write_rows,
+)
+from support.scripted import ScriptedEngine
+from support.serving import loaded, runtime_with, serving
+from viscot.models.engine import Capability
+from viscot.models.errors import EngineError, EngineUnavailable
+from viscot.models.families import UNLISTED
+
+SWITCHES = {"no-expand", "no-center", "no-expand-no-center"}
+
+
+@pytest.fixture
+def data(tmp_path):
+    return receipts(tmp_path / "in" / "receipts.jsonl")
+
+
+@pytest.fixture
+def server(tmp_path):
+    @contextmanager
+    def start(engine=None, judge=None):
+        engine, settings = engine or ScriptedEngine(short_sighted), {"judge": judge and "judge"}
+        runtime = runtime_with(engine, tmp_path / "data", data_root=[tmp_path], **settings)
+        runtime.judging.judge = loaded(ScriptedEngine(judge))
+        with serving(runtime) as client:
+            yield client
+
+    return start
+
+
+def test_given_only_data_every_arm_is_scored_against_one_pass(server, data):
+    with server() as client:
+        job = finished(client, "benchmark", data)
+        lines = lines_of(client, job, "questions.jsonl")
+        assert json.loads(content(client, job, "summary.json")) == job["result"]
+    result, arms = job["result"], job["result"]["arms"]
+    assert set(arms) >= {"none", "generate", "center", "random", "given", "tiled", *SWITCHES}
+    assert "attention" not in arms
+    assert (result["questions"], result["images"], result["baseline"]) == (6, 3, "none")
+    for name, anls, box_accuracy, image_tokens in [
+        ("none", 0, None, 64),
+        ("generate", 1, 1, 192),
+        ("center", 0, 0, 128),
+        ("given", 1, 1, 128),
+        ("tiled", 1, None, 64),
+    ]:
+        arm = arms[name]
+        assert (arm["n"], arm["anls"], arm["contains"], arm["judge"]) == (6, anls, anls, None)
+        assert arm["box_accuracy"] == arm["crop_holds_box"] == box_accuracy
+        assert arm["image_tokens_per_question"] == image_tokens
+        assert arm["seconds_per_question"] is not None
+    assert arms["generate"]["gains"]["anls"] == {"mean": 1, "low": 1, "high": 1}
+    assert lines[0]["arms"]["generate"]["region"] == [618, 703, 842, 927]
+    assert lines[0]["arms"]["no-expand"]["region"] == [700, 785, 760, 845]
+
+
+def test_a_model_that_writes_no_boxes_gets_the_arms_that_it_allows(server, data):
+    family, can = replace(UNLISTED, name="smolvlm"), (Capability.IMAGES, Capability.ATTENTION)
+    engine = ScriptedEngine(short_sighted, family=family, capabilities=can, attention=[[0, 1]])
+    with server(engine) as client:
+        setup = finished(client, "benchmark", data, limit=1)["result"]["setup"]
+    assert "generate" not in setup["arms"]
+    assert {setup["arms"][name]["locator"] for name in ("attention", *SWITCHES)} == {"attention"}
+
+
+def test_the_run_records_its_model_seed_options_and_prompts(server, data):
+    engine = ScriptedEngine(short_sighted)
+    engine.revision = "abc123"
+    with server(engine) as client:
+        arms = {"wide": {"sampler": {"min_size": 500}}}
+        setup = finished(client, "benchmark", data, arms=arms, seed=7, limit=1)["result"]["setup"]
+    wide = setup["arms"]["wide"]
+    assert (setup["model"], setup["seed"]) == ({"name": "scripted", "revision": "abc123"}, 7)
+    assert (wide["options"], wide["locator"], wide["least_crop"]) == (arms["wide"], "generate", 500)
+    assert wide["prompts"]["box"].format(question="total 0?") == engine.calls[-2].text
+    assert (
+        wide["prompts"]["answer"]
+        .format(question="Total 0?", box="")
+        .endswith(engine.calls[-1].text)
+    )
+
+
+def test_no_arm_or_run_shares_a_cache_and_warm_up_has_its_own(server, data):
+    engine, salts = ScriptedEngine(short_sighted), defaultdict(list)
+    with server(engine) as client:
+        for _ in range(2):
+            job = finished(client, "benchmark", data, locators=["none", "generate"])
+        images = [line["image"] for line in lines_of(client, job, "questions.jsonl")]
+    for call in engine.calls:
+        salts[call.decoding.cache_salt].append(call)
+    assert [len(calls) for calls in salts.values()] == [3, 6, 12] * 2
+    assert images == ["0.png", "0.png", "1.png", "1.png", "2.png", "2.png"]
+
+
+def test_questions_are_timed_one_at_a_time(server, data):
+    overlap = []
+    engine = ScriptedEngine(lambda call: overlap.append(engine.running) or "9.00", delay=0.002)
+    with server(engine) as client:
+        finished(client, "benchmark", data, locators=["none", "center"])
+    assert set(overlap) == {1}
+
+
+def test_random_boxes_differ_by_question_and_repeat_with_the_seed(server, data):
+    def boxes(seed):
+        job = finished(client, "benchmark", data, locators=["random"], seed=seed)
+        return [tuple(x["arms"]["random"]["box"]) for x in lines_of(client, job, "questions.jsonl")]
+
+    with server() as client:
+        first = boxes(0)
+        assert first == boxes(0) != boxes(1)
+    assert len(set(first)) == 6
+
+
+def test_a_restarted_run_gives_the_unbroken_runs_scores(server, data):
+    def untimed(job):
+        arms = job["result"]["arms"]
+        return {name: arm | {"seconds_per_question": None} for name, arm in arms.items()}
+
+    locators = ["none", "random"]
+    with server(GatedEngine(allowed=9, script=short_sighted)) as client:
+        job_id = post(client, "benchmark", data, locators=locators).json()["id"]
+        wait_for_items(client, job_id, 3)
+    with server(engine := GatedEngine(script=short_sighted)) as client:
+        resumed = ended(client, job_id)
+        assert engine.answers == 2 + 3 * 2  # the warm-up, and the three questions that were left
+        assert untimed(resumed) == untimed(finished(client, "benchmark", data, locators=locators))
+
+
+def test_a_limit_takes_from_every_source(server, tmp_path):
+    for source in ("docvqa", "gqa"):
+        receipts(tmp_path / "in" / f"{source}.jsonl")
+    with server() as client:
+        result = finished(client, "benchmark", tmp_path / "in", locators=["given"], limit=3)[
+            "result"
+        ]
+    assert {name: arms["given"]["n"] for name, arms in result["sources"].items()} == {
+        "docvqa": 2,
+        "gqa": 1,
+    }
+    assert list(result["domains"]) == ["Doc/Text", "Relation Reasoning"]
+
+
+def test_referring_expressions_are_only_located(server, tmp_path):
+    marked(tmp_path / "a.png")
+    row = {"img_path": "a.png", "expression": "the Red mark", "bbox": MARK}
+    with server(engine := ScriptedEngine(short_sighted)) as client:
+        job = finished(client, "benchmark", write_rows(tmp_path / "refcoco.jsonl", [row]))
+        assert b"Hits" in content(client, job, "report.html")
+    arms = job["result"]["arms"]
+    assert (arms["generate"]["box_accuracy"], arms["generate"]["anls"]) == (1, None)
+    assert not {"none", "tiled"} & set(arms)
+    assert all("describes: the red mark." in call.text for call in engine.calls)
+
+
+def test_data_without_boxes_has_no_box_scores_and_no_true_box_arm(server, tmp_path):
+    data = receipts(tmp_path / "plain.jsonl", images=1, bboxs=[])
+    with server() as client:
+        arms = finished(client, "benchmark", data)["result"]["arms"]
+        named = finished(client, "benchmark", data, locators=["none", "given"])
+        alone = post(client, "benchmark", data, locators=["given"])
+    assert "given" not in arms
+    assert (arms["generate"]["anls"], arms["generate"]["box_accuracy"]) == (1, None)
+    assert (named["result"]["arms"]["given"]["n"], warnings_of(named)) == (0, {"idle_arm"})
+    assert (alone.status_code, alone.json()["error"]["param"]) == (400, "arms")
+
+
+def test_an_unreadable_box_is_a_miss(server, data):
+    def script(call):
+        return "no idea" if "total 0?" in call.text else short_sighted(call)
+
+    with server(ScriptedEngine(script)) as client:
+        arm = finished(client, "benchmark", data, locators=["generate"])["result"]["arms"][
+            "generate"
+        ]
+    assert (arm["n"], arm["box_accuracy"]) == (6, pytest.approx(5 / 6))
+
+
+def test_the_judge_grades_each_reply_once_and_its_failures_are_counted_apart(server, data):
+    asked = []
+
+    def judge(call):
+        asked.append(call.text)
+        return "Hmm." if "Total 0?" in call.text else "score: 0.75"
+
+    fields = {"locators": ["given", "generate"], "judge_prompt": "{question} {truth} {answer}"}
+    with server(judge=judge) as client:
+        job = finished(client, "benchmark", data, **fields)
+        unjudged = finished(client, "benchmark", data, locators=["none"], judge=False)
+    arm = job["result"]["arms"]["given"]
+    assert (arm["judge"], arm["judge_failed"], arm["n"]) == (0.75, 1, 6)
+    assert (len(asked), asked[0]) == (6, '"Total 0?" "9.00" "9.00"')
+    assert job["result"]["setup"]["judge_prompt"] == fields["judge_prompt"]
+    assert "judge_failed" in warnings_of(job)
+    assert (job["result"]["headline"], unjudged["result"]["headline"]) == ("judge", "anls")
+
+
+@pytest.mark.parametrize(
+    ("error", "words", "status"),
+    [
+        (EngineError, "Total 0?", "succeeded"),
+        (EngineError, "Total", "failed"),
+        (EngineUnavailable, "Total 0?", "failed"),
+    ],
+)
+def test_one_failed_answer_is_counted_apart_but_a_dead_engine_fails_the_job(
+    server, data, error, words, status
+):
+    def script(call):
+        if words in call.text:
+            raise error("Out of memory.")
+        return "9.00"
+
+    with server(ScriptedEngine(script)) as client:
+        job = ended(client, post(client, "benchmark", data, locators=["none"]).json()["id"])
+    assert job["status"] == status
+    assert "Out of memory." in (job["error"] or job["warnings"][0])["message"]
+    if job["result"]:
+        arm = job["result"]["arms"]["none"]
+        assert (arm["n"], arm["failed"], arm["anls"]) == (5, 1, 1)
+
+
+def test_bad_rows_are_refused_by_line_or_skipped_on_request(server, data):
+    with data.open("a") as file:
+        file.write('{"image": "lost.png", "question": "Total?", "answer": "1"}\n')
+    with server() as client:
+        assert "line 7" in post(client, "benchmark", data).json()["error"]["message"]
+        job = finished(client, "benchmark", data, locators=["none"], skip_bad=True)
+        assert b"line 7" in content(client, job, "skipped.txt")
+    assert (job["result"]["questions"], warnings_of(job)) == (6, {"rows_skipped"})
+
+
+def test_what_cannot_run_is_refused_at_submission(server, data):
+    with server() as client:
+        for fields, words in [
+            ({"locators": ["attention"]}, "The arm 'attention'"),
+            ({"locators": ["sideways"]}, "given"),
+            ({"arms": {"a": {"locatr": "none"}}}, "locatr"),
+            ({"arms": {"a": {"locator": "given", "box": MARK}}}, "neither"),
+            ({"arms": {"a": {"page": 2}}}, "page"),
+            ({"arms": {"none": {}}, "locators": ["none"]}, "both"),
+            ({"baseline": "best"}, "one of the arms"),
+            ({"judge": True}, "--judge"),
+            ({"judge_prompt": "Is it right?"}, "{truth}"),
+            ({"limit": 0}, "limit"),
+        ]:
+            response = post(client, "benchmark", data, **fields)
+            assert response.status_code == 400, fields
+            assert words in response.json()["error"]["message"]
+        assert post(client, "benchmark", data, arms={"a": {"model": "other"}}).status_code == 404
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_report_is_self_contained_and_users_text_stays_text(server, tmp_path):
+    markup = '"><script>x</script>'
+    data = receipts(tmp_path / "in.jsonl", question=markup, dataset=markup, answer=markup)
+
+    def script(call):
+        if "bounding box" in call.text:
+            return MARK_AS_WRITTEN
+        return markup if len(call.pictures) > 1 else "<marquee>"
+
+    with server(ScriptedEngine(script)) as client:
+        job = finished(client, "benchmark", data, locators=["none"], arms={markup: {}})
+        page = Page(content(client, job, "report.html").decode())
+    assert "svg" in page.tags
+    assert not {"script", "marquee", "link"} & page.tags
+    assert len(page.links) == 6  # a picture and a crop for each of the three images
+    assert all(link.startswith("data:image/jpeg") for link in page.links)
+    for words in (markup, "A clear gain", "against cost", "Gain by box size", "The true boxes"):
+        assert words in page.text
