@@ -1,6 +1,9 @@
+import os
 from pathlib import Path
 
 import pytest
+
+from viscot.models.engines import EngineSpec, load_engine
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +13,32 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the measuring data is not beside this checkout")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _no_settings_from_outside(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith("VISCOT_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("VISCOT_DATA_DIR", str(tmp_path / "viscot-data"))
+
+
+@pytest.fixture(scope="session")
+def smolvlm(tmp_path_factory):
+    """The CPU's default model, with its real weights, on the embedded engine."""
+    spec = EngineSpec(tmp_path_factory.mktemp("data"), kind="transformers", device="cpu")
+    return load_engine(spec)
+
+
+@pytest.fixture(scope="session")
+def original_llava(tmp_path_factory):
+    """The folder of a tiny random checkpoint in VisCoT's layout."""
+    from support.tiny_llava import write_original_llava
+
+    return write_original_llava(tmp_path_factory.mktemp("original-llava"))
+
+
+@pytest.fixture(scope="session")
+def tiny_viscot(original_llava, tmp_path_factory):
+    """That checkpoint on the embedded engine."""
+    data_dir = tmp_path_factory.mktemp("data")
+    return load_engine(EngineSpec(data_dir, str(original_llava), "transformers", "cpu"))

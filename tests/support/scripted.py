@@ -2,12 +2,14 @@
 
 import asyncio
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from viscot.models.engine import Capability, Completion, Decoding, Delta, Token, Usage, pictures_in
 from viscot.models.families import UNLISTED
+from viscot.pipelines.visual_cot import VisionModel
+from viscot.pipelines.visual_cot.dialects import VISCOT
 
 BOX = "[0.500, 0.500, 0.600, 0.550]"
 
@@ -32,8 +34,15 @@ def box_then(answer, box=BOX):
     return lambda call: box if "bounding box" in call.text else answer
 
 
+def with_sound_boxes(engine):
+    """A model with random weights, held to `viscot` boxes whose corners are in order."""
+    low, high = r"0\.[0-3][0-9]{2}", r"0\.[6-9][0-9]{2}"
+    dialect = replace(VISCOT, grammar=rf"\[{low}, {low}, {high}, {high}\]")
+    return replace(VisionModel.of(engine), dialect=dialect)
+
+
 class ScriptedEngine:
-    """`script` maps a Call to the reply, or raises. Each word is a token of log-probability -0.1."""
+    """`script` maps a Call to the reply, or raises. A word is a token of log-probability -0.1."""
 
     name = "scripted"
     revision = None

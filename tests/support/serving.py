@@ -21,6 +21,19 @@ def loaded(value):
     return slot
 
 
+class Lent:
+    """An engine that outlives the server it is lent to."""
+
+    def __init__(self, engine):
+        self._engine = engine
+
+    def __getattr__(self, name):
+        return getattr(self._engine, name)
+
+    async def close(self):
+        pass
+
+
 def runtime_with(engine, data_dir, **settings):
     runtime = Runtime(Settings(data_dir=data_dir, **settings))
     runtime.served = loaded(VisionModel.of(engine, runtime.settings.dialect))

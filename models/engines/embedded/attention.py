@@ -65,46 +65,56 @@ def packed_attention(
     layer, counts, outputs = module.layer_idx, [span.count for span in spans], []
     pieces = (packed[0].split(counts, dim=1) for packed in (query, key, value))
     for span, queries, new_keys, new_values in zip(spans, *pieces, strict=True):
-        keys, values = span.memory.write(layer, new_keys, new_values)
-        mask = _mask(span, keys, sliding_window)
-        if softcap is None:
+        stores = span.memory.write(layer, new_keys, new_values)
+        mask = _mask(span, sliding_window, query.device)
+        if len(stores) == 1 and softcap is None:  # all that the fused kernel can do
+            keys, values = stores[0][:, None]
             attended = scaled_dot_product_attention(
-                queries[None], keys[None], values[None], mask, scale=scaling, enable_gqa=True
-            )[0]
-        else:  # which no fused kernel applies
-            weights = _weights(queries, keys, mask, scaling, softcap).to(values.dtype)
-            attended = weights @ values.repeat_interleave(len(queries) // len(values), dim=0)
-        outputs.append(attended)
+                queries[None], keys, values, mask, scale=scaling, enable_gqa=True
+            )
+            outputs.append(attended[0])
+        else:
+            outputs.append(_attend(_weights(queries, stores, mask, scaling, softcap), stores))
         if span.gaze and (heads := span.gaze.heads.get(layer)):
             last = None if mask is None else mask[-1:]
-            weights = _weights(queries[:, -1:], keys, last, scaling, softcap)
+            weights = _weights(queries[:, -1:], stores, last, scaling, softcap)
             span.gaze.step.append(weights[list(heads), 0][:, span.gaze.tokens])
     return torch.cat(outputs, dim=1).transpose(0, 1)[None], None
 
 
-def _mask(span: Span, keys: torch.Tensor, window: int | None) -> torch.Tensor | None:
+def _mask(span: Span, window: int | None, device: torch.device) -> torch.Tensor | None:
     """[new tokens, all tokens], true where attention is allowed; None where it all is."""
-    length = keys.shape[1]
+    length = span.memory.length + span.count
     if not span.causal or (span.count == 1 and length <= (window or length)):
         return None
-    positions = torch.arange(length, device=keys.device)
+    positions = torch.arange(length, device=device)
     distance = positions[-span.count :, None] - positions
     return (distance >= 0) & (distance < (window or length))
 
 
 def _weights(
     queries: torch.Tensor,
-    keys: torch.Tensor,
+    stores: Sequence[torch.Tensor],
     mask: torch.Tensor | None,
     scaling: float,
     softcap: float | None,
 ) -> torch.Tensor:
     """[heads, new tokens, all tokens]"""
-    keys = keys.repeat_interleave(len(queries) // len(keys), dim=0)
-    scores = queries.float() @ keys.float().mT * scaling
+    heads, count, size = queries.shape
+    grouped = (queries * scaling).reshape(stores[0].shape[1], -1, size)  # by key-value head
+    scores = torch.cat([grouped @ keys.mT for keys, _ in stores], -1).view(heads, count, -1).float()
     if softcap is not None:
         scores = torch.tanh(scores / softcap) * softcap
     return (scores if mask is None else scores.masked_fill(~mask, -torch.inf)).softmax(-1)
+
+
+def _attend(weights: torch.Tensor, stores: Sequence[torch.Tensor]) -> torch.Tensor:
+    """[heads, new tokens, head size]"""
+    heads, count, length = weights.shape
+    grouped = weights.to(stores[0].dtype).view(stores[0].shape[1], -1, length)
+    shares = grouped.split([store.shape[2] for store in stores], dim=-1)
+    parts = [share @ values for share, (_, values) in zip(shares, stores, strict=True)]
+    return torch.stack(parts).sum(0).view(heads, count, -1)
 
 
 AttentionInterface.register(PACKED_ATTENTION, packed_attention)

@@ -13,7 +13,7 @@ from .network import Network
 from .request import Request
 
 MAX_RUNNING = 32
-MAX_RUNNING_BYTES = 4 << 30  # of keys and values; past it, further requests wait their turn
+MAX_RUNNING_BYTES = 3 << 30  # of keys and values; past it, further requests wait their turn
 
 logger = logging.getLogger(__name__)
 

@@ -8,39 +8,51 @@ from numpy.typing import NDArray
 _GROWTH = 64  # tokens of spare room, so that most steps write in place
 
 Content = NDArray[np.int64]  # token ids, with a picture's hash in place of its image tokens
+Stores = dict[int, torch.Tensor]  # by layer: [2, key-value heads, tokens, head size]
 
 
 class Memory:
-    """It is only appended to, so the cache can share it with a sequence that is still running."""
+    """It is only appended to, so the cache can share it with a sequence that is still running.
 
-    def __init__(self, layers: dict[int, torch.Tensor] | None = None, length: int = 0) -> None:
-        self._layers = layers or {}  # each [2, key-value heads, capacity, head size]
+    Samples of one prompt all borrow that prompt's tokens, and each stores only what it writes.
+    """
+
+    def __init__(self, length: int = 0, borrowed: Stores | None = None) -> None:
         self.length = length
+        self.borrowed = borrowed or {}
+        self._own: Stores = {}
 
     @property
     def nbytes(self) -> int:
-        return sum(store.nbytes for store in self._layers.values())
+        return sum(store.nbytes for store in self._own.values())
 
     def snapshot(self) -> "Memory":
         """The same tensors, whose size won't change as this memory grows."""
-        return Memory(dict(self._layers), self.length)
+        assert not self.borrowed
+        snapshot = Memory(self.length)
+        snapshot._own = dict(self._own)
+        return snapshot
 
     def prefix(self, length: int) -> "Memory":
-        """The first tokens. It has no spare room, so its first write makes it a copy."""
-        return Memory({i: store[:, :, :length] for i, store in self._layers.items()}, length)
+        """A new memory that borrows this one's first tokens."""
+        return Memory(length, {layer: store[:, :, :length] for layer, store in self._own.items()})
 
-    def write(self, layer: int, keys: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
-        """Put new tokens, [heads, tokens, head size], after `length`, and return all so far."""
+    def write(self, layer: int, keys: torch.Tensor, values: torch.Tensor) -> list[torch.Tensor]:
+        """Append [heads, tokens, head size]. Returns all tokens so far, in one or two stores."""
         heads, count, size = keys.shape
-        end, store = self.length + count, self._layers.get(layer)
+        if count > 1 and layer in self.borrowed:  # another prompt: it takes a copy, to be cached
+            self._own[layer] = self.borrowed.pop(layer)
+        before = [self.borrowed[layer]] if layer in self.borrowed else []
+        start = self.length - sum(store.shape[2] for store in before)
+        end, store = start + count, self._own.get(layer)
         if store is None or store.shape[2] < end:
             grown = keys.new_empty(2, heads, end + _GROWTH, size)
             if store is not None:
-                grown[:, :, : self.length] = store[:, :, : self.length]
-            store = self._layers[layer] = grown
-        store[0, :, self.length : end] = keys
-        store[1, :, self.length : end] = values
-        return store[:, :, :end]
+                grown[:, :, :start] = store[:, :, :start]
+            store = self._own[layer] = grown
+        store[0, :, start:end] = keys
+        store[1, :, start:end] = values
+        return [*before, store[:, :, :end]]
 
 
 class PrefixCache:
@@ -61,7 +73,7 @@ class PrefixCache:
         return Memory() if best is None else self._memories[best].prefix(shared[best])
 
     def keep(self, content: Content, memory: Memory) -> None:
-        if memory.nbytes > self._memories.maxsize:
+        if memory.borrowed or memory.nbytes > self._memories.maxsize:
             return
         for key, known in self._contents.items():
             if _shared(known, content) == len(known):  # the new entry holds all of this one

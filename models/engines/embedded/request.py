@@ -1,19 +1,19 @@
 """One call to the embedded engine: it is handed logits, chooses tokens and emits their text."""
 
+import codecs
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 import torch
-from tokenizers.decoders import DecodeStream
 
 from ...engine import Completion, Decoding, Delta, FinishReason, Token, Usage
-from ...errors import EngineError, InputError, ViscotError
+from ...errors import EngineError, ViscotError
 from ..views import View
 from .attention import Gaze
 from .memory import Memory
-from .vocabulary import Vocabulary
+from .vocabulary import Vocabulary, unenforceable
 
 Output = Delta | Completion | Exception
 
@@ -38,7 +38,7 @@ class Request:
         self._matcher = vocabulary.matcher(decoding)
         seed = secrets.randbits(63) if decoding.seed is None else decoding.seed
         self._random = torch.Generator().manual_seed(seed)
-        self._stream = DecodeStream(skip_special_tokens=not decoding.keep_special_tokens)
+        self._characters = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._tokens: list[Token] = []
         self._text, self._sent = "", 0
 
@@ -54,7 +54,8 @@ class Request:
             return self._finish("stop", ())
         token = self._describe(chosen, logprobs)
         self._tokens.append(token)
-        self._text += self._stream.step(self._vocabulary.decoder, chosen) or ""
+        if self.decoding.keep_special_tokens or chosen not in self._vocabulary.special:
+            self._text += self._characters.decode(self._vocabulary.spelling(chosen))
         if stops := [at for stop in self.decoding.stop if (at := self._text.find(stop)) >= 0]:
             self._text = self._text[: min(stops)]
             self._finish("stop", (token,))
@@ -78,8 +79,7 @@ class Request:
         allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[: len(logprobs)] > 0
         chosen = self._sample(logprobs.masked_fill(~torch.from_numpy(allowed), -torch.inf))
         if not self._matcher.consume_token(chosen):
-            message = f"The format can't be enforced: {self._matcher.get_error()}"
-            raise InputError(message, param="response_format")
+            raise unenforceable(self._matcher)
         return chosen
 
     def _sample(self, logprobs: torch.Tensor) -> int:

@@ -1,0 +1,178 @@
+import asyncio
+import json
+import re
+import shutil
+from contextlib import aclosing, contextmanager
+from dataclasses import replace
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+from support.pictures import noise
+from support.scripted import with_sound_boxes
+from support.tiny_families import write_tiny_model
+from viscot.models.engine import Completion, Decoding, Message, Picture, complete
+from viscot.models.engines import EngineSpec, load_engine
+from viscot.models.errors import EngineError, EngineUnavailable, InputError
+from viscot.pipelines.boxes import Box
+from viscot.pipelines.events import result_of
+from viscot.pipelines.visual_cot import Answer, Options, VisionModel, ask
+
+HELLO = [Message.user("Hello")]
+
+
+@contextmanager
+def counting(module):
+    calls = []
+    hook = module.register_forward_hook(lambda *_: calls.append(1))
+    try:
+        yield calls
+    finally:
+        hook.remove()
+
+
+async def zoomed(engine, image, question, box):
+    options = Options(box=box, decoding=Decoding(max_tokens=4))
+    return await result_of(ask(VisionModel.of(engine), image, question, options), Answer)
+
+
+async def test_the_original_is_encoded_once_across_passes_and_questions(tiny_viscot):
+    model, image = VisionModel.of(tiny_viscot), noise(seed=11)
+    options = Options(locator="attention", decoding=Decoding(max_tokens=4))
+    with counting(tiny_viscot.model.model.vision_tower) as calls:
+        first = await result_of(ask(model, image, "What is it?", options), Answer)
+        assert len(calls) == 2  # the original and the crop
+        later = await zoomed(tiny_viscot, image.copy(), "And this?", Box(0, 0, 300, 300))
+        assert len(calls) == 3  # only the new crop
+    assert first.usage.cached_tokens > 16
+    assert later.usage.cached_tokens > 16
+
+
+async def test_caches_are_keyed_by_content(tiny_viscot):
+    async def look(image, **decoding):
+        messages = [Message.user(Picture(image), "What?")]
+        return await complete(tiny_viscot, messages, Decoding(max_tokens=4, **decoding))
+
+    image = noise(seed=12)
+    cold, warm, salted = await look(image), await look(image), await look(image, cache_salt="x")
+    image.paste("black", (0, 0, 320, 480))
+    changed = await look(image)
+
+    assert warm.usage.cached_tokens == warm.usage.prompt_tokens - 1
+    assert warm.logprob == pytest.approx(cold.logprob, abs=1e-3)
+    assert salted.usage.cached_tokens == 0
+    assert changed.usage.cached_tokens < warm.usage.cached_tokens - 16
+    assert changed.logprob != pytest.approx(cold.logprob, abs=1e-3)
+
+
+@pytest.mark.parametrize("limit", [0, 100_000, 1_000_000])
+async def test_caches_stay_within_their_bytes(original_llava, tmp_path, tiny_viscot, limit):
+    spec = EngineSpec(tmp_path, str(original_llava), "transformers", "cpu", cache_bytes=limit)
+    engine, box = load_engine(spec), Box(0, 0, 99, 99)
+    for seed in range(8):
+        answer = await zoomed(engine, noise(seed=seed), "What?", box)
+        assert engine.network.vision.nbytes + engine.network.prefixes.nbytes <= limit
+    assert answer.text == (await zoomed(tiny_viscot, noise(seed=7), "What?", box)).text
+    await engine.close()
+
+
+async def test_viscot_writes_its_box_and_then_answers(tiny_viscot):
+    model, options = with_sound_boxes(tiny_viscot), Options(decoding=Decoding(max_tokens=4))
+    answer = await result_of(ask(model, noise(500, 500), "What?", options), Answer)
+    [step] = answer.steps
+    assert step.box == pytest.approx([500 * each for each in json.loads(step.raw)], abs=0.5)
+    assert answer.usage.image_tokens == 3 * 16
+
+
+async def test_deltas_add_up_to_the_completion(tiny_viscot):
+    *deltas, last = [out async for out in tiny_viscot.generate(HELLO, Decoding(max_tokens=20))]
+    assert isinstance(last, Completion)
+    assert "".join(delta.text for delta in deltas) == last.text
+    assert tuple(token for delta in deltas for token in delta.tokens) == last.tokens
+    assert (last.finish_reason, last.usage.completion_tokens) == ("length", 20)
+
+
+async def test_no_part_of_a_stop_string_is_streamed(tiny_viscot):
+    decoding = Decoding(regex="one two three four", stop=("o thr",))
+    *deltas, last = [output async for output in tiny_viscot.generate(HELLO, decoding)]
+    assert "".join(delta.text for delta in deltas) == last.text == "one tw"
+    assert last.finish_reason == "stop"
+
+
+async def test_output_obeys_a_regex_or_a_schema(tiny_viscot):
+    dated = await complete(tiny_viscot, HELLO, Decoding(regex=r"[0-9]{4}-[0-9]{2} é"))
+    schema = {
+        "type": "object",
+        "properties": {"paid": {"type": "boolean"}},
+        "required": ["paid"],
+        "additionalProperties": False,
+    }
+    paid = await complete(tiny_viscot, HELLO, Decoding(json_schema=schema))
+    assert re.fullmatch(r"\d{4}-\d\d é", dated.text)
+    assert json.loads(paid.text) in ({"paid": True}, {"paid": False})
+
+
+@pytest.mark.parametrize("decoding", [Decoding(regex="(a"), Decoding(json_schema={"type": "x"})])
+async def test_a_format_that_cannot_be_enforced_is_bad_input(tiny_viscot, decoding):
+    with pytest.raises(InputError, match="can't be enforced"):
+        await complete(tiny_viscot, HELLO, decoding)
+
+
+async def test_a_seed_fixes_the_sample_whatever_runs_beside_it(tiny_viscot):
+    hot = Decoding(max_tokens=12, temperature=2)
+    alone = await complete(tiny_viscot, HELLO, replace(hot, seed=1))
+    together = await asyncio.gather(
+        *(complete(tiny_viscot, HELLO, replace(hot, seed=seed)) for seed in (1, 2, -3))
+    )
+    assert together[0].text == alone.text
+    assert len({each.text for each in together}) == 3
+
+
+async def test_a_tiny_top_p_leaves_only_the_likeliest_token(tiny_viscot):
+    greedy = await complete(tiny_viscot, HELLO, Decoding(max_tokens=8, top_logprobs=3))
+    narrow = await complete(tiny_viscot, HELLO, Decoding(8, temperature=2, top_p=1e-6))
+    assert narrow.text == greedy.text
+    for token in greedy.tokens:
+        assert [each.logprob for each in token.alternatives][:1] == [token.logprob]
+        assert len(token.alternatives) == 3
+
+
+async def test_closing_the_stream_stops_the_model(tiny_viscot):
+    endless = Decoding(max_tokens=None, regex="[a-z]{5000}")
+    async with aclosing(tiny_viscot.generate(HELLO, endless)) as outputs:
+        await anext(outputs)
+    await complete(tiny_viscot, HELLO, Decoding(max_tokens=2))
+    with counting(tiny_viscot.model) as calls:
+        await complete(tiny_viscot, HELLO, Decoding(max_tokens=3))
+        await asyncio.sleep(0.1)
+    assert len(calls) == 3
+
+
+@pytest.mark.parametrize("parts", [["7" * 3000], ["7" * 1900, *[Picture(noise())] * 8]])
+async def test_a_prompt_past_the_context_is_bad_input(tiny_viscot, parts):
+    with pytest.raises(InputError, match="context holds 2,048"):
+        await complete(tiny_viscot, [Message.user(*parts)], Decoding())
+
+
+async def test_a_failed_step_ends_its_request_and_not_the_engine(tiny_viscot):
+    hook = tiny_viscot.model.register_forward_hook(lambda *_: 1 / 0)
+    with pytest.raises(EngineError, match="ZeroDivisionError"):
+        await complete(tiny_viscot, HELLO, Decoding())
+    hook.remove()
+    assert (await complete(tiny_viscot, HELLO, Decoding(max_tokens=2))).tokens
+
+
+@pytest.mark.parametrize("fault", ["missing", "unused"])
+def test_a_missing_or_unused_tensor_fails_the_load(tmp_path, fault):
+    write_tiny_model("text", tmp_path / "sound")
+    folder = shutil.copytree(tmp_path / "sound", tmp_path / "faulty")
+    tensors = load_file(tmp_path / "sound" / "model.safetensors")
+    if fault == "missing":
+        del tensors["model.norm.weight"]
+    else:
+        tensors["model.norm.extra"] = torch.zeros(1)
+    save_file(tensors, folder / "model.safetensors")
+
+    with pytest.raises(EngineUnavailable, match=f"{fault}: model.norm"):
+        load_engine(EngineSpec(tmp_path, str(folder), "transformers", "cpu"))

@@ -1,0 +1,139 @@
+"""The openai engine against a plain server, which knows nothing of regexes."""
+
+import json
+import threading
+from contextlib import asynccontextmanager
+
+import pytest
+
+from support.pictures import from_url, noise
+from support.scripted import BOX
+from support.upstream import upstream
+from viscot.models.engine import Decoding, Message, Picture, Usage, complete
+from viscot.models.engines import EngineSpec, load_engine
+from viscot.models.errors import Busy, EngineError, EngineTimeout, EngineUnavailable, InputError
+from viscot.pipelines.events import result_of
+from viscot.pipelines.visual_cot import Answer, Options, VisionModel, ask
+
+HELLO = [Message.user("Hello")]
+JSON = {"content-type": "application/json", "retry-after-ms": "1"}
+
+
+def says(text, finish="stop"):
+    chunks = [
+        {"choices": [{"index": 0, "delta": {"content": text}}]},
+        {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]},
+        {"choices": [], "usage": {"prompt_tokens": 7, "completion_tokens": 2}},
+    ]
+    body = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
+    return 200, {"content-type": "text/event-stream"}, body.encode()
+
+
+def fails(status, message="No.", **fields):
+    return status, JSON, json.dumps({"error": {"message": message, **fields}}).encode()
+
+
+@asynccontextmanager
+async def remote(tmp_path, respond, models=("plain",), **spec):
+    requests = []
+
+    def route(request):
+        if request.path == "/v1/models":
+            return 200, JSON, json.dumps({"data": [{"id": name} for name in models]}).encode()
+        requests.append(request)
+        return respond(request.json)
+
+    with upstream(route) as url:
+        engine = load_engine(EngineSpec(tmp_path, url=url, **spec))
+        yield engine, requests
+        await engine.close()
+
+
+async def test_both_passes_work_without_regexes_or_log_probabilities(tmp_path):
+    def respond(body):
+        if unknown := body.keys() - {"model", "messages", "stream", "temperature", "max_tokens"}:
+            return fails(400, f"Unrecognized request argument supplied: {min(unknown)}")
+        return says(f"Sure! The box is {BOX} ." if len(body["messages"]) == 1 else "9.00")
+
+    async with remote(tmp_path, respond) as (engine, requests):
+        events = ask(VisionModel.of(engine), noise(500, 500), "Total?", Options())
+        answer = await result_of(events, Answer)
+
+    assert (answer.text, answer.confidence) == ("9.00", None)
+    assert answer.steps[0].box == (250, 250, 300, 275)
+    assert answer.usage == Usage(14, 0, 4)
+    assert len(requests) == 4  # each refusal is met once
+    crop = requests[-1].json["messages"][2]["content"][0]["image_url"]["url"]
+    assert from_url(crop).tobytes() == answer.steps[0].crop.tobytes()
+
+
+async def test_a_callers_regex_is_refused_rather_than_ignored(tmp_path):
+    async with remote(tmp_path, lambda _: says("x")) as (engine, requests):
+        options = Options(decoding=Decoding(regex="[0-9]+"))
+        with pytest.raises(InputError, match="regex"):
+            await result_of(ask(VisionModel.of(engine), noise(), "Total?", options), Answer)
+    assert not requests
+
+
+async def test_control_tokens_are_broken_and_other_markup_is_not(tmp_path):
+    text = "<image> <end_of_utterance> <|im_end|> </s> [INST] <b>1 < 2</b> [A]"
+    async with remote(tmp_path, lambda _: says("x")) as (engine, requests):
+        await complete(engine, [Message.user(Picture(noise()), text)], Decoding())
+    sent = requests[0].json["messages"][0]["content"][1]["text"]
+    assert sent.replace("\u200b", "~") == (
+        "<~image> <~end_of_utterance> <~|im_end|> <~/s> [~INST] <b>1 < 2</b> [A]"
+    )
+
+
+@pytest.mark.parametrize(
+    ("status", "kind", "tries"),
+    [
+        (400, InputError, 1),
+        (401, EngineError, 1),
+        (429, Busy, 3),
+        (500, EngineError, 3),
+        (503, EngineUnavailable, 3),
+    ],
+)
+async def test_errors_are_passed_on_by_name_after_bounded_retries(tmp_path, status, kind, tries):
+    async with remote(tmp_path, lambda _: fails(status, "Why.", code="why")) as (engine, requests):
+        with pytest.raises(kind, match=r"Error: Why\.") as caught:
+            await complete(engine, HELLO, Decoding())
+    assert (type(caught.value), caught.value.code, len(requests)) == (kind, "why", tries)
+
+
+async def test_a_passing_failure_is_retried(tmp_path):
+    replies = iter([fails(503), says("Hi")])
+    async with remote(tmp_path, lambda _: next(replies)) as (engine, _):
+        assert (await complete(engine, HELLO, Decoding())).text == "Hi"
+
+
+async def test_a_silent_server_times_out(tmp_path):
+    over = threading.Event()
+    stall = lambda _: over.wait(30) and says("late")  # noqa: E731
+    async with remote(tmp_path, stall, timeout=1, retries=0) as (engine, _):
+        with pytest.raises(EngineTimeout):
+            await complete(engine, HELLO, Decoding())
+        over.set()
+
+
+async def test_a_reply_that_breaks_off_is_not_an_answer(tmp_path):
+    async with remote(tmp_path, lambda _: says("9.", finish=None)) as (engine, _):
+        with pytest.raises(EngineError, match="broke off"):
+            await complete(engine, HELLO, Decoding())
+
+
+async def test_only_the_key_that_was_given_for_the_server_is_sent(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "for-another-service")
+    for key, sent in ((None, "Bearer unused"), ("k", "Bearer k")):
+        async with remote(tmp_path, lambda _: says("x"), api_key=key) as (engine, requests):
+            await complete(engine, HELLO, Decoding())
+        assert requests[0].headers["authorization"] == sent
+
+
+async def test_of_several_models_one_must_be_named(tmp_path):
+    with pytest.raises(EngineUnavailable, match="lists: a, b"):
+        async with remote(tmp_path, says, models="ab"):
+            pass
+    async with remote(tmp_path, says, models="ab", model="b") as (engine, _):
+        assert engine.name == "b"

@@ -1,0 +1,33 @@
+import pytest
+from PIL import Image
+
+from viscot.models.families import CLIP_MEAN, TEXT_ONLY, UNLISTED, family_of
+
+
+def test_the_family_comes_from_the_config_and_never_from_the_name():
+    assert family_of({"model_type": "qwen3_vl", "_name_or_path": "my-llava"}).name == "qwen3-vl"
+    assert family_of({"model_type": "new", "vision_config": {}}) is UNLISTED
+    assert family_of({"model_type": "llama"}) is TEXT_ONLY
+
+
+def test_locating_heads_belong_to_one_size_of_a_family():
+    def heads(layers, size):
+        text = {"num_hidden_layers": layers, "hidden_size": size}
+        return family_of({"model_type": "idefics3", "text_config": text}).heads
+
+    assert (21, 8) in heads(30, 576)
+    assert heads(32, 960) == ()
+
+
+@pytest.mark.parametrize("size", [(1, 1), (26, 28), (1093, 5), (10000, 20), (4000, 3000)])
+def test_qwens_processor_has_nothing_left_to_resize(size):
+    from transformers.models.qwen2_vl.image_processing_qwen2_vl import smart_resize
+
+    width, height = family_of({"model_type": "qwen2_5_vl"}).view_size(size)
+    assert smart_resize(height, width) == (height, width)
+
+
+def test_llava_sees_the_image_centred_in_clips_mean_colour():
+    view = family_of({"model_type": "llava"}).view(Image.new("RGB", (9, 4), "red"), "low")
+    column = [view.getpixel((0, y)) for y in range(view.height)]
+    assert column == [CLIP_MEAN] * 2 + [(255, 0, 0)] * 4 + [CLIP_MEAN] * 3
