@@ -59,6 +59,12 @@ class Box(NamedTuple):
         return shared / (self.area + other.area - shared) if shared else 0.0
 
     def pixels(self) -> tuple[int, int, int, int]:
-        """The whole pixels that the box touches."""
-        x0, y0, x1, y1 = (round(edge, 6) for edge in self)  # 0.57 * 100 is not quite 57
-        return math.floor(x0), math.floor(y0), math.ceil(x1), math.ceil(y1)
+        """With each edge on the nearest pixel boundary. A sliver keeps the pixel that it is in."""
+        (x0, x1), (y0, y1) = _snapped(self.x0, self.x1), _snapped(self.y0, self.y1)
+        return x0, y0, x1, y1
+
+
+def _snapped(start: float, end: float) -> tuple[int, int]:
+    if round(start) == round(end) and start < end:
+        return math.floor(start), math.floor(start) + 1
+    return round(start), round(end)

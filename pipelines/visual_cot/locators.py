@@ -55,8 +55,11 @@ async def generate(run: Run, query: Query) -> Found | Notice:
         regex=dialect.grammar if model.can(Capability.REGEX) and not reasoning else None,
         keep_special_tokens=True,
     )
-    raw = (await run.first_pass(query.conversation.asking(request), decoding)).text.strip()
+    reply = await run.first_pass(query.conversation.asking(request), decoding)
+    raw = reply.text.strip()
     try:
+        if reasoning and reply.finish_reason == "length":  # a box so far was only in passing
+            raise UnreadableBox("was not reached before its reasoning was cut short")
         box = dialect.read(raw, query.size, model.view_size(query.size))
     except UnreadableBox as reason:
         message = f"The model's box {reason}, so there was no zoom. It wrote: {raw[:200]!r}"
@@ -119,10 +122,9 @@ async def unavailable(run: Run, query: Query) -> Notice:
 
 def within(box: Box, size: Size) -> Box:
     """A caller's box, clipped to the image."""
-    if not box.area:
+    if box.width <= 0 or box.height <= 0:
         raise InputError("A box is [x0, y0, x1, y1], with x0 < x1 and y0 < y1.", param="box")
-    x0, y0, x1, y1 = box.clipped(size).pixels()
-    if x1 <= x0 or y1 <= y0:
+    if not box.clipped(size).area:
         raise InputError(f"The box lies outside the {size[0]} × {size[1]} image.", param="box")
     return box.clipped(size)
 

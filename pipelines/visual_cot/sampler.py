@@ -15,7 +15,7 @@ class Sampler:
     center: bool = True  # move a square that sticks out back inside, instead of cutting it off
 
     def region(self, box: Box, size: Size, default_min_size: int) -> Box:
-        """The square around a box that lies in the image. It is clipped where it can't fit."""
+        """The square around a box that meets the image. It is clipped where it can't fit."""
         x0, y0, x1, y1 = box.pixels()
         least = (self.min_size or default_min_size) if self.expand else 1
         side = max(x1 - x0, y1 - y0, least)

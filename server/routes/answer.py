@@ -72,8 +72,9 @@ async def sample(body: SampleRequest, runtime: CurrentRuntime) -> SampleReply:
     if model is None and body.min_size is None and body.expand:
         message = f"No model is loaded, so min_size is the paper's {least}."
         warnings.append(Notice("default_min_size", message))
-    size = page.image.size
-    region = body.to_sampler().region(within(Box(*body.box), size), size, least).pixels()
+    box = Box(*body.box)
+    within(box, page.image.size)  # but like the authors' sampler, size the square by all of it
+    region = body.to_sampler().region(box, page.image.size, least).pixels()
     crop = await asyncio.to_thread(lambda: data_url(page.image.crop(region)))
     return SampleReply.model_validate(
         {"region": region, "crop": crop, "image": page.image, "warnings": warnings}
