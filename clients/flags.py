@@ -24,7 +24,7 @@ def settings_flags(shown: Collection[str] | None = None) -> Callable[[Command], 
 
 
 def server_flags(*shown: str) -> Callable[[Command], Command]:
-    """For a command that talks to a server: --url, and the settings of the one it starts without."""
+    """For a command that talks to a server: --url, or the settings of one that it starts."""
     url = click.option(
         "--url", envvar="VISCOT_URL", help="A running server. Without one, models are loaded here."
     )

@@ -62,7 +62,7 @@ class LocatingFields(Body):
     locator: LocatorName = "auto"
     sampler: SamplerFields = SamplerFields()
     preset: Literal["paper"] | None = None
-    """Pins the published method: a written box, a square of 224 px or more, the authors' prompts."""
+    """Pins the published method: a written box, a least side of 224, the authors' prompts."""
     reasoning: bool = False
     """Ask for reasoning steps while locating. They come back as `thought`."""
     include: list[Literal["crop", "overlay"]] = []

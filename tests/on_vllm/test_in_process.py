@@ -1,0 +1,149 @@
+"""SmolVLM-256M with its real weights. These tests share one started engine."""
+
+import json
+import re
+
+import httpx
+import openai
+import pytest
+
+from support.chat import sign, three_turns, user
+from support.pictures import as_url, noise
+from support.serving import Lent, events_of, runtime_with, serving, wait_until
+from viscot.models.engines import EngineSpec, load_engine
+
+pytestmark = pytest.mark.vllm
+
+MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+BOX = [200, 440, 700, 560]
+ASK = {"image": as_url(sign()), "question": "What is the room number?", "box": BOX}
+
+
+@pytest.fixture(scope="module")
+def tower_log(tmp_path_factory):
+    return tmp_path_factory.mktemp("vllm") / "tower.log"
+
+
+@pytest.fixture(scope="module")
+def engine(vllm_args, tower_log):
+    # vLLM's start-up rehearses its largest input; one tile will do for that.
+    quick = {"mm_processor_kwargs": {"size": {"longest_edge": 1024}}, "skip_mm_profiling": True}
+    spec = EngineSpec(tower_log.parent, MODEL, "vllm", dtype="float32", vllm_args=vllm_args | quick)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TORCH_CPU_TOWER_LOG", str(tower_log))
+        return load_engine(spec)
+
+
+@pytest.fixture(scope="module")
+def vllm(engine, tower_log):
+    tower_log.touch()
+    with serving(runtime_with(engine, tower_log.parent)) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def embedded(smolvlm, tmp_path_factory):
+    with serving(runtime_with(Lent(smolvlm), tmp_path_factory.mktemp("data"))) as client:
+        yield client
+
+
+def answered(client, body):
+    response = client.post("/v1/answer", json=body)
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        {"question": "Describe the picture.", "max_tokens": 16},
+        {"question": "<image> What is the room number?<end_of_utterance>"},
+        {"response_format": {"type": "regex", "regex": " ?[0-9]{2}"}},
+    ],
+    ids=["plain", "longer", "control tokens", "regex"],
+)
+def test_greedy_answers_for_a_given_box_equal_the_embedded_engines(vllm, embedded, change):
+    ours, theirs = answered(embedded, ASK | change), answered(vllm, ASK | change)
+    assert theirs["answer"] == ours["answer"]
+    assert theirs["confidence"] == pytest.approx(ours["confidence"], abs=2e-3)
+    for count in ("prompt_tokens", "image_tokens"):
+        assert theirs["usage"][count] == ours["usage"][count]
+
+
+def test_pass_2_and_later_questions_reuse_the_original(vllm, tower_log):
+    body, before = ASK | {"image": as_url(sign().resize((880, 700)))}, tower_log.stat().st_size
+
+    # SmolVLM's written box is no use, but it makes a first pass whose prefix the second shares.
+    first = answered(vllm, body | {"box": None, "locator": "generate"})
+    encoded = tower_log.stat().st_size - before
+    later = answered(vllm, body)
+
+    assert "42" in first["answer"]
+    assert first["usage"]["cached_tokens"] >= 64
+    assert encoded == 1 + len(first["steps"])
+    assert later["usage"]["cached_tokens"] >= 64
+    assert tower_log.stat().st_size - before == encoded + 1  # only the new crop
+
+
+def test_other_pixels_of_the_same_size_are_another_image(vllm):
+    body = {"question": "What is the room number?", "locator": "none"}
+    assert "42" in answered(vllm, body | {"image": ASK["image"]})["answer"]
+    assert "42" not in answered(vllm, body | {"image": as_url(noise(900, 700))})["answer"]
+
+
+def test_high_detail_tiles_the_image(vllm):
+    body = ASK | {"image": as_url(sign().crop((0, 400, 900, 600))), "box": None}
+    reply = answered(vllm, body | {"locator": "none", "detail": "high"})
+    assert reply["usage"]["image_tokens"] == 3 * 64
+    assert "42" in reply["answer"]
+
+
+def test_a_stream_is_the_box_and_then_the_tokens(vllm):
+    step, *tokens, (_, result) = events_of(vllm.post("/v1/answer", json=ASK | {"stream": True}))
+    assert step[0] == "step"
+    assert "".join(token["text"] for _, token in tokens) == result["answer"]
+
+
+def test_a_three_turn_chat(vllm):
+    client = openai.OpenAI(base_url=f"{vllm.base_url}/v1", api_key="unused")
+    replies = three_turns(client, MODEL, box=[100, 0, 800, 700])
+    assert all(reply.usage.prompt_tokens_details.cached_tokens >= 64 for reply in replies[1:])
+
+
+def test_stops_schemas_seeds_and_log_probabilities(vllm):
+    def chat(**fields):
+        body = {"messages": [user("Name a fruit.")], "max_tokens": 20} | fields
+        return vllm.post("/v1/chat/completions", json=body).json()["choices"][0]
+
+    fixed = {"response_format": {"type": "regex", "regex": "one two three"}}
+    assert chat(**fixed, stop="o thr")["message"]["content"] == "one tw"
+    entries = chat(**fixed, logprobs=True, top_logprobs=3)["logprobs"]["content"]
+    assert "".join(entry["token"] for entry in entries) == "one two three"
+    assert {len(entry["top_logprobs"]) for entry in entries} == {3}
+    schema = {"type": "json_schema", "json_schema": {"schema": {"enum": ["fig", "lime"]}}}
+    assert json.loads(chat(response_format=schema)["message"]["content"]) in ("fig", "lime")
+    assert chat(temperature=1, seed=3) == chat(temperature=1, seed=3)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"question": "7" * 3000}, "context holds 2,048"),
+        ({"question": "7" * 2000}, "2,?048"),
+        ({"response_format": {"type": "regex", "regex": "(a"}}, "regex|grammar"),
+        ({"box": None, "locator": "attention"}, "does not support attention"),
+    ],
+)
+def test_bad_input_is_a_400(vllm, change, cause):
+    response = vllm.post("/v1/answer", json=ASK | change)
+    assert response.status_code == 400
+    assert re.search(cause, response.json()["error"]["message"], re.IGNORECASE)
+
+
+def test_a_caller_who_leaves_aborts_the_request(vllm, engine):
+    endless = {"response_format": {"type": "regex", "regex": "(a1){900}"}, "max_tokens": 1800}
+    with pytest.raises(httpx.ReadTimeout):
+        vllm.post("/v1/answer", json=ASK | endless, timeout=httpx.Timeout(30, read=3))
+    wait_until(lambda: engine.llm.get_num_unfinished_requests() == 0)
+    assert "42" in answered(vllm, ASK)["answer"]
