@@ -10,9 +10,6 @@ from ..datasets import DOMAINS, domain
 from .intervals import Estimate, bootstrap, count, mean
 from .sheet import TALL, AnswerScore, Measure, Rows, Sheet
 
-# The first of these that a run has is the one that its charts and its gallery go by.
-HEADLINES: tuple[Measure, ...] = ("judge", "anls", "box_accuracy")
-
 
 @dataclass(frozen=True, kw_only=True)
 class Means:
@@ -69,7 +66,7 @@ def summarise(sheet: Sheet, baseline: str | None, seed: int) -> Summary:
         images=len(set(sheet.image)),
         boxes=count(sheet.box_area),
         tall_boxes=int((sheet.box_height > TALL).sum()),
-        headline=next(filter(sheet.has, HEADLINES), "anls"),
+        headline=_headline(sheet),
         baseline=baseline,
         arms=table(sheet.rows()) if len(sources) > 1 else next(iter(sources.values())),
         sources=sources,
@@ -79,6 +76,13 @@ def summarise(sheet: Sheet, baseline: str | None, seed: int) -> Summary:
         },
         average=across(published) if published else {},
     )
+
+
+def _headline(sheet: Sheet) -> Measure:
+    """The score that the charts and the gallery go by."""
+    if sheet.has("judge"):
+        return "judge"
+    return "anls" if sheet.has("anls") else "box_accuracy"
 
 
 def _scores(sheet: Sheet, arm: str, rows: Rows, baseline: str | None, seed: int) -> Scores:

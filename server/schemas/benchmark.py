@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from ...pipelines.evaluation.arms import Arm
 from ...pipelines.visual_cot import LocatorName, VisionModel
-from .answer import AnswerFields, SamplerFields
+from .answer import AnswerFields
 from .common import MAX_QUESTION, Body, Seed
 from .jobs import DatasetRequest
 
@@ -38,15 +38,15 @@ class ArmFields(AnswerFields):
         return Arm(name, model, fields.to_options(), true_box=given)
 
 
-# A name here is short for its options. The first is the baseline.
-NAMED_ARMS = {
-    **{name: ArmFields(locator=name) for name in ("none", *get_args(ArmLocator))},
-    "tiled": ArmFields(locator="none", detail="high"),
-    "paper": ArmFields(preset="paper"),
-    "no-expand": ArmFields(sampler=SamplerFields(expand=False)),
-    "no-center": ArmFields(sampler=SamplerFields(center=False)),
-    "no-expand-no-center": ArmFields(sampler=SamplerFields(expand=False, center=False)),
+_NAMED = {
+    **{name: {"locator": name} for name in ("none", *get_args(ArmLocator))},  # the baseline first
+    "tiled": {"locator": "none", "detail": "high"},
+    "paper": {"preset": "paper"},
+    "no-expand": {"sampler": {"expand": False}},
+    "no-center": {"sampler": {"center": False}},
+    "no-expand-no-center": {"sampler": {"expand": False, "center": False}},
 }
+NAMED_ARMS = {name: ArmFields.model_validate(options) for name, options in _NAMED.items()}
 
 
 def _names_the_answers(prompt: str) -> str:

@@ -29,7 +29,8 @@ def hide(stories: Sequence[Story], per_story: int, limit: int | None, seed: int)
     ]
     in_turn = (place for row in zip_longest(*drawn) for place in row if place)
     told = [number for number, story in enumerate(stories) if any(s.text for s in story.steps)]
-    return [_hidden(stories, told, *place, seed) for place in sorted(islice(in_turn, limit))]
+    chosen = sorted(islice(in_turn, limit))
+    return [_hidden(stories, told, number, index, seed) for number, index in chosen]
 
 
 def _draw(story: Story, seed: int) -> list[int]:
