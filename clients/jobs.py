@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import httpx
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
@@ -80,7 +81,7 @@ def finished_job(
     """
     places = {"data": _here(data)} | ({"image_root": _here(image_root)} if image_root else {})
     settings = settings_from(flags)
-    models = None if url else [settings.model, settings.engine, settings.engine_url]
+    models = None if url else [settings.model, settings.engine_url, settings.dialect]
     command = json.dumps([url, models, request, places], sort_keys=True, default=str)
     name = hashlib.sha256(command.encode()).hexdigest()
     receipt = settings.data_dir / "receipts" / name
@@ -97,10 +98,12 @@ def finished_job(
         except ServerError as error:
             if error.body["error"]["code"] == "model_changed":
                 receipt.unlink(missing_ok=True)
-                error.message += " Running this command again starts a new job."
+                note("Running this command again starts a new job.")
+            elif error.body["error"]["type"] == "server_error":
+                note("Finished items are kept. Run the same command to go on.")
             raise
-        except KeyboardInterrupt:
-            fate = "goes on at the server" if url else "has stopped"
+        except (KeyboardInterrupt, httpx.TransportError, click.ClickException):
+            fate = "stays with the server" if url else "has stopped"
             note(f"The job {job['id']} {fate}. Run the same command to take it up again.")
             raise
         receipt.unlink(missing_ok=True)

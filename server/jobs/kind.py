@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel
 
@@ -57,7 +57,7 @@ class Context:
 class Kind(ABC, Generic[Request, Item, Record]):
     """One run of one job. The plain methods are called on a thread, and may block."""
 
-    request_type: type[Request]  # its `kind` is a Literal, which names the kind
+    request_type: ClassVar[type[JobRequest]]  # `Request`; its `kind` is a Literal
     record_type: type[Record]  # what one item comes to; it is stored as JSON
     overlaps = True  # whether several items may be in flight; not where they are timed
 

@@ -17,7 +17,7 @@ from ..errors import describe
 from ..files import remove_if_abandoned
 from ..runtime import Runtime
 from ..schemas.common import new_id
-from ..schemas.jobs import JobRequest
+from ..schemas.jobs import JobRequest, Status
 from .kinds import KINDS
 from .run import Run
 from .store import Store
@@ -94,7 +94,8 @@ class Queue:
 
     async def resume(self, job_id: str) -> None:
         """Queue a failed or cancelled job again. One that runs or has succeeded stays as it is."""
-        stopped, lazy = ("failed", "cancelled", "queued"), self._runtime.lazy
+        stopped: list[Status] = ["failed", "cancelled", "queued"]
+        lazy = self._runtime.lazy
         await asyncio.to_thread(self.store.enqueue, job_id, stopped, foreground=lazy, crashes=0)
         self._own.add(job_id)
         self.start()

@@ -25,7 +25,7 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 def _by_kind(fields: Any, _: object) -> JobRequest:
     """The union only documents the kinds: its own errors would name every one of them."""
     if not isinstance(fields, dict):
-        return JobRequest.model_validate(fields)
+        raise InputError("Send a JSON object, with Content-Type: application/json.")
     if not isinstance(name := fields.get("kind"), str) or name not in KINDS:
         raise InputError(f"kind: the kinds are {', '.join(KINDS)}.", param="kind")
     return KINDS[name].request_type.model_validate(fields)

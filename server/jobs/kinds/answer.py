@@ -142,7 +142,7 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
             count, status = count_pages(_read(path)), path.stat()
         except InputError as error:
             return [Sheet(path, name, None, fault=str(error))]
-        pages = [self.request.page] if self.request.page else range(1, count + 1)
+        pages = [self.request.page] if self.request.page else range(1, max(count, 1) + 1)
         return [Sheet(path, name, page, (status.st_size, status.st_mtime_ns)) for page in pages]
 
     def _decode(self, sheet: Sheet) -> Image:
