@@ -13,7 +13,7 @@ _BATCH = 64
 
 
 class SentenceEncoder:
-    paraphrase = 0.8
+    paraphrase = 0.7  # set by reading all-MiniLM-L6-v2's scores of real candidates
 
     def __init__(self, name: str, device: str | None = None) -> None:
         self.name = name

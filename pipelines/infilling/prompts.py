@@ -6,7 +6,7 @@ from ...models.engine import Message
 from .records import Foveation, Gap, Step
 from .request import Method
 
-CAPTION = "Provide a one-sentence caption for the provided image."
+CAPTION = "Write a short caption for this photo."
 
 _STEP_CHARACTERS = 2000  # of a neighbour's text
 _CAPTION_CHARACTERS = 120
@@ -37,63 +37,60 @@ def _between(before: str, after: str, focus: str | None = None) -> str:
     return f"{topic}Later: {_line(after)}\nNow: {_line(before)}\nWhat happens in between?"
 
 
+_FISHING = "a family fishing trip to a lake"
+_TIRE = "how to fix a flat tire"
+_CONCERT = "Mia's school concert"
+_JOB = "how to find a job"
+
 _SUMMARY = _few_shot(
-    "Summarize the steps in one sentence.",
+    "Say in one short sentence what the steps are about as a whole. Do not list them.",
     (
         "- We drove to the lake. (Picture: A red car by a pier)\n"
         "- Dad caught a trout. (Picture: A man and a boy in a boat)\n"
         "- Dinner was great. (Picture: A campfire)",
-        "A father and his son go fishing at a lake and cook their catch on a campfire.",
+        "A father and his son spend a day fishing at a lake.",
     ),
     (
         "- Take off the wheel.\n- Patch the tube.\n- Pump up the tire.",
-        "Instructions for fixing a flat bicycle tire with a patch and a pump.",
+        "Instructions for fixing a flat bicycle tire.",
     ),
     (
         "- Mia was nervous. (Picture: A girl with a violin)\n"
         "- Everyone clapped. (Picture: A school hall)",
-        "Mia overcomes her nerves and plays the violin at a school concert.",
+        "Mia plays the violin at a school concert.",
     ),
 )
 
+# A focus that names things from single steps draws them into every gap, so it stays general.
 _FOCUS = _few_shot(
-    "List the main people, places and things of the summary.",
-    (
-        "A father and his son go fishing at a lake and cook their catch on a campfire.",
-        "father, son, lake, fishing",
-    ),
-    (
-        "Instructions for fixing a flat bicycle tire with a patch and a pump.",
-        "fixing a flat tire, bicycle, patch",
-    ),
-    (
-        "Mia overcomes her nerves and plays the violin at a school concert.",
-        "Mia, violin, school concert",
-    ),
+    "Name the topic of the summary in a few words, without details.",
+    ("A father and his son spend a day fishing at a lake.", _FISHING),
+    ("Instructions for fixing a flat bicycle tire with a patch, glue and a pump.", _TIRE),
+    ("Mia plays the violin at a school concert.", _CONCERT),
 )
 
 # A focus, the step before, the step after, and the step that belongs between them.
 _GAPS = (
     (
-        "father, son, lake, fishing",
+        _FISHING,
         Step("We drove to the lake.", caption="A red car by a pier"),
         Step("Dad caught a trout.", caption="A man and a boy in a boat"),
         "We rowed out and cast our lines.",
     ),
     (
-        "fixing a flat tire, bicycle, patch",
+        _TIRE,
         Step("Take off the wheel."),
         Step("Patch the tube."),
         "Pull out the tube and find the leak.",
     ),
     (
-        "Mia, violin, school concert",
+        _CONCERT,
         Step("Mia was nervous.", caption="A girl with a violin"),
         Step("She played beautifully.", caption="A school hall"),
         "She took a deep breath and walked on stage.",
     ),
     (
-        "finding a job, interview",
+        _JOB,
         Step("Send in your application."),
         Step("Arrive early for the interview."),
         "Practice your answers to common questions.",
@@ -121,13 +118,13 @@ _COI = _few_shot(
 _STORY = _few_shot(
     "Continue the story with one sentence that tells the events given under Now.",
     (
-        "Summary: A father and his son go fishing at a lake.\nTopic: father, son, lake\n"
+        f"Summary: A father and his son go fishing at a lake.\nTopic: {_FISHING}\n"
         "Story so far: (nothing yet)\n"
         "Now:\n- We drove to the lake. (Picture: A red car by a pier)\n- We rowed out.",
         "We parked our red car by the pier and rowed out onto the lake.",
     ),
     (
-        "Summary: Mia plays the violin at a school concert.\nTopic: Mia, violin\n"
+        f"Summary: Mia plays the violin at a school concert.\nTopic: {_CONCERT}\n"
         "Story so far: Mia's hands shook as she began to play.\n"
         "Now:\n- Everyone clapped. (Picture: A school hall)",
         "When the last note faded, the whole hall burst into applause.",
@@ -137,13 +134,13 @@ _STORY = _few_shot(
 _INSTRUCTION = _few_shot(
     "Rewrite the Step as one clear instruction, with useful detail from the steps around it.",
     (
-        "Summary: Instructions for fixing a flat bicycle tire.\nTopic: flat tire, patch\n"
+        f"Summary: Instructions for fixing a flat bicycle tire.\nTopic: {_TIRE}\n"
         "Just before:\n- Find the leak.\nJust after:\n- Let the glue dry.\n"
         "Step: Patch the tube.",
         "Glue a patch over the leak in the tube, and let it dry.",
     ),
     (
-        "Summary: Instructions for finding a job.\nTopic: job, interview\n"
+        f"Summary: Instructions for finding a job.\nTopic: {_JOB}\n"
         "Just after:\n- Note the closing date.\n"
         "Step: Read the listings.",
         "Read the job listings, and note when each one closes.",

@@ -1,5 +1,6 @@
 """Step 1 of Algorithm 1: write candidate texts for a gap, and choose the most consistent."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -94,9 +95,12 @@ async def _compared(
     """Likeness is the nearer of two measures, words and meaning, each over its threshold."""
     steps = await context.embed_texts(told)  # [steps, width]
     vectors = await context.embed_texts([one.text for one in candidates])
+    others = [*told, *prompts.EXEMPLAR_STEPS]
+    overlaps = await asyncio.to_thread(
+        lambda: [max(overlap(one.text, other) for other in others) for one in candidates]
+    )
     compared = []
-    for one, vector in zip(candidates, vectors, strict=True):
-        words = max(overlap(one.text, text) for text in (*told, *prompts.EXEMPLAR_STEPS))
+    for one, vector, words in zip(candidates, vectors, overlaps, strict=True):
         meaning = float((steps @ vector).max())
         likeness = max(words / COPIED_WORDS, meaning / context.models.embedder.paraphrase)
         compared.append(replace(one, likeness=likeness, rejected=rejecting and likeness >= 1))

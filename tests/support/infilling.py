@@ -31,9 +31,13 @@ def writing(step=None):
         if is_infill(call):
             return step(call) if step else f"Step{hash((call.text, call.decoding.seed)):x}."
         instruction = call.messages[0].text
-        if instruction.startswith("Summarize"):
+        if instruction.startswith("Say in one"):
             return "The summary."
-        return "the focus" if instruction.startswith("List") else f"Passage {len(call.text)}."
+        return (
+            "the focus"
+            if instruction.startswith("Name the topic")
+            else f"Passage {len(call.text)}."
+        )
 
     return script
 
