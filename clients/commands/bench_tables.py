@@ -44,14 +44,17 @@ def benchmark_tables(result: Json) -> Iterator[tuple[str, Table]]:
         title = f"{result['boxes']:,} true boxes, {result['tall_boxes']:,} of them tall"
         yield title, _table("Arm", located, columns)
 
-    for noun, groups in (("source", result["sources"]), ("domain", result["domains"])):
-        if len(groups) > 1:
-            named = [
-                *groups.items(),
-                *([("Average", result["average"])] if result["average"] else []),
-            ]
-            columns = {name: [figure(rows[arm][score]) for arm in arms] for name, rows in named}
-            yield f"{TITLES[score]} by {noun}", _table("Arm", arms, columns)
+    yield from _breakdown(result, "source", score, arms)
+    yield from _breakdown(result, "domain", score, arms)
+    if located and score != "box_accuracy":
+        yield from _breakdown(result, "source", "box_accuracy", located)
+
+
+def _breakdown(result: Json, noun: str, measure: str, arms: Json) -> Iterator[tuple[str, Table]]:
+    if len(groups := result[f"{noun}s"]) > 1:
+        named = groups | ({"Average": result["average"]} if result["average"] else {})
+        columns = {name: [figure(row[arm][measure]) for arm in arms] for name, row in named.items()}
+        yield f"{TITLES[measure]} by {noun}", _table("Arm", arms, columns)
 
 
 def infill_tables(result: Json) -> Iterator[tuple[str, Table]]:

@@ -186,8 +186,10 @@ def _with_box(outcome: Outcome, step: Step | None, truth: Box | None) -> Outcome
         outcome = replace(outcome, box=step.box, region=step.region, raw=step.raw)
     if truth is None:
         return outcome
-    iou, holds = (step.box.iou(truth), step.region.holds(truth)) if step else (0.0, False)
-    return replace(outcome, iou=iou, crop_holds_box=holds)
+    if step is None:
+        return replace(outcome, iou=0.0, crop_holds_box=False)
+    holds = step.region.holds(Box(*truth.pixels()))  # a label's edges may lie between pixels
+    return replace(outcome, iou=step.box.iou(truth), crop_holds_box=holds)
 
 
 async def _judged(

@@ -57,6 +57,7 @@ def test_a_folder_is_tabled_by_source_and_by_domain(tmp_path):
     output = bench("benchmark", "--arm", "generate").stdout
     assert row(output.partition("ANLS by source")[2], "Arm") == ["docvqa", "cub", "Average"]
     assert row(output.partition("ANLS by domain")[2], "generate") == ["1.000"] * 3
+    assert row(output.partition("Box@0.5 by source")[2], "generate") == ["1.000"] * 3
 
 
 def test_it_runs_the_infill_benchmark(tmp_path):

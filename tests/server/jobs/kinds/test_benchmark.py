@@ -182,6 +182,13 @@ def test_data_without_boxes_has_no_box_scores_and_no_true_box_arm(server, tmp_pa
     assert (alone.status_code, alone.json()["error"]["param"]) == (400, "arms")
 
 
+def test_the_true_boxs_own_crop_holds_it_where_its_edges_lie_between_pixels(server, tmp_path):
+    data = receipts(tmp_path / "coco.jsonl", 1, bboxs=[[3.24, 159.6, 159.64, 472.12]])
+    with server() as client:
+        arm = finished(client, "benchmark", data, locators=["given"])["result"]["arms"]["given"]
+    assert (arm["box_accuracy"], arm["crop_holds_box"]) == (1, 1)
+
+
 def test_an_unreadable_box_is_a_miss(server, data):
     def script(call):
         return "no idea" if "total 0?" in call.text else short_sighted(call)
