@@ -4,9 +4,6 @@ import random
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ...models.engine import Capability, Decoding
 from ...models.errors import InputError
 from ...models.families import Size
@@ -15,7 +12,7 @@ from ..events import Notice
 from .conversation import Conversation
 from .dialects import UnreadableBox
 from .dialects.dialect import BRIEF
-from .dialects.frames import Frame
+from .focus import focus
 from .run import Run
 
 BOX_TOKENS = 128
@@ -75,22 +72,10 @@ async def attention(run: Run, query: Query) -> Found:
     decoding = Decoding(max_tokens=BOX_TOKENS if reasoning else DRAFT_TOKENS, attention=True)
     draft = await run.first_pass(query.conversation.asking(request), decoding)
     assert draft.attention is not None
-    box = peak(draft.attention, query.size, padded=run.model.engine.family.fit == "pad")
-    text, least_crop = draft.text.strip(), round(ATTENTION_CONTEXT * max(query.size))
-    return Found(box, text, text if reasoning else None, least_crop)
-
-
-def peak(weights: NDArray[np.float32], size: Size, *, padded: bool) -> Box:
-    """The strongest cell of a [rows, columns] map, with its neighbours that are half as strong."""
-    frame, grid = Frame(span=None, padded=padded), (weights.shape[1], weights.shape[0])
-    cells = {
-        (y, x): cell
-        for y, x in np.ndindex(weights.shape)
-        if (cell := frame.to_box((x, y, x + 1, y + 1), size, grid).clipped(size)).area
-    }
-    top = max(cells, key=lambda at: weights[at])
-    near = (at for at in cells if max(abs(at[0] - top[0]), abs(at[1] - top[1])) <= 1)
-    return Box.union([cells[top], *(cells[at] for at in near if weights[at] >= weights[top] / 2)])
+    side = max(run.model.dialect.least_crop, round(ATTENTION_CONTEXT * max(query.size)))
+    box = focus(draft.attention, query.size, side, padded=run.model.engine.family.fit == "pad")
+    text = draft.text.strip()
+    return Found(box, text, text if reasoning else None, side)
 
 
 async def center(run: Run, query: Query) -> Found:

@@ -15,6 +15,7 @@ class VisionModel:
     engine: Engine
     dialect: Dialect
     writes_boxes: bool
+    rambles: bool = False  # after a brief answer, it goes on to recite the page
 
     @classmethod
     def of(cls, engine: Engine, dialect: str | None = None) -> "VisionModel":
@@ -24,7 +25,7 @@ class VisionModel:
             untrained = replace(
                 VISCOT, least_crop=family.tile, brief_question=BRIEF, crop_turn=None
             )
-            return cls(engine, untrained, writes_boxes=False)
+            return cls(engine, untrained, writes_boxes=False, rambles=True)
         return cls(engine, DIALECTS.get(dialect or family.name, VISCOT), writes_boxes=True)
 
     def can(self, capability: Capability) -> bool:

@@ -34,7 +34,7 @@ async def answer(
 
     turns = conversation.with_crops(run.model, steps, options.brief)
     with run.timing("answer"):
-        outputs = trimmed(model.engine.generate(turns, options.decoding), options)
+        outputs = trimmed(model.engine.generate(turns, run.answer_decoding), options)
         async with aclosing(outputs):
             while not isinstance(reply := await anext(outputs), Completion):
                 yield reply

@@ -19,12 +19,20 @@ class Run:
 
     def __init__(self, model: VisionModel, options: Options) -> None:
         if options.preset == "paper":
-            model = replace(model, dialect=VISCOT, writes_boxes=True)
+            model = replace(model, dialect=VISCOT, writes_boxes=True, rambles=False)
         self.model, self.options = model, options
         self.locator = _locator(model, options)
         self.usage, self.timings = Usage(), Timings()
         self._started = time.perf_counter()
         self._check()
+
+    @property
+    def answer_decoding(self) -> Decoding:
+        decoding = self.options.decoding
+        is_free = decoding.regex is None and decoding.json_schema is None
+        if self.options.brief and self.model.rambles and is_free:
+            return replace(decoding, stop=(*decoding.stop, "\n"))
+        return decoding
 
     async def first_pass(self, messages: Sequence[Message], decoding: Decoding) -> Completion:
         decoding = replace(decoding, cache_salt=self.options.decoding.cache_salt)

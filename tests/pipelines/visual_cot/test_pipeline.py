@@ -18,7 +18,7 @@ from viscot.pipelines.visual_cot import (
     converse,
     locate,
 )
-from viscot.pipelines.visual_cot.locators import peak
+from viscot.pipelines.visual_cot.focus import focus
 
 IMAGE = noise(1000, 600)
 SMOLVLM = family_of({"model_type": "idefics3"})
@@ -107,6 +107,14 @@ async def test_a_model_that_writes_no_boxes_is_located_by_its_attention():
     ]
 
 
+async def test_a_rambling_models_brief_answer_ends_with_its_line_unless_it_has_a_format():
+    engine, any_object = smolvlm(), Decoding(json_schema={"type": "object"})
+    await asked(engine, locator="none")
+    await asked(engine, locator="none", decoding=any_object)
+    await asked(engine, locator="none", brief=False)
+    assert [call.decoding.stop for call in engine.calls] == [("\n",), (), ()]
+
+
 async def test_without_any_way_to_locate_auto_warns_and_attention_is_refused():
     result = await asked(smolvlm(attention=False))
     assert (result.steps, result.warnings[0].code) == ((), "no_locator")
@@ -114,11 +122,11 @@ async def test_without_any_way_to_locate_auto_warns_and_attention_is_refused():
         await asked(smolvlm(attention=False), locator="attention")
 
 
-def test_the_peak_takes_in_strong_neighbours_and_ignores_the_padding():
+def test_the_focus_is_the_centre_of_the_attention_near_its_peak_outside_the_padding():
     weights = np.zeros((4, 4), np.float32)
-    weights[0, 0], weights[1, 2], weights[1, 3], weights[2, 0] = 9, 4, 3, 3
-    assert peak(weights, (400, 200), padded=False) == (0, 0, 100, 50)
-    assert peak(weights, (400, 200), padded=True) == (200, 0, 400, 100)
+    weights[0, 0], weights[1, 2], weights[1, 3], weights[2, 0] = 9, 6, 2, 3
+    assert focus(weights, (400, 200), 60, padded=False).pixels() == (0, 0, 100, 50)
+    assert focus(weights, (400, 200), 200, padded=True).pixels() == (225, 0, 325, 100)
 
 
 async def test_the_paper_preset_pins_the_method_on_any_model():
