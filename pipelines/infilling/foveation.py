@@ -17,8 +17,11 @@ async def multipoint_foveation(context: Context, steps: Sequence[Step]) -> Fovea
     replies = await together(context.write(asked, 64, seed) for seed in seeds)
     candidates = tuple(Summary(first_line(reply.text), reply.logprob) for reply in replies)
     summary = _most_likely(context, [one for one in candidates if one.text])
-    focus = await context.write(prompts.focus(summary), 24)
-    return Foveation(summary, first_line(focus.text) or summary, candidates)
+    reply = await context.write(prompts.focus(summary), 24)
+    focus = first_line(reply.text)
+    if reply.finish_reason == "length":  # a focus that breaks off invites the writer to finish it
+        focus = focus.partition(",")[0]
+    return Foveation(summary, focus or summary, candidates)
 
 
 def _most_likely(context: Context, summaries: Sequence[Summary]) -> str:

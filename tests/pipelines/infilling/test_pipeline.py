@@ -305,6 +305,11 @@ async def test_the_focus_comes_from_the_summary_with_the_highest_summed_log_prob
     assert result.foveation.focus == "the focus"
 
 
+async def test_a_focus_that_runs_on_is_cut_to_its_first_clause():
+    writer = ScriptedEngine(lambda call: "a sunny city" + ", and more" * 20)
+    assert (await run(scripted_models(writer=writer), depth=0)).foveation.focus == "a sunny city"
+
+
 async def test_a_writer_without_log_probabilities_gives_its_greedy_summary_and_a_warning():
     class Silent(ScriptedEngine):
         async def generate(self, messages, decoding):
