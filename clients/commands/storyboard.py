@@ -4,7 +4,6 @@ import base64
 import json
 import re
 from collections.abc import Mapping
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,7 @@ def write_storyboard(result: Mapping[str, Any], title: str, folder: Path) -> Pat
             kind, _, data = step["image"].partition(";base64,")
             suffix = "png" if kind.endswith("png") else "jpg"
             (folder / f"{number:03}-{step['origin']}.{suffix}").write_bytes(base64.b64decode(data))
-    source = resources.files(__package__).joinpath("storyboard.jinja").read_text(encoding="utf-8")
+    source = Path(__file__).with_suffix(".jinja").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     page = folder / "storyboard.html"
     page.write_text(template.render(result, title=title), encoding="utf-8")
