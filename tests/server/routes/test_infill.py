@@ -11,6 +11,7 @@ from support.infilling import (
 from support.pictures import as_url, encoded, from_url, noise
 from support.scripted import ScriptedEngine
 from support.serving import events_of, runtime_with, serving, wait_until
+from viscot.models import engines
 from viscot.models.errors import EngineError
 from viscot.server import infilling
 
@@ -122,7 +123,8 @@ def loads(monkeypatch):
 
         return load
 
-    monkeypatch.setattr(infilling, "local_kind", lambda: "transformers")
+    for module in (engines, infilling):
+        monkeypatch.setattr(module, "local_kind", lambda: "transformers")
     monkeypatch.setattr(infilling, "load_embedder", loading(ColourEmbedder))
     monkeypatch.setattr(infilling, "load_illustrator", loading(ColourIllustrator))
     monkeypatch.setattr(infilling, "load_engine", loading(lambda: ScriptedEngine(writing())))
@@ -151,7 +153,8 @@ def test_clip_and_diffusion_load_once_and_only_for_a_request_that_draws(tmp_path
 def test_beside_vllm_the_served_model_writes_and_the_papers_models_draw(
     tmp_path, loads, monkeypatch
 ):
-    monkeypatch.setattr(infilling, "local_kind", lambda: "vllm")
+    for module in (engines, infilling):
+        monkeypatch.setattr(module, "local_kind", lambda: "vllm")
     with server(tmp_path) as client:
         assert post(client).is_success
     assert names(loads) == ["CompVis/stable-diffusion-v1-4", "ViT-L-14"]
