@@ -20,6 +20,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (ViscotError, OSError) as error:  # the user's to mend, so no traceback
             raise click.ClickException(str(error)) from error
+        except UnicodeEncodeError as error:
+            text = ascii(error.object[error.start : error.end])
+            raise click.ClickException(f"{text} can't be written as {error.encoding}.") from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -32,6 +32,10 @@ class Picture:
 
     image: Image
     detail: Detail = "low"
+    padded: bool = False  # centre the small view in a square, even if its family wouldn't
+
+    def view(self, family: Family) -> Image:
+        return family.view(self.image, self.detail, self.padded)
 
 
 @dataclass(frozen=True)

@@ -47,12 +47,14 @@ class Family:
         )
         return width * self.cell, height * self.cell
 
-    def view(self, image: Image.Image, detail: Detail) -> Image.Image:
+    def view(self, image: Image.Image, detail: Detail, padded: bool = False) -> Image.Image:
         """The pixels that go to the model's processor: the same on every engine."""
         if self.fit == "pad":
             return _padded(_bounded(image))
         if detail == "high":
             return _bounded(image)
+        if padded:
+            image = _padded(_bounded(image))
         return image.resize(self.view_size(image.size), Image.Resampling.LANCZOS, reducing_gap=3)
 
     def processor_options(self, detail: Detail) -> dict[str, Any]:
@@ -89,12 +91,15 @@ _BY_MODEL_TYPE = {
     "qwen2_5_vl": Family("qwen2.5-vl", tile=784, cell=28),
     "qwen3_vl": _QWEN3,
     "qwen3_vl_moe": _QWEN3,
+    "qwen3_5": _QWEN3,
+    "qwen3_5_moe": _QWEN3,
     "internvl": Family("internvl", "stretch", 448),
     "internvl_chat": Family("internvl", "stretch", 448),
     "paligemma": Family(
         "paligemma", "stretch", 224, chat_template=PALIGEMMA_TEMPLATE, causal_prompt=False
     ),
     "glm4v": _GLM,
+    "glm46v": _GLM,
     "glm4v_moe": _GLM,
 }
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pillow_heif
 import pypdfium2
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from ..models.errors import InputError, TooLarge
 from .events import Notice
@@ -25,6 +25,7 @@ _SRGB = ImageCms.createProfile("sRGB")
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+PngImagePlugin.MAX_TEXT_CHUNK = 32 << 20  # editors write their whole history into a PNG's XMP
 
 
 @dataclass(frozen=True)
@@ -97,9 +98,20 @@ def _pdf_page(data: bytes, page: int | None, max_pixels: int) -> tuple[Image.Ima
         width, height = sheet.get_size()  # in points, 72 an inch
         # A photo saved as a PDF often has a point for each pixel; 200 dpi would only blow it up.
         budget = min(max_pixels, 36_000_000)
-        scale = min(PDF_DPI / 72, 0.99 * math.sqrt(budget / (width * height)))
+        scale = min(
+            max([PDF_DPI / 72, *_scan_scales(sheet)]), 0.99 * math.sqrt(budget / (width * height))
+        )
         with closing(sheet.render(scale=scale)) as bitmap:  # pyright: ignore[reportArgumentType]
             return bitmap.to_pil().convert("RGB"), len(document)
+
+
+def _scan_scales(sheet: pypdfium2.PdfPage) -> Iterator[float]:
+    """Pixels a point of each image that fills half the page. The zoom needs all that they hold."""
+    for part in sheet.get_objects(max_depth=1):
+        if isinstance(part, pypdfium2.PdfImage):
+            left, bottom, right, top = part.get_bounds()
+            if (area := (right - left) * (top - bottom)) >= math.prod(sheet.get_size()) / 2:
+                yield math.sqrt(math.prod(part.get_px_size()) / area)
 
 
 def _frames(image: Image.Image) -> int:
@@ -119,6 +131,8 @@ def _raster_page(data: bytes, page: int | None, max_pixels: int) -> tuple[Image.
     with suppress(Exception):  # broken EXIF says nothing of the pixels, which stay as stored
         ImageOps.exif_transpose(image, in_place=True)
     upright = _on_white(_in_srgb(_eight_bit(image)))
+    if image.format == "TIFF":
+        upright = _square_pixels(upright, *map(float, image.info.get("dpi", (1, 1))))
     upright.info = {}  # no location or camera data travels on with a crop
     return upright, count
 
@@ -128,14 +142,24 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     if not image.mode.startswith(("I", "F")):
         return image
     values = np.nan_to_num(np.asarray(image, dtype=np.float32))
+    tags = getattr(image, "tag_v2", {})  # of a TIFF
     if image.mode.startswith("I;16"):
-        low, high = 0, 65535
+        low, high = 0, 2 ** tags.get(ExifTags.Base.BitsPerSample, [16])[0] - 1
+        if tags.get(ExifTags.Base.PhotometricInterpretation) == 0:  # white is zero
+            low, high = high, low
     else:  # 32-bit integers and floats have no agreed range
         low, high = min(values.min(), 0), max(values.max(), 1)
     grey = np.rint((values - low) * (255 / (high - low))).astype(np.uint8)
     if "transparency" in image.info:
         grey[values == image.info["transparency"]] = 255
     return Image.fromarray(grey)
+
+
+def _square_pixels(image: Image.Image, across: float, down: float) -> Image.Image:
+    """A fax has twice as many dots an inch across as down."""
+    if down > 0 and 1.5 < across / down < 2.5:
+        return image.resize((image.width, round(image.height * across / down)))
+    return image
 
 
 def _in_srgb(image: Image.Image) -> Image.Image:

@@ -149,8 +149,7 @@ class InfillRoles:
             remote = replace(served, kind="openai", url=settings.writer_url, api_key=key)
             return load_engine(replace(remote, model=settings.writer))
         if settings.writer is None:
-            kind = served.kind or ("openai" if served.url else local_kind())
-            is_served = kind != "transformers"
+            is_served = served.chosen_kind() != "transformers"
         else:
             is_served = settings.writer in ("served", served.model)
         if is_served:

@@ -30,6 +30,7 @@ class Runtime:
             lambda: VisionModel.of(load_engine(settings.engine_spec()), settings.dialect),
             name=settings.model or settings.engine_url or "the default model",
             setting="--engine-url" if settings.engine_url else "--model",
+            persistent=bool(settings.engine_url),
         )
         self.infilling = InfillRoles(self)
         self.judging = JudgeRoles(self)

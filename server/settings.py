@@ -24,7 +24,7 @@ from .judging import JudgeSettings
 MB = 1 << 20
 
 
-class Settings(BaseSettings, InfillSettings, JobSettings, JudgeSettings):
+class Settings(BaseSettings, InfillSettings, JobSettings, JudgeSettings):  # pyright: ignore[reportIncompatibleVariableOverride]
     model_config = SettingsConfigDict(
         env_prefix="VISCOT_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
     )
@@ -41,7 +41,7 @@ class Settings(BaseSettings, InfillSettings, JobSettings, JudgeSettings):
     engine: EngineKind | None = None
     """By default openai given a URL, vllm beside an NVIDIA GPU, and otherwise transformers."""
     device: str | None = None
-    """For the transformers engine: cpu, cuda, cuda:1, mps. By default the best there is."""
+    """cpu, cuda, cuda:1 or mps, which implies the transformers engine. By default the best."""
     dtype: Literal["float32", "float16", "bfloat16"] | None = None
     """By default float32 on a CPU, and the checkpoint's own on a GPU."""
     cache_mb: int = Field(1024, ge=0)

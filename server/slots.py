@@ -17,8 +17,12 @@ logger = logging.getLogger(__name__)
 class Slot(Generic[Loaded]):
     """A failed load fails only the requests that need it, and names the setting to change."""
 
-    def __init__(self, load: Callable[[], Loaded], *, name: str, setting: str) -> None:
+    def __init__(
+        self, load: Callable[[], Loaded], *, name: str, setting: str, persistent: bool = False
+    ) -> None:
+        """A `persistent` slot keeps trying: its load is cheap, and its server may start late."""
         self._load, self._name, self._setting = load, name, setting
+        self._persistent = persistent
         self._future: Future[Loaded] | None = None
 
     @property
@@ -45,6 +49,9 @@ class Slot(Generic[Loaded]):
         if not (future := self.start()).done():
             raise EngineUnavailable(f"Still loading {self._name}.", code="model_loading")
         if error := future.exception():
+            if self._persistent:
+                self._future = None
+                self.start()
             raise EngineUnavailable(str(error), code="model_not_loaded")
         return future.result()
 

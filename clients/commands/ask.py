@@ -1,5 +1,6 @@
 """viscot ask"""
 
+import math
 import re
 from pathlib import Path
 from typing import Any, get_args
@@ -14,7 +15,10 @@ from ..output import errors_as_json, json_flag, note, print_json, printable, sav
 
 
 def _box(text: str) -> list[float]:
-    return [float(number) for number in re.split(r"[\s,]+", text.strip("[]() "))]
+    box = [float(number) for number in re.split(r"[\s,]+", text.strip("[]() "))]
+    if not all(map(math.isfinite, box)):
+        raise ValueError("a box is four numbers")
+    return box
 
 
 def _writable(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
@@ -49,6 +53,8 @@ def _writable(context: click.Context, parameter: click.Parameter, path: Path | N
 @server_flags("model", "engine", "engine_url", "dialect")
 def ask(image: str, as_json: bool, save: Path | None, url: str | None, **flags: Any) -> None:
     """Answer a QUESTION about an IMAGE, which is a file or a URL."""
+    if save and save.exists() and Path(image).exists() and save.samefile(image):
+        raise click.UsageError("--save would overwrite the image.")
     fields = ("question", "locator", "box", "page", "detail", "preset", "reasoning")
     body = {name: flags.pop(name) for name in fields} | {
         "image": image_string(image),

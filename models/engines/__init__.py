@@ -37,10 +37,15 @@ class EngineSpec:
     timeout: float = 120
     retries: int = 2
 
+    def chosen_kind(self) -> EngineKind:
+        if self.kind or self.url:
+            return self.kind or "openai"
+        return "transformers" if self.device else local_kind()  # vLLM picks its own devices
+
 
 def load_engine(spec: EngineSpec) -> Engine:
     """Download, convert and load as needed. This blocks, perhaps for minutes."""
-    kind = spec.kind or ("openai" if spec.url else local_kind())
+    kind = spec.chosen_kind()
     if kind == "openai":
         from .remote import RemoteEngine
 

@@ -1,6 +1,7 @@
 """Any OpenAI-compatible server: `vllm serve`, SGLang, llama.cpp or a hosted API."""
 
 import asyncio
+import json
 import re
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -58,14 +59,14 @@ class RemoteEngine:
             async with await self._open(chat, decoding) as stream:
                 async for chunk in stream:
                     usage = _usage(chunk) or usage
-                    for choice in chunk.choices:
-                        delta = Delta(choice.delta.content or "", _tokens(choice))
+                    for choice in chunk.choices or ():  # servers leave out what OpenAI requires
+                        delta = Delta(_text(choice), _tokens(choice))
                         text, tokens = text + delta.text, tokens + delta.tokens
                         finish = choice.finish_reason or finish
                         yield delta
-        if finish not in ("stop", "length"):
+        if finish not in ("stop", "length", "eos", "eos_token", "stop_sequence"):
             raise EngineError(f"The engine's reply broke off (finish reason: {finish}).")
-        yield Completion(text, tokens, finish, usage)
+        yield Completion(text, tokens, "length" if finish == "length" else "stop", usage)
 
     async def close(self) -> None:
         await self._client.close()
@@ -100,8 +101,10 @@ class RemoteEngine:
             "top_logprobs": decoding.top_logprobs or None,
             "stream_options": {"include_usage": True},
         }
-        if decoding.json_schema is not None:
-            schema = {"name": "answer", "schema": dict(decoding.json_schema)}
+        if decoding.json_schema == {"type": "object"}:
+            fields["response_format"] = {"type": "json_object"}
+        elif decoding.json_schema is not None:
+            schema = {"name": "answer", "strict": True, "schema": dict(decoding.json_schema)}
             fields["response_format"] = {"type": "json_schema", "json_schema": schema}
         if self._server in ("vllm", "sglang", "llamacpp"):
             fields["chat_template_kwargs"] = {"enable_thinking": False}
@@ -120,7 +123,7 @@ class RemoteEngine:
     def _part(self, part: str | Picture) -> dict[str, Any]:
         if isinstance(part, str):
             return {"type": "text", "text": _as_text(part)}
-        url = data_url(self.family.view(part.image, part.detail))
+        url = data_url(part.view(self.family))
         detail = {"detail": "high"} if part.detail == "high" else {}
         return {"type": "image_url", "image_url": {"url": url, **detail}}
 
@@ -154,10 +157,14 @@ def _family(name: str) -> Family:
     return UNLISTED
 
 
+def _text(choice: Choice) -> str:
+    return (choice.delta and choice.delta.content) or ""
+
+
 def _tokens(choice: Choice) -> tuple[Token, ...]:
     entries = (choice.logprobs and choice.logprobs.content) or []
     ended = choice.finish_reason == "stop" and not getattr(choice, "stop_reason", None)
-    if ended and entries and not (choice.delta.content or "").endswith(entries[-1].token):
+    if ended and entries and not _text(choice).endswith(entries[-1].token):
         entries = entries[:-1]  # the end token, which some servers report
     return tuple(
         Token(e.token, e.logprob, tuple(Token(t.token, t.logprob) for t in e.top_logprobs or ()))
@@ -170,7 +177,7 @@ def _usage(chunk: ChatCompletionChunk) -> Usage | None:
         return None
     details = chunk.usage.prompt_tokens_details
     cached = (details and details.cached_tokens) or 0
-    return Usage(chunk.usage.prompt_tokens, cached, chunk.usage.completion_tokens)
+    return Usage(chunk.usage.prompt_tokens or 0, cached, chunk.usage.completion_tokens or 0)
 
 
 @contextmanager
@@ -178,6 +185,10 @@ def _by_name() -> Iterator[None]:
     """Pass the server's errors on as ours, with its own words and code."""
     try:
         yield
+    except json.JSONDecodeError as error:
+        raise EngineError(
+            f"The engine's server sent something that is not JSON: {error}"
+        ) from error
     except openai.APITimeoutError as error:
         raise EngineTimeout("The engine's server did not answer in time.") from error
     except openai.APIConnectionError as error:
@@ -190,6 +201,6 @@ def _by_name() -> Iterator[None]:
         said = error.body.get("message") if isinstance(error.body, dict) else None
         raise kind(
             f"The engine's server gave {type(error).__name__}: {said or error.message}",
-            param=error.param,
+            param=error.param if isinstance(error.param, str) else None,
             code=error.code if isinstance(error.code, str) and not error.code.isdigit() else None,
         ) from error

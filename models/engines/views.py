@@ -17,7 +17,7 @@ class View:
 
     @classmethod
     def of(cls, picture: Picture, family: Family, salt: str | None) -> "View":
-        image = family.view(picture.image, picture.detail)
+        image = picture.view(family)
         digest = hashlib.sha256(repr((image.size, picture.detail, salt)).encode())
         digest.update(image.tobytes())
         return cls(image, picture.detail, digest.digest())

@@ -13,6 +13,7 @@ os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
 os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
 
 from vllm import AsyncEngineArgs, SamplingParams
+from vllm.config import StructuredOutputsConfig
 from vllm.exceptions import VLLMClientError
 from vllm.outputs import CompletionOutput
 from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
@@ -42,6 +43,13 @@ class VllmEngine:
             "enable_prefix_caching": True,
             "limit_mm_per_prompt": {"video": 0, "audio": 0},
             "disable_log_stats": True,
+            # Its cache of processed pixels takes an image for sent once it is rendered. After a
+            # request that is refused or dropped in between, the next one on that image would fail.
+            "mm_processor_cache_gb": 0,
+            # As on the embedded engine: left free, a small model writes white space for ever.
+            "structured_outputs_config": StructuredOutputsConfig(
+                backend="guidance", disable_any_whitespace=True
+            ),
         }
         self.llm = AsyncLLM.from_engine_args(AsyncEngineArgs(**(defaults | dict(spec.vllm_args))))
 
@@ -56,7 +64,7 @@ class VllmEngine:
             raise EngineUnavailable("vLLM has died. Restart the server.") from error
         except EngineGenerateError as error:
             raise EngineError(f"vLLM failed: {error.__cause__!r}") from error
-        except VLLMClientError as error:
+        except (VLLMClientError, ValueError) as error:  # the latter from a model's processor
             raise InputError(f"vLLM refused the request: {error}") from error
 
     async def close(self) -> None:
@@ -117,7 +125,7 @@ def _sampling(decoding: Decoding) -> SamplingParams:
         max_tokens=decoding.max_tokens,
         temperature=decoding.temperature,
         top_p=decoding.top_p,
-        seed=decoding.seed,
+        seed=None if decoding.seed is None else decoding.seed % (1 << 63),  # to vLLM, -1 is none
         stop=list(decoding.stop),
         logprobs=decoding.top_logprobs,
         skip_special_tokens=not decoding.keep_special_tokens,

@@ -3,12 +3,15 @@
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import replace
 
-from ...models.engine import Delta, Message, pictures_in
+from ...models.engine import Decoding, Delta, Message, pictures_in
+from ...models.errors import InputError
 from .dialects.viscot import BOX_REQUEST, REASONED_BOX_REQUEST, VISCOT
 from .model import VisionModel
 from .options import Options
 from .pipeline import Event, answer, locate
 from .results import Answer
+
+_BOX_TOKENS = 28  # one for each character
 
 
 def converse(
@@ -33,12 +36,14 @@ async def _box_reply(
 ) -> AsyncGenerator[Event]:
     """The box is found in the model's best way, and written in the paper's."""
     *history, last = messages
+    _check(options.decoding)
     request = _request_in(last) or ""
     question = last.text.rstrip().removesuffix(request).rstrip().removesuffix(".")
     messages = [*history, replace(last, parts=(*last.pictures, question))]
     options = replace(
         options,
         locator="auto" if options.locator == "none" else options.locator,
+        max_zooms=None,
         reasoning=request == REASONED_BOX_REQUEST,
     )
     found = await locate(model, messages, options)
@@ -46,6 +51,17 @@ async def _box_reply(
     if step := found.step:
         size = pictures_in(messages)[step.image_index].image.size
         text, steps = f"{step.thought or ''} {VISCOT.write(step.box, size, size)}".strip(), (step,)
+    for stop in options.decoding.stop:
+        text = text.partition(stop)[0]
     for event in (*steps, *found.warnings, Delta(text)):
         yield event
     yield Answer(text, None, (), "stop", steps, found.warnings, found.usage, found.timings)
+
+
+def _check(decoding: Decoding) -> None:
+    if decoding.regex is not None or decoding.json_schema is not None:
+        raise InputError(
+            "The reply to the box request has its own format.", param="response_format"
+        )
+    if (decoding.max_tokens or _BOX_TOKENS) < _BOX_TOKENS:
+        raise InputError(f"A box takes up to {_BOX_TOKENS} tokens.", param="max_tokens")

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from ...models.engine import Message, Picture, pictures_in
 from ...models.errors import InputError
-from ...models.families import Detail
 from .model import VisionModel
 from .results import Step
 
@@ -29,9 +28,11 @@ class Conversation:
             (i + 1 for i, part in enumerate(last.parts) if isinstance(part, Picture)), default=0
         )
         question = Message.user(*last.parts[end:]).text
-        if not question:  # several pictures after their question
-            return cls(tuple(history), tuple(last.pictures), last.text)
-        return cls(tuple(history), last.parts[:end], question)
+        if question:
+            return cls(tuple(history), last.parts[:end], question)
+        # Several pictures, with no words after them. Words between them are labels, and stay.
+        labels = any(isinstance(part, str) for part in last.parts[-len(last.pictures) :])
+        return cls(tuple(history), last.parts if labels else tuple(last.pictures), last.text)
 
     @property
     def pictures(self) -> list[Picture]:
@@ -56,7 +57,7 @@ class Conversation:
 
         def keep(parts: tuple[str | Picture, ...]) -> tuple[str | Picture, ...]:
             kept = [part for part in parts if isinstance(part, str) or part is target]
-            return tuple(Picture(target.image) if part is target else part for part in kept)
+            return tuple(replace(target, detail="low") if part is target else part for part in kept)
 
         history = (replace(turn, parts=keep(turn.parts) or ("",)) for turn in self.history)
         return Conversation(tuple(history), keep(self.lead), self.question)
@@ -85,19 +86,6 @@ class Conversation:
             return Message.assistant(step.raw)
         size = self.pictures[step.image_index].image.size
         return Message.assistant(model.dialect.write(step.box, size, model.view_size(size)))
-
-
-def in_detail(messages: Sequence[Message], detail: Detail) -> Sequence[Message]:
-    """High detail applies to every picture; low leaves each as it came."""
-    if detail == "low":
-        return messages
-    return [
-        replace(
-            turn,
-            parts=tuple(p if isinstance(p, str) else Picture(p.image, detail) for p in turn.parts),
-        )
-        for turn in messages
-    ]
 
 
 def _picture_first(message: Message) -> Message:

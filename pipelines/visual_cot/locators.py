@@ -109,6 +109,8 @@ def within(box: Box, size: Size) -> Box:
     """A caller's box, clipped to the image."""
     if box.width <= 0 or box.height <= 0:
         raise InputError("A box is [x0, y0, x1, y1], with x0 < x1 and y0 < y1.", param="box")
+    if max(box) <= 1 and any(edge % 1 for edge in box):
+        raise InputError("A box is in pixels, not in fractions of the image.", param="box")
     if not box.clipped(size).area:
         raise InputError(f"The box lies outside the {size[0]} × {size[1]} image.", param="box")
     return box.clipped(size)

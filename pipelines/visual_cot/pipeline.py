@@ -10,7 +10,7 @@ from ...models.engine import Capability, Completion, Delta, Message, Picture, re
 from ...models.errors import InputError
 from ..boxes import Box
 from ..events import Notice
-from .conversation import Conversation, in_detail
+from .conversation import Conversation
 from .locators import LOCATORS, Query
 from .model import VisionModel
 from .options import Options
@@ -25,7 +25,8 @@ async def answer(
     model: VisionModel, messages: Sequence[Message], options: Options
 ) -> AsyncGenerator[Event]:
     """Answer a conversation's last question. Yields each zoom, the text, and then the result."""
-    run, conversation = Run(model, options), Conversation.of(in_detail(messages, options.detail))
+    run = Run(model, options)
+    conversation = run.conversation(messages)
     steps, warnings = [], []
     for index in _targets(run, conversation):
         outcome = await _zoom(run, conversation, index)
@@ -62,7 +63,8 @@ async def locate(
     model: VisionModel, messages: Sequence[Message], options: Options, is_expression: bool = False
 ) -> Location:
     """Pass 1 alone, on the latest image, for a question or a referring expression."""
-    run, conversation = Run(model, options), Conversation.of(messages)
+    run = Run(model, options)
+    conversation = run.conversation(messages)
     if not (targets := _targets(run, conversation)):
         raise InputError("A box needs an image, and a locator other than none.", param="locator")
     outcome = await _zoom(run, conversation, targets[-1], is_expression)

@@ -6,8 +6,18 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal
 
-from ...models.engine import Capability, Completion, Decoding, Message, Usage, complete, require
+from ...models.engine import (
+    Capability,
+    Completion,
+    Decoding,
+    Message,
+    Picture,
+    Usage,
+    complete,
+    require,
+)
 from ...models.errors import InputError
+from .conversation import Conversation
 from .dialects import VISCOT
 from .model import VisionModel
 from .options import Options
@@ -25,6 +35,20 @@ class Run:
         self.usage, self.timings = Usage(), Timings()
         self._started = time.perf_counter()
         self._check()
+
+    def conversation(self, messages: Sequence[Message]) -> Conversation:
+        """With each picture as this run shows it. A model that deals in boxes sees their frame."""
+        deals_in_boxes = self.model.writes_boxes and self.locator not in ("none", "attention")
+        padded = deals_in_boxes and self.model.dialect.frame.padded
+
+        def shown(part: str | Picture) -> str | Picture:
+            if isinstance(part, str):
+                return part
+            return Picture(
+                part.image, "high" if self.options.detail == "high" else part.detail, padded
+            )
+
+        return Conversation.of([replace(m, parts=tuple(map(shown, m.parts))) for m in messages])
 
     @property
     def answer_decoding(self) -> Decoding:

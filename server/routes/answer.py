@@ -72,9 +72,9 @@ async def sample(body: SampleRequest, runtime: CurrentRuntime) -> SampleReply:
     if model is None and body.min_size is None and body.expand:
         message = f"No model is loaded, so min_size is the paper's {least}."
         warnings.append(Notice("default_min_size", message))
-    box = Box(*body.box)
-    within(box, page.image.size)  # but like the authors' sampler, size the square by all of it
-    region = body.to_sampler().region(box, page.image.size, least).pixels()
+    box, size = Box(*body.box), page.image.size
+    # Like the authors' sampler, this sizes the square by all of a box that sticks out.
+    region = Box.union([within(box, size), body.to_sampler().region(box, size, least)]).pixels()
     crop = await asyncio.to_thread(lambda: data_url(page.image.crop(region)))
     return SampleReply.model_validate(
         {"region": region, "crop": crop, "image": page.image, "warnings": warnings}

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Request, Response
 from ...models.engine import Delta, Message, Picture, Token, Usage, pictures_in
 from ...models.errors import InputError
 from ...pipelines.events import Notice, result_of
+from ...pipelines.images import Page
 from ...pipelines.visual_cot import Answer, Step, VisionModel, converse
 from ..replies import Named, reply
 from ..runtime import CurrentRuntime, Runtime
@@ -72,13 +73,21 @@ async def _messages(body: ChatRequest, runtime: Runtime) -> tuple[list[Message],
                 parts.append(part.text)
                 continue
             where = f"messages.{i}.content.{j}.image_url"
-            page = await runtime.images.read(part.image_url.url, body.visual_cot.page, param=where)
+            page = await _page(runtime, part.image_url.url, body.visual_cot.page, where)
             is_small = part.image_url.detail in ("auto", "low")
             parts.append(Picture(page.image, "low" if is_small else "high"))
             warnings += page.warnings
         role = "system" if message.role == "developer" else message.role
         messages.append(Message(role, tuple(parts) or ("",)))
     return messages, warnings
+
+
+async def _page(runtime: Runtime, source: str, number: int | None, param: str) -> Page:
+    """A conversation's `page` is for those of its files that have several."""
+    first = await runtime.images.read(source, param=param)
+    if number is None or first.count == 1:
+        return first
+    return await runtime.images.read(source, number, param=param)
 
 
 class _Chat:

@@ -203,7 +203,7 @@ def overlay_url(image: Image, steps: Sequence[Step], include: Collection[str]) -
     if "overlay" not in include:
         return None
     drawn = overlay(image, [step.box for step in steps], [step.region for step in steps])
-    return data_url(drawn, "jpeg")
+    return data_url(drawn, "jpeg" if max(drawn.size) <= 65_500 else "png")  # JPEG's longest side
 
 
 class TokenBody(Reply):

@@ -20,7 +20,8 @@ class Evidence(Reply):
 class TopLogprob(Reply):
     token: str
     logprob: float
-    bytes: list[int]
+    bytes: list[int] | None
+    """Null for a token that is only part of a character."""
 
 
 class TokenLogprob(TopLogprob):
@@ -34,7 +35,8 @@ class Logprobs(Reply):
     def of(cls, tokens: Sequence[Token]) -> Self:
         def fields(token: Token) -> dict[str, Any]:
             logprob = max(token.logprob, -9999)  # JSON has no infinity
-            return {"token": token.text, "logprob": logprob, "bytes": list(token.text.encode())}
+            spelling = None if "\ufffd" in token.text else list(token.text.encode())
+            return {"token": token.text, "logprob": logprob, "bytes": spelling}
 
         entries = (fields(t) | {"top_logprobs": list(map(fields, t.alternatives))} for t in tokens)
         return cls.model_validate({"content": list(entries)})

@@ -141,6 +141,13 @@ def test_bad_input_is_a_400(vllm, change, cause):
     assert re.search(cause, response.json()["error"]["message"], re.IGNORECASE)
 
 
+def test_a_refused_request_leaves_its_image_usable(vllm):
+    body = ASK | {"image": as_url(sign().resize((860, 700))), "box": None, "locator": "none"}
+    broken = {"response_format": {"type": "regex", "regex": "(a"}}
+    assert vllm.post("/v1/answer", json=body | broken).status_code == 400
+    assert "42" in answered(vllm, body)["answer"]
+
+
 def test_a_caller_who_leaves_aborts_the_request(vllm, engine):
     endless = {"response_format": {"type": "regex", "regex": "(a1){900}"}, "max_tokens": 1800}
     with pytest.raises(httpx.ReadTimeout):

@@ -3,7 +3,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 
 from support.pictures import encoded
 from viscot.models.errors import InputError, TooLarge
@@ -129,6 +129,24 @@ def test_a_pdf_is_drawn_at_200_dpi_or_as_large_as_the_limit_allows():
     assert read_image(letter).image.size == (1700, 2200)
     width, height = read_image(letter, max_pixels=100_000).image.size
     assert 90_000 < width * height <= 100_000
+
+
+def test_a_scan_in_a_pdf_keeps_its_own_resolution():
+    scan = encoded(Image.new("RGB", (1860, 3000)), "PDF", resolution=600)
+    assert read_image(scan).image.size == pytest.approx((1860, 3000), abs=1)
+
+
+def test_tiffs_as_scanners_and_fax_machines_write_them():
+    fax = encoded(flag().resize((96, 32)), "TIFF", dpi=(204, 102))
+    assert_is_the_flag(read_image(fax).image)
+    white_is_zero = encoded(Image.new("I;16", (2, 2), 0), "TIFF", tiffinfo={262: 0})
+    assert read_image(white_is_zero).image.getpixel((0, 0)) == WHITE
+
+
+def test_a_png_with_a_long_editing_history_is_read():
+    notes = PngImagePlugin.PngInfo()
+    notes.add_itxt("XML:com.adobe.xmp", " " * 3_000_000, zip=True)
+    assert_is_the_flag(read_image(encoded(flag(), pnginfo=notes)).image)
 
 
 def header_only_png(width, height):

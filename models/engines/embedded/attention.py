@@ -68,11 +68,7 @@ def packed_attention(
         stores = span.memory.write(layer, new_keys, new_values)
         mask = _mask(span, sliding_window, query.device)
         if len(stores) == 1 and softcap is None:  # all that the fused kernel can do
-            keys, values = stores[0][:, None]
-            attended = scaled_dot_product_attention(
-                queries[None], keys, values, mask, scale=scaling, enable_gqa=True
-            )
-            outputs.append(attended[0])
+            outputs.append(_fused(queries, stores[0], mask, scaling))
         else:
             outputs.append(_attend(_weights(queries, stores, mask, scaling, softcap), stores))
         if span.gaze and (heads := span.gaze.heads.get(layer)):
@@ -90,6 +86,18 @@ def _mask(span: Span, window: int | None, device: torch.device) -> torch.Tensor 
     positions = torch.arange(length, device=device)
     distance = positions[-span.count :, None] - positions
     return (distance >= 0) & (distance < (window or length))
+
+
+def _fused(
+    queries: torch.Tensor, store: torch.Tensor, mask: torch.Tensor | None, scaling: float
+) -> torch.Tensor:
+    """[heads, new tokens, head size]"""
+    if mask is not None:  # with grouped heads too, CUDA would build the whole matrix of scores
+        store = store.repeat_interleave(len(queries) // store.shape[1], dim=1)
+    keys, values = store[:, None]
+    return scaled_dot_product_attention(
+        queries[None], keys, values, mask, scale=scaling, enable_gqa=mask is None
+    )[0]
 
 
 def _weights(

@@ -10,6 +10,7 @@ import torch
 from cachetools import LRUCache
 from transformers.utils import ModelOutput
 
+from ...errors import InputError
 from ...families import Family
 from ..views import View
 
@@ -61,13 +62,16 @@ class Vision:
         return output
 
     def _run_tower(self, view: View) -> Encoded:
-        inputs = self._processor(
-            text=self._processor.image_token,
-            images=[view.image],
-            return_tensors="pt",
-            return_text_replacement_offsets=True,
-            **self._family.processor_options(view.detail),
-        )
+        try:
+            inputs = self._processor(
+                text=self._processor.image_token,
+                images=[view.image],
+                return_tensors="pt",
+                return_text_replacement_offsets=True,
+                **self._family.processor_options(view.detail),
+            )
+        except ValueError as error:
+            raise InputError(f"The model can't take this image: {error}", param="image") from error
         [[placed]] = inputs.pop("text_replacement_offsets")
         inputs = inputs.to(self._model.device, self._model.dtype)
         output = self._model.base_model.get_image_features(

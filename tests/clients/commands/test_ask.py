@@ -60,6 +60,9 @@ def test_with_a_url_and_json_it_prints_the_servers_body(photo, tmp_path):
         (["PHOTO", " "], "question: it is empty"),
         (["PHOTO", "Total?", "--save", "overlay.txt"], "image format"),
         (["PHOTO", "Total?", "--save", "nowhere/overlay.png"], "no folder"),
+        (["PHOTO", "Total?", "--save", "PHOTO"], "would overwrite"),
+        (["PHOTO", "Total?", "--box", "nan,0,5,5"], "four numbers"),
+        (["PHOTO", "Total\udce9"], "can't be written as utf-8"),
         (["PHOTO", "Total?", "--dialect", "x"], "the dialects are"),
     ],
 )

@@ -123,6 +123,20 @@ async def test_a_reply_that_breaks_off_is_not_an_answer(tmp_path):
             await complete(engine, HELLO, Decoding())
 
 
+async def test_a_servers_own_habits_are_borne_and_rubbish_is_its_error(tmp_path):
+    lines = [
+        b'data: {"choices": [{"delta": {"content": "Hi"}}]}',
+        b'data: {"choices": [{"finish_reason": "eos"}]}',
+        b'data: {"usage": {"prompt_tokens": 3}}',
+    ]
+    bodies = iter([b"\n\n".join(lines) + b"\n\n", b"data: <html>\n\n"])
+    async with remote(tmp_path, lambda _: (*says("")[:2], next(bodies))) as (engine, _):
+        reply = await complete(engine, HELLO, Decoding())
+        with pytest.raises(EngineError, match="not JSON"):
+            await complete(engine, HELLO, Decoding())
+    assert (reply.text, reply.finish_reason, reply.usage) == ("Hi", "stop", Usage(3))
+
+
 async def test_only_the_key_that_was_given_for_the_server_is_sent(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "for-another-service")
     for key, sent in ((None, "Bearer unused"), ("k", "Bearer k")):

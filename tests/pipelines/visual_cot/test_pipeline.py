@@ -75,6 +75,14 @@ async def test_the_two_passes_use_the_authors_prompts():
     assert result.usage == Usage(74 + 138, 0, 4 + 1, 64 + 128)
 
 
+async def test_a_model_sees_the_padded_square_that_its_box_is_read_on():
+    engine = ScriptedEngine()
+    await asked(engine)
+    await asked(engine, locator="none")
+    sizes = [call.pictures[0].view(engine.family).size for call in engine.calls]
+    assert sizes == [(768, 768), (768, 768), (991, 594)]
+
+
 async def test_pass_1_is_greedy_and_constrained_whatever_the_answer_is():
     engine, decoding = ScriptedEngine(), Decoding(5, temperature=1, stop=(",",), cache_salt="arm")
     await asked(engine, decoding=decoding)
@@ -241,6 +249,25 @@ async def test_each_of_several_images_is_located_alone():
         *("A detail of image 1:", (512, 512), "A detail of image 2:", (300, 200)),
         "Which costs more?",
     )
+
+
+async def test_labels_stay_with_their_pictures():
+    engine, before, after = ScriptedEngine(), Picture(IMAGE), Picture(noise(30, 20))
+    await chatted(engine, [Message.user("Before:", before, "What changed?", after)], locator="none")
+    await chatted(engine, [Message.user("What changed?", before, after)], locator="none")
+    labelled, plain = (shape(call)[0] for call in engine.calls)
+    assert labelled[:5] == ("user", "Before:", (1000, 600), "What changed?", (30, 20))
+    assert plain == ("user", (1000, 600), (30, 20), "What changed?")
+
+
+async def test_the_box_request_honours_its_parameters_or_refuses_them():
+    messages = [Message.user(Picture(IMAGE), f"Total? {BOX_REQUEST}")]
+    stopped = await chatted(ScriptedEngine(), messages, max_zooms=0, decoding=Decoding(stop=(",",)))
+    assert stopped.text == "[0.500"
+    for decoding, param in ((Decoding(3), "max_tokens"), (Decoding(regex="a"), "response_format")):
+        with pytest.raises(InputError) as caught:
+            await chatted(ScriptedEngine(), messages, decoding=decoding)
+        assert caught.value.param == param
 
 
 async def test_a_question_is_about_its_own_image_unless_another_is_picked():

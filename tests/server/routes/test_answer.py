@@ -7,7 +7,10 @@ import pytest
 from support.pictures import as_url, encoded, from_url, noise
 from support.scripted import BOX, ScriptedEngine, box_then
 from support.serving import events_of, runtime_with, serving, wait_until
+from support.upstream import upstream
 from viscot.models.errors import EngineError
+from viscot.server.runtime import Runtime
+from viscot.server.settings import Settings
 from viscot.server.slots import Slot
 
 IMAGE = noise(1000, 600)
@@ -84,6 +87,7 @@ def test_a_form_means_the_same_as_json(client, box):
         ({"box": [30, 2, 3, 40]}, "box", "x0 < x1"),
         ({"box": [0, 0, float("nan"), 9]}, "box.2", "finite"),
         ({"box": [2000, 0, 2100, 50]}, "box", "outside the 1000 × 600 image"),
+        ({"box": [0.6, 0.6, 0.7, 0.7]}, "box", "not in fractions"),
         ({"locator": "magic"}, "locator", "'generate'"),
         ({"locator": "attention"}, "locator", "does not support attention"),
         ({"sampler": {"size": 3}}, "sampler.size", "no such field"),
@@ -148,6 +152,24 @@ def test_sample_cuts_the_region_at_full_resolution(client):
     assert from_url(reply["crop"]).tobytes() == IMAGE.crop(reply["region"]).tobytes()
     off_centre = client.post("/v1/sample", json=body | {"center": False}).json()
     assert off_centre["region"] == [875, 0, 1000, 170]
+
+
+def test_a_sliver_of_a_box_and_of_an_image_are_no_failure(client):
+    body = {"image": ASK["image"], "box": [999.6, 0, 1400, 10], "center": False}
+    assert client.post("/v1/sample", json=body).json()["region"] == [999, 0, 1000, 205]
+    strip = ASK | {"image": as_url(noise(66_000, 2)), "locator": "center", "include": ["overlay"]}
+    assert from_url(client.post("/v1/answer", json=strip).json()["overlay"]).size == (66_000, 2)
+
+
+def test_a_remote_engine_that_starts_late_is_found(tmp_path):
+    replies = [(503, {}, b"")]
+    with upstream(lambda _: replies[-1]) as url:
+        runtime = Runtime(Settings(engine_url=url, engine_retries=0, data_dir=tmp_path))
+        with serving(runtime) as client:
+            wait_until(lambda: client.get("/ready").json()["error"]["code"] == "model_not_loaded")
+            replies.append((200, {"content-type": "application/json"}, b'{"data": [{"id": "m"}]}'))
+            wait_until(lambda: client.get("/ready").is_success)
+            assert client.get("/v1/models").json()["data"][0]["id"] == "m"
 
 
 def test_an_engines_failure_is_a_502_or_ends_the_stream_with_one_error(tmp_path):

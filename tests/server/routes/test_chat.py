@@ -4,7 +4,7 @@ import openai
 import pytest
 
 from support.chat import user
-from support.pictures import as_url, noise
+from support.pictures import as_url, encoded, noise
 from support.scripted import BOX, ScriptedEngine, box_then
 from support.serving import runtime_with, serving, wait_until
 
@@ -83,6 +83,12 @@ def test_n_choices_have_seeds_of_their_own(chat, engine):
     reply = chat(messages=[user("Hi")], n=3, seed=1, max_tokens=2)
     assert [(c.index, c.finish_reason) for c in reply.choices] == [(i, "length") for i in range(3)]
     assert len({call.decoding.seed for call in engine.calls}) == 3
+
+
+def test_page_is_for_the_files_that_have_several(chat, engine):
+    pages = encoded(noise(40, 40), "TIFF", save_all=True, append_images=[noise(50, 50)])
+    chat(messages=[user("Total?", noise(), as_url(pages))], extra_body={"visual_cot": {"page": 2}})
+    assert [p.image.size for p in engine.calls[-1].pictures[:2]] == [(640, 480), (50, 50)]
 
 
 def test_what_front_ends_always_send_is_accepted(chat):
