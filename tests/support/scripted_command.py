@@ -6,6 +6,7 @@ It notes each answer in the file that ANSWER_LOG names, and hangs after STALL_AF
 """
 
 import os
+import signal
 from pathlib import Path
 
 from support.jobs import GatedEngine
@@ -13,6 +14,8 @@ from viscot.clients.cli import main
 from viscot.server import runtime
 
 if __name__ == "__main__":
+    # A test run that was started in the background hands down an ignored Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     log = os.environ.get("ANSWER_LOG")
     engine = GatedEngine(float(os.environ.get("STALL_AFTER", "inf")), log and Path(log))
     runtime.load_engine = lambda spec: engine
