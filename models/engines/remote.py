@@ -40,7 +40,8 @@ class RemoteEngine:
         }
         with openai.OpenAI(**options) as client:
             card = _model_card(client, spec.model)
-        self.name, self.revision = card.id, None
+        self.name = card.id
+        self.revision: str | None = None
         self.family = _family(getattr(card, "root", None) or card.id)
         self._server = getattr(card, "owned_by", "")
         self.capabilities = frozenset(

@@ -138,6 +138,7 @@ def _sampling(decoding: Decoding) -> SamplingParams:
 def _tokens(choice: CompletionOutput, top: int) -> tuple[Token, ...]:
     tokens = []
     for chosen, options in zip(choice.token_ids, choice.logprobs or (), strict=True):
+        assert options is not None
         ranked = sorted(options.values(), key=lambda option: -option.logprob)[:top]
         alternatives = tuple(Token(option.decoded_token or "", option.logprob) for option in ranked)
         option = options[chosen]

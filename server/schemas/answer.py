@@ -46,7 +46,7 @@ Milliseconds = Annotated[float, PlainSerializer(lambda ms: round(ms, 1), return_
 
 
 class SamplerFields(Body):
-    min_size: int | None = Field(None, ge=1, le=1_000_000)
+    min_size: int | None = Field(default=None, ge=1, le=1_000_000)
     """The least side of the square. By default, the served model's."""
     expand: bool = True
     """Grow a smaller square to `min_size`."""
@@ -72,7 +72,7 @@ class LocatingFields(Body):
 class ZoomFields(LocatingFields):
     box: BoxIn | None = None
     """Replaces the locator."""
-    max_zooms: int | None = Field(None, ge=0, le=16)
+    max_zooms: int | None = Field(default=None, ge=0, le=16)
     """0 answers in one pass."""
     detail: Detail = "low"
     """`high` lets the model tile the whole image in its own way."""

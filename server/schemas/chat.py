@@ -101,7 +101,7 @@ class StreamOptions(ChatBody):
 
 
 class VisualCot(ZoomFields):
-    image_index: int | None = Field(None, ge=0)
+    image_index: int | None = Field(default=None, ge=0)
     """The one image to zoom into, counted from 0 through the whole conversation."""
 
 

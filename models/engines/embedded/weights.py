@@ -24,8 +24,7 @@ def load_model(
     checkpoint: Checkpoint, family: Family, device: str | None, dtype: str | None
 ) -> Any:
     device = device or best_device()
-    loader = AutoModelForCausalLM if family is TEXT_ONLY else AutoModelForImageTextToText
-    model: Any
+    loader: Any = AutoModelForCausalLM if family is TEXT_ONLY else AutoModelForImageTextToText
     model, report = loader.from_pretrained(
         checkpoint.folder,
         dtype=dtype or ("float32" if device == "cpu" else "auto"),
