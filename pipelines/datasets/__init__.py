@@ -1,9 +1,10 @@
 """Users' files in, checked records out. docs/data.md describes the layouts.
 
-The readers stream, so data is read once to check it and again to work on it:
+The readers yield a record or a `Problem` for each row:
 
-    total = checked(questions(data, image_root), skip_bad).count
-    for question in sound(questions(data, image_root)):
+    rows = list(questions(data, image_root))
+    checked(rows, skip_bad)
+    for question in sound(rows):
         ...
 """
 

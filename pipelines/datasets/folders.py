@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from natsort import natsort_keygen, ns
@@ -55,6 +56,19 @@ def files_under(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise InputError(f"There is no file or folder {folder.name!r}.", param="data")
     return sorted(_walk(folder), key=lambda path: (_NATURAL(path.relative_to(folder)), path))
+
+
+def tops(folder: Path) -> list[Path]:
+    """`.`, and each folder that is all its parent holds: Finder and Explorer zip a folder so."""
+    found = [Path()]
+    with suppress(OSError):
+        while True:
+            shown = (path for path in (folder / found[-1]).iterdir() if not _hidden(path.name))
+            children = list(islice(shown, 2))
+            if len(children) != 1 or children[0].is_symlink() or not children[0].is_dir():
+                break
+            found.append(found[-1] / children[0].name)
+    return found
 
 
 def _walk(root: Path) -> Iterator[Path]:

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import PositiveInt, ValidationError, field_validator, model_validator
+from pydantic import PositiveInt, ValidationError, ValidationInfo, field_validator, model_validator
 
 from ...models.errors import InputError
 from ..boxes import Box
+from ..images import MAX_PIXELS
 from .fields import Fields, Text, named, problem
-from .files import DataFile, data_files, image_size
+from .files import DataFile, data_files
+from .lists import listed
 from .records import Problem, Question
 from .rows import Header, Row, rows
 from .sources import image_folders, source_name
@@ -19,16 +21,25 @@ from .sources import image_folders, source_name
 _IMAGE = ("image", "img_path", "image_path", "image_file", "image_name", "file_name", "filename")
 _IMAGE += ("file", "path", "img", "images")
 _TEXT = ("question", "expression", "questions")
-_CORNERS = ("x0", "y0", "x1", "y1")
+_BOX = ("bboxs", "bbox", "box", "bboxes", "boxes")
+_CORNERS = (
+    ("x0", "y0", "x1", "y1"),
+    ("x1", "y1", "x2", "y2"),
+    ("xmin", "ymin", "xmax", "ymax"),
+    ("x_min", "y_min", "x_max", "y_max"),
+    ("left", "top", "right", "bottom"),
+)
 _DECIMAL_COMMA = re.compile(r",(?!\d{3}$)")  # 1,234 could be either, so it stays an error
 _BOX_REQUEST = re.compile(
     r"\s*Please (think step by step and )?provide the bounding box coordinate.*", re.DOTALL
 )
 
 
-def questions(data: Path, image_root: Path | None = None) -> Iterator[Question | Problem]:
+def questions(
+    data: Path, image_root: Path | None = None, max_pixels: int = MAX_PIXELS
+) -> Iterator[Question | Problem]:
     """Stream one file, or every data file under a folder. Opens each image to check it."""
-    files = data_files(data, image_root)
+    files = data_files(data, image_root, max_pixels)
     paths = {file.path for file in files}
     for file in files:
         # The authors' benchmark_det/ repeats benchmark/, without the answers.
@@ -52,9 +63,7 @@ class _Labelled(Fields):
     text: Text = named(*_TEXT)
     answer: list[Text] = named("answer", "ground_truth", "expected_answer", default=[])
     others: list[Text] = named("possible_answers", "answers", default=[])
-    boxes: list[tuple[float, float, float, float]] = named(
-        "bboxs", "bbox", "box", "bboxes", "boxes", default=[]
-    )
+    boxes: list[tuple[float, float, float, float]] = named(*_BOX, default=[])
     dataset: str | None = None
     thought: Text | None = None
     full_answer: Text | None = None
@@ -68,13 +77,15 @@ class _Labelled(Fields):
         joined = {}
         if numbered := [fields[name] for name in fields if re.fullmatch(r"answer_?\d+", name)]:
             joined["answers"] = [fields["answer"], *numbered] if "answer" in fields else numbered
-        if any(corner in fields for corner in _CORNERS):
-            joined["box"] = [_DECIMAL_COMMA.sub(".", str(fields.get(at, ""))) for at in _CORNERS]
+        if fields.keys().isdisjoint(_BOX) and (corners := _corners(fields)):
+            joined["box"] = corners
         return joined | fields
 
     @field_validator("answer", "others", mode="before")
     @classmethod
-    def _one_or_several(cls, value: Any) -> Any:
+    def _one_or_several(cls, value: Any, field: ValidationInfo) -> Any:
+        if isinstance(value, str) and field.field_name == "others":
+            return listed(value)
         return value if isinstance(value, list) else [value]
 
     @field_validator("boxes", mode="before")
@@ -96,6 +107,17 @@ class _Labelled(Fields):
             if answer in others:
                 others.remove(answer)
         return tuple(answer for answer in (*self.answer, *others) if answer)
+
+
+def _corners(fields: dict[str, Any]) -> list[str]:
+    """A box in four columns. One such name alone is taken for a column about something else."""
+    names = max(_CORNERS, key=lambda names: len(fields.keys() & names))
+    missing = [f"`{name}`" for name in names if name not in fields]
+    if len(missing) > 2:
+        return []
+    if missing:
+        raise InputError(f"The box in {', '.join(names)} lacks {' and '.join(missing)}.")
+    return [_DECIMAL_COMMA.sub(".", str(fields[name])) for name in names]
 
 
 class _Turn(Fields):
@@ -134,7 +156,7 @@ def _question(file: DataFile, row: Row) -> Question:
     source = source_name(labelled.dataset or file.path.stem)
     names = [labelled.image, labelled.image.removeprefix("cot/")]  # `image_root` may be cot/ itself
     image = file.image(names, image_folders(source))
-    size = image_size(image, labelled.page)
+    size = file.image_size(image, labelled.page)
     # The detection files call their questions expressions too, but number them as questions.
     refers = "expression" in fields and not {"question", "question_id"} & fields.keys()
     return Question(

@@ -10,8 +10,9 @@ from typing import Any, Literal
 from pydantic import ValidationError, field_validator
 
 from ...models.errors import InputError
+from ..images import MAX_PIXELS
 from .fields import Fields, Text, named, problem
-from .files import DataFile, data_files, image_size
+from .files import DataFile, data_files
 from .records import Problem, Story, StoryStep
 from .rows import Header, Row, rows, tidy
 
@@ -22,9 +23,11 @@ _VIST_FOLDERS = [
 ]
 
 
-def stories(data: Path, image_root: Path | None = None) -> Iterator[Story | Problem]:
+def stories(
+    data: Path, image_root: Path | None = None, max_pixels: int = MAX_PIXELS
+) -> Iterator[Story | Problem]:
     """Stream one file, or every data file under a folder. Opens each image to check it."""
-    files = data_files(data, image_root)
+    files = data_files(data, image_root, max_pixels)
     for file in files:
         for _, group in groupby(rows(file, _WIKIHOW), _story_key):
             first, *rest = group
@@ -118,5 +121,5 @@ def _step(file: DataFile, step: _Step, number: int) -> StoryStep:
         image = file.image([step.image + suffix for suffix in _VIST_SUFFIXES], _VIST_FOLDERS)
     else:
         image = file.image([step.image])
-    image_size(image)
+    file.image_size(image)
     return StoryStep(step.text, image)

@@ -219,3 +219,44 @@ def test_the_authors_own_rows_are_read(shared_data, put, tmp_path):
     assert [row.kind for row in found] == ["question"] * 12 + ["expression"] * 4
     assert all(row.answers and row.text.endswith("?") for row in found[:12])
     assert checked(questions(shared_data / "sroie" / "dev.jsonl")).count == 128
+
+
+def cell(text):
+    return '"' + text.replace('"', '""') + '"'
+
+
+@pytest.mark.parametrize("column", ["answers", "possible_answers"])
+@pytest.mark.parametrize(
+    ("text", "answers"),
+    [
+        ('["cat", "kitten"]', ("cat", "kitten")),
+        ("['cat', 'kitten']", ("cat", "kitten")),
+        ("['cat'\n 'kitten']", ("cat", "kitten")),
+        ("""["it's", 'a, "b"', "caf\\u00e9"]""", ("it's", 'a, "b"', "café")),
+        ("[9.50, 10]", ("9.50", "10")),
+        ("[sic] cat", ("[sic] cat",)),
+    ],
+)
+def test_a_cell_of_answers_may_hold_a_list(put, column, text, answers):
+    [question] = questions(put("q.csv", f"image,question,{column}\na.png,What?,{cell(text)}\n"))
+    assert question.answers == answers
+
+
+@pytest.mark.parametrize("text", ["[cat, kitten]", "[{'answer': 'cat'}]", "['cat', 'kit]"])
+def test_a_list_that_cannot_be_read_is_a_problem_and_not_one_answer(put, text):
+    [problem] = questions(put("q.csv", f"image,question,answers\na.png,What?,{cell(text)}\n"))
+    assert "each answer in quotes" in problem.message
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["x1,y1,x2,y2", "xmin,ymin,xmax,ymax", "X Min,Y Min,X Max,Y Max", "left,top,right,bottom"],
+)
+def test_a_boxs_four_columns_go_by_any_of_their_usual_names(put, names):
+    lines = [
+        f"image,question,answer,{names}",
+        *(f"a.png,?,a,{x}" for x in ("1,2,30,40", "1,2,30,")),
+    ]
+    whole, partial = questions(put("q.csv", "\n".join(lines)))
+    assert whole.box == Box(1, 2, 30, 40)
+    assert f"lacks `{names.split(',')[-1].lower().replace(' ', '_')}`" in partial.message
