@@ -15,11 +15,12 @@ from ..events import Notice
 from . import prompts
 from .records import Step, Visual
 from .request import Models, Request
-from .sentences import caption_in
+from .sentences import caption_in, first_line
 
 Value = TypeVar("Value")
 
 TEMPERATURE = 0.5  # of every candidate but the first
+_UNDESCRIBED = "A picture."  # what a sentence encoder sees of an image without a caption
 _CALLS_AT_ONCE = 64  # enough to fill an engine's batch, and few enough to let others in
 
 
@@ -60,7 +61,8 @@ class Context:
         return fresh
 
     def empty_reply(self, wanted: str) -> EngineError:
-        message = f"{self.models.writer.name} wrote no {wanted}. Try another `--writer`."
+        name = self.models.writer.name
+        message = f"{name} wrote no {wanted}, or none that ends. Try another `--writer`."
         return EngineError(message, code="empty_reply")
 
     async def write(
@@ -71,12 +73,31 @@ class Context:
         decoding = Decoding(max_tokens=max_tokens, temperature=temperature, seed=seed)
         return await self._complete(self.models.writer, messages, decoding)
 
+    async def write_line(
+        self, messages: Sequence[Message], max_tokens: int, seed: int | None = None
+    ) -> tuple[str, float | None]:
+        """Whole sentences, and the reply's log-probability. A long first one gets more room."""
+        reply = await self.write(messages, max_tokens, seed)
+        if reply.finish_reason == "length" and not first_line(reply.text, cut=True):
+            reply = await self.write(messages, 2 * max_tokens, seed)
+        return first_line(reply.text, cut=reply.finish_reason == "length"), reply.logprob
+
     async def captioned(self, steps: Sequence[Step]) -> list[Step]:
         await self._caption([step.visual for step in steps if step.visual])
-        return [
-            replace(step, caption=self._captions[step.visual]) if step.visual else step
-            for step in steps
-        ]
+        return [self._with_caption(step, step.visual) if step.visual else step for step in steps]
+
+    async def retrievable(self) -> dict[int, Visual]:
+        """The pool by index, but for the images that a sentence encoder has no caption to see."""
+        pool = dict(enumerate(self.request.pool))
+        if isinstance(self.models.embedder, ImageEmbedder):
+            return pool
+        await self._caption(self.request.pool)
+        seen = {index: visual for index, visual in pool.items() if self._captions[visual]}
+        if not seen:
+            raise self._no_caption("any image of the pool", "pool")
+        for index in sorted(pool.keys() - seen.keys()):
+            self.warn("no_caption", f"pool.{index} got an empty caption, and was passed over.")
+        return seen
 
     async def embed_texts(self, texts: Sequence[str]) -> Vectors:
         if new := [text for text in dict.fromkeys(texts) if text not in self._text_vectors]:
@@ -88,7 +109,8 @@ class Context:
         embedder = self.models.embedder
         if not isinstance(embedder, ImageEmbedder):
             await self._caption(visuals)
-            return await self.embed_texts([self._captions[visual] for visual in visuals])
+            captions = [self._captions[visual] or _UNDESCRIBED for visual in visuals]
+            return await self.embed_texts(captions)
         if new := [one for one in dict.fromkeys(visuals) if one not in self._image_vectors]:
             vectors = await embedder.embed_images([visual.image for visual in new])
             self._image_vectors.update(zip(new, vectors, strict=True))
@@ -103,9 +125,20 @@ class Context:
         assert captioner is not None, "a request that has images needs a captioner"
         asked = [Message.user(Picture(visual.image), prompts.CAPTION)]
         reply = await self._complete(captioner, asked, Decoding(max_tokens=40))
-        if not (caption := caption_in(reply.text)):
-            raise EngineError(f"{captioner.name} gave an empty caption.", code="empty_reply")
-        return caption
+        return caption_in(reply.text)
+
+    def _with_caption(self, step: Step, visual: Visual) -> Step:
+        if caption := self._captions[visual]:
+            return replace(step, caption=caption)
+        where = f"position {step.position:g}"
+        if not step.text.strip():
+            raise self._no_caption(f"the image at {where}, which has no text", "steps")
+        self.warn("no_caption", f"The image at {where} got an empty caption, and goes without.")
+        return step
+
+    def _no_caption(self, subject: str, param: str) -> EngineError:
+        message = f"The served model wrote no caption for {subject}."
+        return EngineError(message, param=param, code="empty_reply")
 
     async def _complete(
         self, engine: Engine, messages: Sequence[Message], decoding: Decoding

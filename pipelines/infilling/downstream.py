@@ -6,7 +6,6 @@ from ...models.engine import Message
 from . import prompts
 from .context import Context, together
 from .records import Foveation, Step
-from .sentences import first_line
 
 
 async def visual_storytelling(context: Context, steps: Sequence[Step], about: Foveation) -> str:
@@ -43,6 +42,7 @@ def _new_after(position: float, steps: Sequence[Step]) -> list[Step]:
 
 
 async def _passage(context: Context, messages: Sequence[Message]) -> str:
-    if not (text := first_line((await context.write(messages, 96)).text)):
+    text, _ = await context.write_line(messages, 96)
+    if not text:
         raise context.empty_reply("passage for the task")
     return text

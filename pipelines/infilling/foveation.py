@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ...models.engine import Completion
 from . import prompts
 from .context import Context, together
 from .records import Foveation, Step, Summary
@@ -14,14 +15,19 @@ async def multipoint_foveation(context: Context, steps: Sequence[Step]) -> Fovea
         None,
         *(context.seed("summary", n) for n in range(1, context.options.summary_candidates)),
     ]
-    replies = await together(context.write(asked, 64, seed) for seed in seeds)
-    candidates = tuple(Summary(first_line(reply.text), reply.logprob) for reply in replies)
+    lines = await together(context.write_line(asked, 64, seed) for seed in seeds)
+    candidates = tuple(Summary(text, logprob) for text, logprob in lines)
     summary = _most_likely(context, [one for one in candidates if one.text])
-    reply = await context.write(prompts.focus(summary), 24)
-    focus = first_line(reply.text)
-    if reply.finish_reason == "length":  # a focus that breaks off invites the writer to finish it
-        focus = focus.partition(",")[0]
+    focus = _focus_in(await context.write(prompts.focus(summary), 24))
     return Foveation(summary, focus or summary, candidates)
+
+
+def _focus_in(reply: Completion) -> str:
+    """One that breaks off invites the writer to finish it, so only its first clause is kept."""
+    if focus := first_line(reply.text, cut=reply.finish_reason == "length"):
+        return focus
+    clause, comma, _ = first_line(reply.text).partition(",")
+    return clause if comma else ""
 
 
 def _most_likely(context: Context, summaries: Sequence[Summary]) -> str:

@@ -89,6 +89,8 @@ class Request:
         if options.from_neighbours and source != "generate":
             message = "`from_neighbours` only applies to images that are generated."
             raise InputError(message, param="from_neighbours")
+        if options.strength != Options.strength and not options.from_neighbours:
+            raise InputError("`strength` only applies with `from_neighbours`.", param="strength")
 
     @property
     def needs_illustrator(self) -> bool:

@@ -68,7 +68,7 @@ async def _write(
     return [
         (text, 0.0 if seed is None else TEMPERATURE)
         for reply, seed in zip(replies, seeds, strict=True)
-        if (text := first_sentence(reply.text))
+        if (text := first_sentence(reply.text, cut=reply.finish_reason == "length"))
     ]
 
 

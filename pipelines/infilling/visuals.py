@@ -33,7 +33,7 @@ async def _generate(
         lambda: [_start(step, sequence) if options.from_neighbours else None for step in steps]
     )
     briefs = [
-        Brief(step.text, context.seed("image", step.position, n), start, options.strength)
+        Brief(step.text, _seed(context, step, n), start, options.strength)
         for step, start in zip(steps, starts, strict=True)
         for n in range(count)
     ]
@@ -44,6 +44,11 @@ async def _generate(
         await _best_drawn(context, step, visuals[index * count : (index + 1) * count])
         for index, step in enumerate(steps)
     ]
+
+
+def _seed(context: Context, step: Step, candidate: int) -> int:
+    """A given step keeps its image when steps before it are added or taken out."""
+    return context.seed("image", step.position if step.depth else step.text, candidate)
 
 
 def _start(step: Step, sequence: Sequence[Step]) -> Image | None:
@@ -72,13 +77,14 @@ async def _retrieve(
     context: Context, steps: Sequence[Step], sequence: Sequence[Step]
 ) -> list[Step]:
     """The best of the pool that is not yet shown. The step with the best match chooses first."""
-    options, pool = context.options, context.request.pool
+    options, retrievable = context.options, await context.retrievable()
+    indices, pool = list(retrievable), list(retrievable.values())
     shown = {step.visual for step in sequence}
     scores = [await _scores(context, step, pool) for step in steps]  # [steps, pool]
     illustrated = list(steps)
     for n in sorted(range(len(steps)), key=lambda n: -max(scores[n])):
         ranked = sorted(
-            map(ImageCandidate, pool, scores[n], range(len(pool))),
+            map(ImageCandidate, pool, scores[n], indices),
             key=lambda one: -(one.score or 0),
         )
         free = [one for one in ranked if one.visual not in shown or not options.reject_copies]
