@@ -9,8 +9,11 @@ from PIL import Image
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
+from ...models.errors import InputError
+from ...pipelines.images import read_image
+from ...pipelines.infilling import Visual
 from ...pipelines.infilling.request import ImageSource, Method, Neighbours, Task
-from ...server.schemas.infill import InfillFields
+from ...server.schemas.infill import InfillFields, picture_url
 from ..connection import Connection, connect, image_string
 from ..flags import given, server_flags
 from ..output import (
@@ -88,7 +91,7 @@ def _body(
     file: StepsFile, folder: Path, pool: tuple[Path, ...], options: dict[str, Any]
 ) -> dict[str, Any]:
     images = [_image(name, folder) for name in file.pool]
-    images += [image_string(image) for path in pool for image in _images_in(path)]
+    images += [_shrunk(image) for path in pool for image in _images_in(path)]
     steps = [{"text": s.text, "image": s.image and _image(s.image, folder)} for s in file.steps]
     implied = {"images": "retrieve"} if images else {}
     fixed = {"steps": steps, "title": file.title, "pool": images, "stream": True}
@@ -98,7 +101,20 @@ def _body(
 def _image(name: str, folder: Path) -> str:
     if re.match(r"https?://|data:|file-\w+$", name, re.IGNORECASE):
         return name
-    return image_string(folder / Path(name.replace("\\", "/")).expanduser())
+    return _shrunk(folder / Path(name.replace("\\", "/")).expanduser())
+
+
+def _shrunk(path: Path) -> str:
+    """No more than the server keeps of an image, so that a whole album fits in one request."""
+    try:
+        page = read_image(path.read_bytes())
+    except InputError as error:
+        raise InputError(f"{path}: {error}", code=error.code) from error
+    small = picture_url(Visual.of(page.image))
+    if page.count > 1:
+        warn(f"{path} has {page.count} pages or frames; the first was used.")
+        return small
+    return min(image_string(path), small, key=len)
 
 
 def _images_in(path: Path) -> list[Path]:

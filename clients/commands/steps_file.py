@@ -21,6 +21,7 @@ _MARKER = re.compile(
 _HEADING = re.compile(r"(?:#+\s+|title:\s*)(.*)|(.*):$", re.IGNORECASE)
 _DECORATION = re.compile(r"^ *(?:[-=*_]{3,}|```\w*) *$", re.MULTILINE)  # rules and code fences
 _IMAGE = re.compile(r"!\[[^\]]*\]\(<?([^)>]+)>?\)")  # Markdown's
+_LABELS = ("id", "kind")  # of a story in a data set; they are no options
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _from_json(values: list[Any], story: str | None) -> StepsFile:
         [_json_step(step, number) for number, step in enumerate(steps, 1)],
         None if title is None else str(title).strip(),
         [str(image) for image in pool],
-        {name: value for name, value in fields.items() if name != "id"},
+        {name: value for name, value in fields.items() if name not in _LABELS},
     )
 
 

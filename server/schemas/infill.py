@@ -139,7 +139,7 @@ class InfillBodies:
     ) -> None:
         """`keep` stores a picture and names it. Without it, pictures are data URLs."""
         self._all_images = "candidate_images" in include
-        self._url = functools.cache(keep or _picture_url)
+        self._url = functools.cache(keep or _url_if_any)
 
     def step(self, step: Step) -> InfillStepBody:
         images = [
@@ -178,8 +178,10 @@ class InfillBodies:
         )
 
 
-def _picture_url(visual: Visual | None) -> str | None:
-    if visual is None:
-        return None
+def picture_url(visual: Visual) -> str:
     is_small = visual.image.width * visual.image.height <= _LOSSLESS_PIXELS
     return data_url(visual.image, "png" if is_small else "jpeg")
+
+
+def _url_if_any(visual: Visual | None) -> str | None:
+    return picture_url(visual) if visual else None

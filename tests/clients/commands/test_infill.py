@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from PIL import Image
+from PIL import ExifTags, Image
 
 from support.infilling import infilling_runtime, visual
 from support.serving import serving
@@ -12,7 +12,7 @@ from viscot.clients.cli import main
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
-    with serving(infilling_runtime(tmp_path_factory.mktemp("data"))) as client:
+    with serving(infilling_runtime(tmp_path_factory.mktemp("data"), max_body_mb=2)) as client:
         yield str(client.base_url)
 
 
@@ -78,6 +78,21 @@ def test_images_are_found_beside_the_file_and_flags_override_its_options(infill)
     assert reply["output"]
 
 
+def test_photos_too_large_for_a_request_are_sent_small_and_upright(infill):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.effect_noise((3000, 1500), 40).save("photo.jpg", exif=exif, quality=100)
+    assert Path("photo.jpg").stat().st_size > 2 << 20
+    result = infill("bread.txt", "--pool", "photo.jpg", "--depth", "0", "--out", "out")
+    assert result.exit_code == 0, result.stderr
+    assert Image.open(next(Path("out").glob("001-*"))).size == (512, 1024)
+
+
+def test_a_line_of_a_data_set_is_read_with_its_id_and_kind(infill):
+    Path("a.jsonl").write_text('{"id": "1", "kind": "instructions", "steps": ["Mix.", "Bake."]}')
+    assert infill("a.jsonl", "--depth", "0").stdout.split() == ["Mix.", "Bake."]
+
+
 @pytest.mark.parametrize(
     ("content", "arguments", "cause"),
     [
@@ -86,6 +101,7 @@ def test_images_are_found_beside_the_file_and_flags_override_its_options(infill)
         ('{"steps": ["Mix.", "Bake."], "dept": 1}', [], "dept: there is no such field"),
         ("Mix.\nBake.", ["--out", "bread.txt/out"], "no folder that can be written"),
         ("Mix.\nBake.", ["--pool", "."], "no images in"),
+        ("Mix.\nBake.", ["--pool", "bread.txt"], "bread.txt: The file is not an image"),
     ],
 )
 def test_a_mistake_is_one_message_and_leaves_no_folder(infill, content, arguments, cause):
