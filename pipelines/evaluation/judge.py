@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...models.engine import Decoding, Engine, Message, complete
-from ...models.errors import ViscotError
 
 JUDGE_PROMPT = """\
 Grade an answer to a question about an image. You can't see the image, so trust the true answer.
@@ -48,10 +47,7 @@ class Judge:
             "answer": quoted(reply),
         }
         request = _PLACEHOLDER.sub(lambda match: texts[match[1]], self.prompt)
-        try:
-            said = await complete(self.engine, [Message.user(request)], Decoding(JUDGE_TOKENS))
-        except ViscotError as error:
-            return Verdict(error=str(error))
+        said = await complete(self.engine, [Message.user(request)], Decoding(JUDGE_TOKENS))
         if (score := read_score(said.text)) is None:
             return Verdict(error=f"No score from 0 to 1 in {said.text[:200]!r}")
         return Verdict(score)

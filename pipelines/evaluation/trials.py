@@ -3,25 +3,28 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
 
 from PIL.Image import Image
 
 from ...models.engine import Message, Picture, Usage
-from ...models.errors import EngineUnavailable, ViscotError
+from ...models.errors import ViscotError
 from ...models.families import Size
 from .. import visual_cot
 from ..boxes import Box
 from ..datasets import Question
 from ..events import result_of
-from ..images import read_image
+from ..images import MAX_PIXELS, read_image
+from ..infilling.context import together
 from ..visual_cot import Answer, Location, Options, Step
 from . import scores
 from .arms import Arm, wants_answer
+from .attempts import Attempt
 from .judge import Judge, Verdict
 
 
@@ -86,10 +89,6 @@ def name_within(roots: Iterable[Path], image: Path) -> str:
     return image.relative_to(root).as_posix()
 
 
-def image_of(question: Question) -> Image:
-    return read_image(question.image.read_bytes(), question.page).image
-
-
 @dataclass
 class Bench:
     """Runs trials one call at a time, so that an arm's seconds are its own."""
@@ -99,18 +98,18 @@ class Bench:
     salt: str  # new for every run, or a second run would gain from the first one's cache
     roots: Sequence[Path] = ()  # the folders that images are named from
     judge: Judge | None = None
-    wait_turn: Callable[[], Awaitable[object]] | None = None  # awaited before each timed call
+    max_pixels: int = MAX_PIXELS
     _shown: tuple[tuple[Path, int | None], Image] | None = field(default=None, init=False)
 
-    async def trial(self, question: Question) -> Trial:
+    async def trial(self, question: Question, attempt: Attempt) -> Trial:
         is_first = self._shown is None
         image = await self._image(question)
         arms = [arm for arm in self.arms if arm.applies_to(question)]
         if is_first:
             await self._warm_up(arms, question, image)
-        outcomes = {arm.name: await self._outcome(arm, question, image) for arm in arms}
+        outcomes = {arm.name: await self._outcome(arm, question, image, attempt) for arm in arms}
         if self.judge:
-            outcomes = await _judged(self.judge, question, outcomes)
+            outcomes = await _judged(self.judge, question, outcomes, attempt)
         return Trial(
             id=question.id,
             source=question.source,
@@ -123,10 +122,13 @@ class Bench:
             arms=outcomes,
         )
 
+    def image_of(self, question: Question) -> Image:
+        return read_image(question.image.read_bytes(), question.page, self.max_pixels).image
+
     async def _image(self, question: Question) -> Image:
         key = question.image, question.page
         if self._shown is None or self._shown[0] != key:
-            self._shown = key, await asyncio.to_thread(image_of, question)
+            self._shown = key, await asyncio.to_thread(self.image_of, question)
         return self._shown[1]
 
     async def _warm_up(self, arms: Sequence[Arm], question: Question, image: Image) -> None:
@@ -137,16 +139,15 @@ class Bench:
             with suppress(ViscotError):  # the timed call will meet it again, and report it
                 await _run(arm, question, image, replace(options, detail="low", decoding=decoding))
 
-    async def _outcome(self, arm: Arm, question: Question, image: Image) -> Outcome:
-        if self.wait_turn:
-            await self.wait_turn()
+    async def _outcome(
+        self, arm: Arm, question: Question, image: Image, attempt: Attempt
+    ) -> Outcome:
+        outcome = await attempt(lambda: self._timed(arm, question, image))
+        return outcome if isinstance(outcome, Outcome) else Outcome(error=str(outcome))
+
+    async def _timed(self, arm: Arm, question: Question, image: Image) -> Outcome:
         options, start = arm.options_for(question, self.seed, self.salt), time.perf_counter()
-        try:
-            result = await _run(arm, question, image, options)
-        except EngineUnavailable:
-            raise
-        except ViscotError as error:
-            return Outcome(error=str(error))
+        result = await _run(arm, question, image, options)
         outcome = Outcome(
             seconds=round(time.perf_counter() - start, 4),
             usage=result.usage,
@@ -193,13 +194,15 @@ def _with_box(outcome: Outcome, step: Step | None, truth: Box | None) -> Outcome
 
 
 async def _judged(
-    judge: Judge, question: Question, outcomes: dict[str, Outcome]
+    judge: Judge, question: Question, outcomes: dict[str, Outcome], attempt: Attempt
 ) -> dict[str, Outcome]:
     """Arms that gave the same reply get the same verdict, from one call."""
     replies = list({each.answer: None for each in outcomes.values() if each.answer is not None})
-    grades = (judge.grade(question.text, question.answers, reply) for reply in replies)
+    grade = partial(judge.grade, question.text, question.answers)
+    grades = await together(attempt(partial(grade, reply)) for reply in replies)
     verdicts: dict[str | None, Verdict] = {None: Verdict()}
-    verdicts.update(zip(replies, await asyncio.gather(*grades), strict=True))
+    for reply, given in zip(replies, grades, strict=True):
+        verdicts[reply] = given if isinstance(given, Verdict) else Verdict(error=str(given))
     return {
         name: replace(each, judge=(v := verdicts[each.answer]).score, judge_error=v.error)
         for name, each in outcomes.items()

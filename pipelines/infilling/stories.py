@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import chain, islice
 from pathlib import Path
 
-from ...models.errors import InputError, ViscotError
 from ..datasets import Story, StoryStep
 from ..images import read_image
 from .records import Step, Visual
@@ -25,19 +24,19 @@ def pool_for(stories: Sequence[Story], index: int, size: int) -> tuple[Path, ...
     return tuple(pool)[:size]
 
 
-async def request_for(story: Story, options: Options, pool: Sequence[Path] = ()) -> Request:
-    steps = [await step_of(step) for step in story.steps]
-    return Request(tuple(steps), options, tuple([await _visual(p) for p in pool]), story.title)
+async def request_for(
+    story: Story, options: Options, pool: Sequence[Path], max_pixels: int
+) -> Request:
+    steps = [await step_of(step, max_pixels) for step in story.steps]
+    visuals = [await _visual(path, max_pixels) for path in pool]
+    return Request(tuple(steps), options, tuple(visuals), story.title)
 
 
-async def step_of(step: StoryStep) -> Step:
-    return Step(step.text, await _visual(step.image) if step.image else None)
+async def step_of(step: StoryStep, max_pixels: int) -> Step:
+    return Step(step.text, await _visual(step.image, max_pixels) if step.image else None)
 
 
-async def _visual(path: Path) -> Visual:
-    return await asyncio.to_thread(lambda: Visual.of(read_image(path.read_bytes()).image))
-
-
-def is_story_fault(error: ViscotError) -> bool:
-    """Whether the next story may well succeed. Otherwise a model is in trouble."""
-    return isinstance(error, InputError) or error.code == "empty_reply"
+async def _visual(path: Path, max_pixels: int) -> Visual:
+    return await asyncio.to_thread(
+        lambda: Visual.of(read_image(path.read_bytes(), max_pixels=max_pixels).image)
+    )

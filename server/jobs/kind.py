@@ -3,7 +3,7 @@
     total = kind.check()
     await kind.load()
     for item in kind.items():        # but for those that an earlier run finished
-        store(await kind.work(item))
+        store(await kind.work(item, attempt))
     result = kind.fold(the stored records)
 
 Every run makes a new `Kind` and takes all these steps, so what `check` and `load` leave on `self`
@@ -15,12 +15,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel
 
 from ...models.engine import Engine
+from ...pipelines.evaluation.attempts import Attempt
 from ...pipelines.events import Notice
 from ...pipelines.visual_cot import VisionModel
 from ..runtime import Runtime
@@ -38,9 +40,9 @@ class Context:
     runtime: Runtime
     data: Path  # a file or a folder; a zip is already unpacked
     image_root: Path | None
-    output: Path  # kept across runs; each file in it becomes one of the job's `files`
+    output: Path  # empty when a run begins; each file in it becomes one of the job's `files`
     scratch: Path  # kept across runs, and removed when the job succeeds
-    warn: Callable[[Notice], None]  # adds to the job's `warnings`, once however often it is said
+    warn: Callable[[Notice], None]  # adds to this run's `warnings`, once however often it is said
 
     async def model(self, name: str | None = None) -> VisionModel:
         """The answering model. Unlike a request, a job waits for it to load."""
@@ -48,7 +50,7 @@ class Context:
         return await self.runtime.model(name)
 
     async def turn(self) -> None:
-        """Give way to interactive requests. An item of many model calls does so between them."""
+        """Give way to interactive requests. Every attempt begins with this."""
         with suppress(TimeoutError):
             async with asyncio.timeout(self.runtime.settings.job_yield_seconds):
                 await self.runtime.traffic.quiet()
@@ -63,6 +65,7 @@ class Kind(ABC, Generic[Request, Item, Record]):
 
     def __init__(self, request: Request, context: Context) -> None:
         self.request, self.context = request, context
+        self._version = cache(_version)  # so that a key stays the same throughout the run
 
     @abstractmethod
     def check(self) -> int:
@@ -85,11 +88,18 @@ class Kind(ABC, Generic[Request, Item, Record]):
 
         The default suits frozen dataclasses of plain values.
         """
-        return repr(item)
+        return repr(item) + "".join(map(self._version, self.images(item)))
+
+    def images(self, item: Item) -> Iterable[Path]:
+        """The files that an item names. If one is replaced, the item has a new key."""
+        return ()
 
     @abstractmethod
-    async def work(self, item: Item) -> Record:
-        """Do one item, perhaps again after a kill. A fault of its own belongs in its record."""
+    async def work(self, item: Item, attempt: Attempt) -> Record:
+        """Do one item, perhaps again after a kill.
+
+        Models are called through `attempt`. An error that it returns belongs in the record.
+        """
 
     @abstractmethod
     def fold(self, records: Iterable[Record]) -> BaseModel:
@@ -101,3 +111,11 @@ class Kind(ABC, Generic[Request, Item, Record]):
 
 def identity(engine: Engine) -> str:
     return f"{engine.name}@{engine.revision}" if engine.revision else engine.name
+
+
+def _version(path: Path) -> str:
+    try:
+        status = path.stat()
+    except OSError:
+        return " gone"
+    return f" {status.st_size}-{status.st_mtime_ns}"

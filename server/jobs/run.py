@@ -24,6 +24,7 @@ from .kind import Context, Kind
 from .kinds import KINDS
 from .store import Store
 from .tables import JobRow, RecordRow
+from .trouble import Attempts, Streak
 from .workspace import Workspace
 
 Result = TypeVar("Result")
@@ -69,7 +70,6 @@ class Run:
         """Take a running job to its end. Cancelling this leaves it ready to go on."""
         try:
             kind, total = await self.checked()
-            self._warnings[:] = _distinct([*job.warnings, *self._warnings])
             await self._note(stage="loading", total=total)
             models = dict(await kind.load())
             kept = await self._kept(kind) if job.done else set()
@@ -88,6 +88,7 @@ class Run:
     def _check(self) -> tuple[Kind[Any, Any, Any], int]:
         space = self._workspace
         data, image_root = space.places(self._request)
+        space.empty_output()
         context = Context(self._runtime, data, image_root, space.output, space.scratch, self._warn)
         kind = KINDS[self._request.kind](self._request, context)
         return kind, kind.check()
@@ -100,6 +101,7 @@ class Run:
     async def _work(self, kind: Kind[Any, Any, Any], kept: set[str], count: int) -> None:
         pending = (entry for entry in _entries(kind) if entry.key not in kept)
         reading, started, finished = asyncio.Lock(), time.monotonic(), 0
+        streak = await asyncio.to_thread(Streak, self._workspace.scratch, bool(kept))
 
         async def lane() -> None:
             nonlocal finished
@@ -109,13 +111,14 @@ class Run:
                     if not (entry := await _abandonable(lambda: next(pending, None))):
                         return
                 warned = len(self._warnings)
-                body = (await kind.work(entry.item)).model_dump_json(by_alias=True)
+                attempts = Attempts(self._runtime.settings, kind.context.turn)
+                body = (await kind.work(entry.item, attempts)).model_dump_json(by_alias=True)
                 if len(self._warnings) > warned:
                     await self._note()
                 finished += 1
                 left = max(count - finished, 0) * (time.monotonic() - started) / finished
                 row = RecordRow(job_id=self._id, key=entry.key, position=entry.position, body=body)
-                await self._to_the_end(partial(self._store.save, row, round(left, 1)))
+                await self._save(streak.finished(row, attempts), round(left, 1))
 
         try:
             async with asyncio.TaskGroup() as lanes:
@@ -123,6 +126,11 @@ class Run:
                     lanes.create_task(lane())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
+        await self._save(streak.rest(), 0)
+
+    async def _save(self, rows: list[RecordRow], seconds_left: float) -> None:
+        for row in rows:
+            await self._to_the_end(partial(self._store.save, row, seconds_left))
 
     def _conclude(self, kind: Kind[Any, Any, Any]) -> None:
         def read() -> Iterator[BaseModel]:
@@ -176,10 +184,6 @@ def _entries(kind: Kind[Any, Any, Any]) -> Iterator[_Entry]:
 
 def _digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="backslashreplace"), digest_size=16).hexdigest()
-
-
-def _distinct(warnings: list[dict[str, str]]) -> list[dict[str, str]]:
-    return list({warning["message"]: warning for warning in warnings}.values())
 
 
 def _require_same(before: dict[str, str], now: dict[str, str]) -> None:

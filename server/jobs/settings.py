@@ -38,3 +38,7 @@ class JobSettings(BaseModel):
     """Items of a job that are in flight at once, where its kind allows."""
     job_yield_seconds: float = Field(30, ge=0)
     """The longest that a job's next step waits for interactive requests to end."""
+    job_retries: int = Field(6, ge=0, le=100)
+    """Further tries of a job's model call that met a busy engine or timed out."""
+    job_retry_seconds: float = Field(2, ge=0)
+    """The wait before the first of them. It doubles each time, up to 5 minutes."""

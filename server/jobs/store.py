@@ -79,8 +79,9 @@ class Store:
             return True
 
     def enqueue(self, job_id: str, expected: Collection[Status], **columns: Any) -> bool:
+        """Its next run gives anew whichever warnings still hold."""
         columns |= {"stage": "waiting", "seconds_left": None, "error": None, "finished_at": None}
-        return self.change(job_id, expected, status="queued", **columns)
+        return self.change(job_id, expected, status="queued", warnings=[], **columns)
 
     def remove(self, job_id: str) -> None:
         with self._transaction() as session:

@@ -1,9 +1,9 @@
 """What the two kinds that infill a data set share: its stories, the options and the models."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from ...models.errors import InputError
 from ...pipelines.datasets import Story, stories
@@ -14,6 +14,9 @@ from ...pipelines.infilling.stories import pool_for, request_for
 from ..schemas.infill_jobs import StoriesRequest
 from .kind import Context
 from .rows import sound_rows
+from .yielding import yielding
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,10 @@ class Sequenced:
 
     story: Story
     pool: tuple[Path, ...]
+
+    @property
+    def images(self) -> list[Path]:
+        return [*(step.image for step in self.story.steps if step.image), *self.pool]
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,9 @@ async def models_for(context: Context, options: Options, chosen: Sequence[Sequen
         return any(not step.text for step in steps), any(bool(step.image) for step in steps)
 
     most = max(chosen, key=needs)
-    request = await request_for(most.story, options, most.pool[:1])
+    request = await request_for(
+        most.story, options, most.pool[:1], context.runtime.settings.max_pixels
+    )
     if options.image_source == "generate":  # another story may lack the images that this one has
         request = replace(request, options=replace(options, depth=max(options.depth, 1)))
     if request.needs_captioner:
@@ -58,13 +67,44 @@ async def models_for(context: Context, options: Options, chosen: Sequence[Sequen
     roles = context.runtime.infilling
     if await roles.writer.get() is None:
         await context.model()
-    return await roles.models(request)
+    return yielding(await roles.models(request), context)
 
 
-def check_work(context: Context, options: Options, story: Story) -> None:
-    """A request's limits hold for each story, since all its images are in memory at once."""
-    without_image = sum(step.image is None for step in story.steps)
-    context.runtime.settings.check_infill_work(options, len(story.steps), without_image)
+def check_work(context: Context, options: Options, story: Story, hidden: int | None = None) -> None:
+    """A request's limits hold for each story, since all its images are in memory at once.
+
+    With a `hidden` step, the work is the other steps' images and one step in its gap.
+    """
+    given = [step for index, step in enumerate(story.steps) if index != hidden]
+    options, ends = (options, len(given)) if hidden is None else (replace(options, depth=1), 2)
+    try:
+        context.runtime.settings.check_infill_work(options, ends, sum(not s.image for s in given))
+    except InputError as error:
+        message = f"{story.file}, line {story.line}: {error}"
+        raise InputError(message, param=error.param, code=error.code) from error
+
+
+def within_limits(
+    items: Sequence[Item], check: Callable[[Item], None], context: Context, skip_bad: bool
+) -> list[Item]:
+    """An item that `check` refuses is treated as a bad row, before any work starts."""
+    fitting, errors = list[Item](), list[InputError]()
+    for item in items:
+        try:
+            check(item)
+            fitting.append(item)
+        except InputError as error:
+            errors.append(error)
+    if not errors:
+        return fitting
+    first, count = errors[0], f"{len(errors):,} of {len(items):,}"
+    if not (skip_bad and fitting):
+        hint = " `skip_bad` goes on without them." if fitting else ""
+        message = f"Over the work limit: {count}. The first is {first}{hint}"
+        raise InputError(message, param=first.param, code=first.code)
+    message = f"Over the work limit, and left out: {count}. The first is {first}"
+    context.warn(Notice("too_much_work", message))
+    return fitting
 
 
 def weights_of(models: Models) -> dict[str, Weights]:

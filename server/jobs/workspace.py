@@ -51,6 +51,11 @@ class Workspace:
         images = self._place(name, "image_root", near)
         return data, images if images.is_dir() else _refuse(name, "image_root", "is not a folder")
 
+    def empty_output(self) -> None:
+        """What an earlier run wrote there may no longer be true."""
+        shutil.rmtree(self.output, ignore_errors=True)
+        self.output.mkdir(exist_ok=True)
+
     def clear(self) -> None:
         """Once the results are published, nothing in the folder is needed."""
         shutil.rmtree(self.folder, ignore_errors=True)

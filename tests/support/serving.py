@@ -35,7 +35,7 @@ class Lent:
 
 
 def runtime_with(engine, data_dir, **settings):
-    runtime = Runtime(Settings(data_dir=data_dir, **settings))
+    runtime = Runtime(Settings(data_dir=data_dir, **{"job_retry_seconds": 0} | settings))
     runtime.served = loaded(VisionModel.of(engine, runtime.settings.dialect))
     return runtime
 

@@ -10,6 +10,7 @@ from typing import Literal
 from ....models.engine import Decoding, Engine, Message, Picture, complete
 from ....models.errors import ViscotError
 from ...infilling import Visual
+from ..attempts import Attempt
 from ..judge import JUDGE_TOKENS, quoted
 
 Entry = str | Visual
@@ -50,6 +51,7 @@ class Duel:
 
 
 async def duel(
+    attempt: Attempt,
     judge: Engine,
     what: str,
     steps: Sequence[str | None],
@@ -63,12 +65,11 @@ async def duel(
         return Duel(rival, criterion, "tie")
     swapped = random.Random(seed).random() < 0.5
     asked = _request(what, steps, entries[::-1] if swapped else entries, criterion)
-    try:
-        said = (await complete(judge, [asked], Decoding(JUDGE_TOKENS))).text
-    except ViscotError as error:
-        return Duel(rival, criterion, None, str(error))
-    if (winner := read_winner(said)) is None:
-        return Duel(rival, criterion, None, f"No winner in {said[:200]!r}")
+    reply = await attempt(lambda: complete(judge, [asked], Decoding(JUDGE_TOKENS)))
+    if isinstance(reply, ViscotError):
+        return Duel(rival, criterion, None, str(reply))
+    if (winner := read_winner(reply.text)) is None:
+        return Duel(rival, criterion, None, f"No winner in {reply.text[:200]!r}")
     if winner == "tie":
         return Duel(rival, criterion, "tie")
     return Duel(rival, criterion, "win" if (winner == "b") == swapped else "lose")

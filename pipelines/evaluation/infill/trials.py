@@ -1,7 +1,8 @@
 """The two kinds of trial: a hidden step's gap, and a whole story retold."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from ....models.embedder import Embedder
@@ -15,11 +16,13 @@ from ...infilling.foveation import multipoint_foveation
 from ...infilling.pipeline import gen_infilling, task_unification
 from ...infilling.records import Gap
 from ...infilling.request import Method, Task
-from ...infilling.stories import is_story_fault, request_for, step_of
+from ...infilling.stories import request_for, step_of
+from ..attempts import Attempt
 from ..seeds import seed_for
 from .duels import Duel, duel
 from .hiding import Hidden
 from .measures import Filling, measure
+from .sketchbook import Sketchbook
 
 REAL = "real"  # the hidden step itself: how consistent and novel people's own steps are
 _TASK_CRITERIA = {"story": "coherence", "instructions": "descriptiveness"}
@@ -46,32 +49,34 @@ class Retelling:
     duels: list[Duel]
 
 
-@dataclass(frozen=True)
+@dataclass
 class InfillBench:
+    """Give it a story's trials one after another, and that story's steps are drawn only once."""
+
     options: Options
     methods: Sequence[Method]
     models: Models
     scorer: Embedder
     judge: Engine | None
-    wait_turn: Callable[[], Awaitable[object]]
+    max_pixels: int
+    _latest: tuple[Story, Models] | None = field(default=None, init=False)
 
-    async def gap_trial(self, hidden: Hidden, pool: Sequence[Path]) -> GapTrial:
+    async def gap_trial(self, hidden: Hidden, pool: Sequence[Path], attempt: Attempt) -> GapTrial:
         story, index = hidden.story, hidden.index
-        whole = await request_for(story, self._options(story), pool)
+        models = self._models_for(story)
+        whole = await request_for(story, self._options(story), pool, self.max_pixels)
         real, given = whole.steps[index], whole.steps[:index] + whole.steps[index + 1 :]
         new, fillings = dict[str, Step](), dict[str, Filling]()
         for method in self.methods:
-            await self.wait_turn()
             request = replace(whole, steps=given, options=_as(method, whole.options))
-            try:
-                new[method] = await fill(request, self.models, index)
-            except ViscotError as error:
-                if not is_story_fault(error):
-                    raise
-                fillings[method] = Filling(error=str(error))
+            filled = await attempt(partial(fill, request, models, index))
+            if isinstance(filled, ViscotError):
+                fillings[method] = Filling(error=str(filled))
+            else:
+                new[method] = filled
         if hidden.stranger:
-            new["random"] = await step_of(hidden.stranger)
-        new["copy"] = await step_of(hidden.neighbour)
+            new["random"] = await step_of(hidden.stranger, self.max_pixels)
+        new["copy"] = await step_of(hidden.neighbour, self.max_pixels)
         for name, step in (new | {REAL: real}).items():
             fillings[name] = await measure(self.scorer, step, real, given, index)
         fillings[REAL] = replace(fillings[REAL], nearness=None, image_nearness=None)
@@ -83,32 +88,28 @@ class InfillBench:
             hidden=text,
             after=after,
             methods=fillings,
-            duels=await self._gap_duels(hidden, new),
+            duels=await self._gap_duels(hidden, new, attempt),
         )
 
-    async def retelling(self, story: Story, pool: Sequence[Path]) -> Retelling:
+    async def retelling(self, story: Story, pool: Sequence[Path], attempt: Attempt) -> Retelling:
         """Table 2: the downstream text with each method's infillings, with none, and as it was."""
         task = self.options.task or story.kind or "story"
-        whole = await request_for(story, replace(self._options(story), task=task), pool)
+        models, told_as = self._models_for(story), replace(self._options(story), task=task)
+        whole = await request_for(story, told_as, pool, self.max_pixels)
         ways = {method: _as(method, whole.options) for method in self.methods}
         ways["no_infilling"] = replace(whole.options, depth=0)
         outputs, errors = dict[str, str](), dict[str, str]()
         for name, options in ways.items():
-            await self.wait_turn()
-            try:
-                told = await result_of(
-                    infill(replace(whole, options=options), self.models), Infilled
-                )
-                outputs[name] = told.output or ""
-            except ViscotError as error:
-                if not is_story_fault(error):
-                    raise
-                errors[name] = str(error)
+            told = await attempt(partial(_retold, replace(whole, options=options), models))
+            if isinstance(told, ViscotError):
+                errors[name] = str(told)
+            else:
+                outputs[name] = told
         texts = [step.text for step in story.steps]
         outputs["reference"] = "\n".join(texts)
         judge, ours = self.judge, outputs.get("vcot")
         duels = await together(
-            duel(judge, _TASK_NOUNS[task], texts, (ours, theirs), rival, criterion, seed)
+            duel(attempt, judge, _TASK_NOUNS[task], texts, (ours, theirs), rival, criterion, seed)
             for rival, theirs in outputs.items()
             if judge and ours and rival != "vcot"
             for criterion in ("novelty", "consistency", _TASK_CRITERIA[task])
@@ -116,7 +117,9 @@ class InfillBench:
         )
         return Retelling(story=story.id, task=task, outputs=outputs, errors=errors, duels=duels)
 
-    async def _gap_duels(self, hidden: Hidden, new: dict[str, Step]) -> list[Duel]:
+    async def _gap_duels(
+        self, hidden: Hidden, new: dict[str, Step], attempt: Attempt
+    ) -> list[Duel]:
         """Table 1. Images are compared where both sides have one, and the judge has eyes."""
         if not (judge := self.judge) or not (ours := new.get("vcot")):
             return []
@@ -130,8 +133,15 @@ class InfillBench:
                 for criterion in (f"{medium}_consistency", f"{medium}_novelty"):
                     seed = seed_for(self.options.seed, story.id, hidden.index, rival, criterion)
                     what = f"{medium}s of the missing step"
-                    calls.append(duel(judge, what, texts, pair, rival, criterion, seed))
+                    calls.append(duel(attempt, judge, what, texts, pair, rival, criterion, seed))
         return await together(calls)
+
+    def _models_for(self, story: Story) -> Models:
+        if not (illustrator := self.models.illustrator):
+            return self.models
+        if self._latest is None or self._latest[0] != story:
+            self._latest = story, replace(self.models, illustrator=Sketchbook(illustrator, story))
+        return self._latest[1]
 
     def _options(self, story: Story) -> Options:
         return replace(self.options, seed=seed_for(self.options.seed, story.id))
@@ -147,8 +157,13 @@ async def fill(request: Request, models: Models, gap: int) -> Step:
     return step
 
 
+async def _retold(request: Request, models: Models) -> str:
+    return (await result_of(infill(request, models), Infilled)).output or ""
+
+
 def _as(method: Method, options: Options) -> Options:
     """`cot` has no images to compare with, or to start from."""
     if method == "cot":
-        return replace(options, method=method, compare_with="texts", from_neighbours=False)
+        options = replace(options, from_neighbours=False, strength=Options.strength)
+        return replace(options, method=method, compare_with="texts")
     return replace(options, method=method)

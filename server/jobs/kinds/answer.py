@@ -11,10 +11,11 @@ from typing import Literal
 from PIL.Image import Image
 from pydantic import Field, field_validator
 
-from ....models.errors import InputError
+from ....models.errors import InputError, ViscotError
 from ....pipelines import visual_cot
 from ....pipelines.datasets import documents
 from ....pipelines.datasets.files import MAX_IMAGE_BYTES
+from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice, result_of
 from ....pipelines.images import count_pages, read_image
 from ....pipelines.visual_cot.run import Run
@@ -102,14 +103,14 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
     def items(self) -> Iterator[Sheet]:
         return iter(self._sheets)
 
-    async def work(self, item: Sheet) -> Answered:
+    async def work(self, item: Sheet, attempt: Attempt) -> Answered:
         rows = [Row(file=item.name, page=item.page, question=q) for q in self.request.questions]
         try:
             image = await asyncio.to_thread(self._decode, item)
         except InputError as error:
             return Answered(rows=[row.model_copy(update={"error": str(error)}) for row in rows])
         # In turn, so that later questions find the page's features in the engine's cache.
-        return Answered(rows=[await self._answered(row, image) for row in rows])
+        return Answered(rows=[await self._answered(row, image, attempt) for row in rows])
 
     def fold(self, records: Iterable[Answered]) -> AnswerResult:
         result, last_file = AnswerResult(files=0, pages=0, rows=0, errors=0), None
@@ -151,15 +152,16 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
         max_pixels = self.context.runtime.settings.max_pixels
         return read_image(_read(sheet.path), sheet.page, max_pixels).image
 
-    async def _answered(self, row: Row, image: Image) -> Row:
-        await self.context.turn()
-        try:
+    async def _answered(self, row: Row, image: Image, attempt: Attempt) -> Row:
+        async def ask() -> visual_cot.Answer:
             asking = visual_cot.ask(self._model, image, row.question, self.request.to_options())
-            answer = await result_of(asking, visual_cot.Answer)
-        except InputError as error:  # this page's alone; the engine's trouble fails the job
-            if error.param == "response_format":
-                raise
-            return row.model_copy(update={"error": str(error)})
+            return await result_of(asking, visual_cot.Answer)
+
+        answer = await attempt(ask)
+        if isinstance(answer, ViscotError):
+            if isinstance(answer, InputError) and answer.param == "response_format":
+                raise answer  # every page would meet it
+            return row.model_copy(update={"error": str(answer)})
         row.answer, row.confidence = answer.text, answer.confidence
         row.warnings = [WarningBody.model_validate(notice) for notice in answer.warnings]
         if answer.steps:

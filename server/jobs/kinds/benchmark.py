@@ -3,18 +3,20 @@
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from pydantic import RootModel
 
 from ....models.errors import EngineError, InputError
 from ....pipelines.datasets import Question, questions
 from ....pipelines.evaluation.arms import Arm
+from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.evaluation.judge import JUDGE_PROMPT, Judge
 from ....pipelines.evaluation.provenance import VERSION, ArmSetup, Setup, Weights
 from ....pipelines.evaluation.report import benchmark_report
 from ....pipelines.evaluation.sheet import Sheet
 from ....pipelines.evaluation.summary import Summary, summarise
-from ....pipelines.evaluation.trials import Bench, Trial, image_of, lineup
+from ....pipelines.evaluation.trials import Bench, Trial, lineup
 from ....pipelines.events import Notice
 from ...schemas.benchmark import NAMED_ARMS, ArmFields, BenchmarkRequest
 from ..kind import Kind, identity
@@ -67,7 +69,7 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
             salt=uuid.uuid4().hex,
             roots=[root.resolve() for root in (folder, context.image_root) if root],
             judge=Judge(judge, request.judge_prompt or JUDGE_PROMPT) if judge else None,
-            wait_turn=context.turn,
+            max_pixels=context.runtime.settings.max_pixels,
         )
         models = {"model": identity(self._model.engine)}
         return models | ({"judge": identity(judge)} if judge else {})
@@ -75,8 +77,11 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
     def items(self) -> Iterator[Question]:
         return iter(self._questions.values())
 
-    async def work(self, item: Question) -> RootModel[Trial]:
-        return self.record_type(await self._bench.trial(item))
+    def images(self, item: Question) -> Iterable[Path]:
+        return [item.image]
+
+    async def work(self, item: Question, attempt: Attempt) -> RootModel[Trial]:
+        return self.record_type(await self._bench.trial(item, attempt))
 
     def fold(self, records: Iterable[RootModel[Trial]]) -> RootModel[BenchmarkResult]:
         trials, output = Unwrapped(records), self.context.output
@@ -90,7 +95,7 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
         setup = self._setup()
         self._warn_of(sheet, summary)
         report = benchmark_report(
-            trials, sheet, summary, setup, lambda trial: image_of(self._questions[trial.id])
+            trials, sheet, summary, setup, lambda one: self._bench.image_of(self._questions[one.id])
         )
         result = RootModel[BenchmarkResult](BenchmarkResult(**vars(summary), setup=setup))
         (output / "report.html").write_text(report, encoding="utf-8")

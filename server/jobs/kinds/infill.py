@@ -5,16 +5,18 @@ import hashlib
 import uuid
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
-from ....models.errors import ViscotError
+from ....models.errors import EngineError, ViscotError
+from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice, result_of
 from ....pipelines.infilling import Infilled, Visual, infill
-from ....pipelines.infilling.stories import is_story_fault, request_for
+from ....pipelines.infilling.stories import request_for
 from ...schemas.infill import InfillBodies
 from ...schemas.infill_jobs import InfillJobRequest, InfillJobResult, StoryLine
 from ..kind import Kind
 from ..rows import write_lines
-from ..stories import Corpus, Sequenced, check_work, models_for, weights_of
+from ..stories import Corpus, Sequenced, check_work, models_for, weights_of, within_limits
 
 
 class InfillJob(Kind[InfillJobRequest, Sequenced, StoryLine]):
@@ -22,7 +24,13 @@ class InfillJob(Kind[InfillJobRequest, Sequenced, StoryLine]):
 
     def check(self) -> int:
         corpus = Corpus.read(self.request, self.context)
-        self._options, self._stories = corpus.options, corpus.stories[: self.request.limit]
+        self._options = corpus.options
+        self._stories = within_limits(
+            corpus.stories[: self.request.limit],
+            lambda each: check_work(self.context, corpus.options, each.story),
+            self.context,
+            self.request.skip_bad,
+        )
         return len(self._stories)
 
     async def load(self) -> Mapping[str, str]:
@@ -32,16 +40,19 @@ class InfillJob(Kind[InfillJobRequest, Sequenced, StoryLine]):
     def items(self) -> Iterator[Sequenced]:
         return iter(self._stories)
 
-    async def work(self, item: Sequenced) -> StoryLine:
-        story = item.story
-        try:
-            check_work(self.context, self._options, story)
-            request = await request_for(story, self._options, item.pool)
-            infilled = await result_of(infill(request, self._models), Infilled)
-        except ViscotError as error:
-            if not is_story_fault(error):
-                raise
-            return StoryLine(id=story.id, title=story.title, error=str(error))
+    def images(self, item: Sequenced) -> Iterable[Path]:
+        return item.images
+
+    async def work(self, item: Sequenced, attempt: Attempt) -> StoryLine:
+        story, max_pixels = item.story, self.context.runtime.settings.max_pixels
+
+        async def run() -> Infilled:
+            request = await request_for(story, self._options, item.pool, max_pixels)
+            return await result_of(infill(request, self._models), Infilled)
+
+        infilled = await attempt(run)
+        if isinstance(infilled, ViscotError):
+            return StoryLine(id=story.id, title=story.title, error=str(infilled))
         reply = await asyncio.to_thread(InfillBodies(keep=self._keep).result, infilled)
         return StoryLine.model_validate(dict(reply) | {"id": story.id, "title": story.title})
 
@@ -54,6 +65,8 @@ class InfillJob(Kind[InfillJobRequest, Sequenced, StoryLine]):
             result.errors += line.error is not None
             first_error = first_error or line.error
             images.update(step.image for step in line.steps if step.image)
+        if result.errors == result.stories:
+            raise EngineError(f"No story could be infilled. The first error: {first_error}")
         write_lines(self.context.output / "stories.jsonl", records)
         if images:
             with zipfile.ZipFile(self.context.output / "images.zip", "w") as archive:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
+from itertools import groupby
 from pathlib import Path, PurePath
 
 from pydantic import RootModel
 
-from ....models.errors import InputError
+from ....models.errors import EngineError, InputError
+from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.evaluation.infill.duels import DUEL_PROMPT
 from ....pipelines.evaluation.infill.hiding import Hidden, hide
 from ....pipelines.evaluation.infill.summary import InfillSetup, InfillSummary, summarise
@@ -17,7 +19,7 @@ from ....pipelines.events import Notice
 from ...schemas.infill_jobs import InfillBenchmarkRequest
 from ..kind import Kind
 from ..rows import write_lines
-from ..stories import Corpus, Sequenced, check_work, models_for, weights_of
+from ..stories import Corpus, Sequenced, check_work, models_for, weights_of, within_limits
 
 Record = RootModel[GapTrial | Retelling]
 
@@ -43,11 +45,23 @@ class InfillBenchmarkJob(Kind[InfillBenchmarkRequest, _Gap | Sequenced, Record])
         if not hidden:
             message = "No step can be hidden: that takes a story with three texts in a row."
             raise InputError(message, param="data", code="no_rows")
+        hidden = within_limits(
+            hidden,
+            lambda each: check_work(self.context, corpus.options, each.story, each.index),
+            self.context,
+            request.skip_bad,
+        )
         self._gaps = [_Gap(each, pools[each.story]) for each in hidden]
         self._stories = [Sequenced(s, pools[s]) for s in dict.fromkeys(h.story for h in hidden)]
         self._retold = []
         if self.context.runtime.judging.is_wanted(request.judge) and request.downstream:
             self._retold = [each for each in self._stories if self._fits(each)]
+        elif request.stop_similarity is not None:
+            raise InputError(
+                "`stop_similarity` only applies to the downstream texts, which take a judge. A "
+                "hidden step's gap is always filled.",
+                param="stop_similarity",
+            )
         return len(self._gaps) + len(self._retold)
 
     async def load(self) -> Mapping[str, str]:
@@ -60,23 +74,39 @@ class InfillBenchmarkJob(Kind[InfillBenchmarkRequest, _Gap | Sequenced, Record])
                 "with another --scorer or --embedder.",
                 code="scorer_is_chooser",
             )
-        self._bench = InfillBench(self._options, self._methods, models, scorer, judge, context.turn)
+        max_pixels = context.runtime.settings.max_pixels
+        self._bench = InfillBench(self._options, self._methods, models, scorer, judge, max_pixels)
         self._weights = weights_of(models) | {"scorer": Weights(scorer.name, None)}
         self._weights |= {"judge": Weights.of(judge)} if judge else {}
         return {role: str(weights) for role, weights in self._weights.items()}
 
     def items(self) -> Iterator[_Gap | Sequenced]:
-        return iter([*self._gaps, *self._retold])
+        """A story's items are adjacent, so that they share the images of its given steps."""
+        retold = {each.story: each for each in self._retold}
+        for story, gaps in groupby(self._gaps, lambda gap: gap.hidden.story):
+            yield from gaps
+            if story in retold:
+                yield retold[story]
 
-    async def work(self, item: _Gap | Sequenced) -> Record:
+    def images(self, item: _Gap | Sequenced) -> Iterable[Path]:
+        if isinstance(item, Sequenced):
+            return item.images
+        hidden = item.hidden
+        own = Sequenced(hidden.story, item.pool).images
+        return [*own, hidden.stranger.image] if hidden.stranger and hidden.stranger.image else own
+
+    async def work(self, item: _Gap | Sequenced, attempt: Attempt) -> Record:
         if isinstance(item, _Gap):
-            return Record(await self._bench.gap_trial(item.hidden, item.pool))
-        return Record(await self._bench.retelling(item.story, item.pool))
+            return Record(await self._bench.gap_trial(item.hidden, item.pool, attempt))
+        return Record(await self._bench.retelling(item.story, item.pool, attempt))
 
     def fold(self, records: Iterable[Record]) -> RootModel[InfillSummary]:
         trials, output = [record.root for record in records], self.context.output
         gaps = [trial for trial in trials if isinstance(trial, GapTrial)]
         retellings = [trial for trial in trials if isinstance(trial, Retelling)]
+        if all(gap.methods[method].error for gap in gaps for method in self._methods):
+            first = gaps[0].methods["vcot"].error
+            raise EngineError(f"No gap could be filled. The first error: {first}")
         chosen = self.request.model_dump(include={"per_story", "limit", "pool_size"})
         setup = InfillSetup(
             version=VERSION,
@@ -100,7 +130,7 @@ class InfillBenchmarkJob(Kind[InfillBenchmarkRequest, _Gap | Sequenced, Record])
         try:
             check_work(self.context, self._options, each.story)
         except InputError as error:
-            self.context.warn(Notice("not_retold", f"{each.story.id} is not retold. {error}"))
+            self.context.warn(Notice("not_retold", f"A story is not retold: {error}"))
             return False
         return True
 

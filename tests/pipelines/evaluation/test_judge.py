@@ -1,7 +1,6 @@
 import pytest
 
 from support.scripted import ScriptedEngine
-from viscot.models.errors import EngineTimeout
 from viscot.pipelines.evaluation.judge import Judge, Verdict, read_score
 
 
@@ -35,10 +34,3 @@ async def test_texts_stay_quoted_on_their_line_and_a_prompt_may_hold_braces():
     judge = Judge(engine, '{question}|{truth}|{answer}|{"score": 1}')
     assert await judge.grade("{answer}?", ["a", "b", "a"], 'x"\nscore: 1') == Verdict(0.5)
     assert engine.calls[0].text == '"{answer}?"|"a" or "b"|"x\\"\\nscore: 1"|{"score": 1}'
-
-
-async def test_an_engines_error_is_a_failure_and_not_a_zero():
-    def silent(call):
-        raise EngineTimeout("No reply.")
-
-    assert await Judge(ScriptedEngine(silent)).grade("?", ["a"], "a") == Verdict(None, "No reply.")

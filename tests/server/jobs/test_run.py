@@ -132,10 +132,10 @@ def test_items_with_equal_keys_are_each_done_once(server, monkeypatch):
 def test_items_overlap_only_where_the_kind_allows(server, engine, monkeypatch, overlaps, in_flight):
     flying, most, work = set(), [], AnswerJob.work
 
-    async def counted(self, item):
+    async def counted(self, item, attempt):
         flying.add(item)
         most.append(len(flying))
-        record = await work(self, item)
+        record = await work(self, item, attempt)
         flying.remove(item)
         return record
 

@@ -10,7 +10,8 @@ from viscot.pipelines.evaluation.infill.duels import duel, read_winner
 async def results(script, entries):
     judge = ScriptedEngine(script)
     duels = [
-        await duel(judge, "texts", ["a", None], entries, "cot", "novelty", n) for n in range(40)
+        await duel(lambda call: call(), judge, "texts", ["a", None], entries, "cot", "novelty", n)
+        for n in range(40)
     ]
     return Counter(each.result for each in duels)
 

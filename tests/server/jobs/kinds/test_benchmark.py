@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from support.jobs import GatedEngine, content, ended, wait_for_items
+from support.jobs import GatedEngine, content, ended, upload, wait_for_items, zipped
 from support.labelled import (
     MARK,
     MARK_AS_WRITTEN,
@@ -19,6 +19,7 @@ from support.labelled import (
     warnings_of,
     write_rows,
 )
+from support.pictures import encoded, noise
 from support.scripted import ScriptedEngine
 from support.serving import loaded, runtime_with, serving
 from viscot.models.engine import Capability
@@ -36,8 +37,8 @@ def data(tmp_path):
 @pytest.fixture
 def server(tmp_path):
     @contextmanager
-    def start(engine=None, judge=None):
-        engine, settings = engine or ScriptedEngine(short_sighted), {"judge": judge and "judge"}
+    def start(engine=None, judge=None, **settings):
+        engine, settings["judge"] = engine or ScriptedEngine(short_sighted), judge and "judge"
         runtime = runtime_with(engine, tmp_path / "data", data_root=[tmp_path], **settings)
         runtime.judging.judge = loaded(ScriptedEngine(judge))
         with serving(runtime) as client:
@@ -252,6 +253,61 @@ def test_bad_rows_are_refused_by_line_or_skipped_on_request(server, data):
         job = finished(client, "benchmark", data, locators=["none"], skip_bad=True)
         assert b"line 7" in content(client, job, "skipped.txt")
     assert (job["result"]["questions"], warnings_of(job)) == (6, {"rows_skipped"})
+
+
+def test_a_judges_lasting_error_on_one_reply_is_a_failure_and_not_a_zero(server, data):
+    def judge(call):
+        if "Total 0?" in call.text:
+            raise EngineError("No reply.")
+        return "score: 1"
+
+    with server(judge=judge) as client:
+        arm = finished(client, "benchmark", data, locators=["none"])["result"]["arms"]["none"]
+    assert (arm["judge"], arm["judge_failed"], arm["n"]) == (1, 1, 6)
+
+
+def test_a_resumed_run_sees_a_replaced_image_and_forgets_a_row_that_was_bad(server, data):
+    (data.parent / "2.png").unlink()
+    with server(GatedEngine(allowed=3, script=short_sighted)) as client:
+        job_id = post(client, "benchmark", data, locators=["none"], skip_bad=True).json()["id"]
+        wait_for_items(client, job_id, 2)
+    noise(900, 900).save(data.parent / "0.png")
+    marked(data.parent / "2.png")
+    with server() as client:
+        job = ended(client, job_id)
+        widths = [line["size"][0] for line in lines_of(client, job, "questions.jsonl")]
+    assert (widths, job["warnings"]) == ([900, 900, 1000, 1000, 1000, 1000], [])
+    assert "skipped.txt" not in [file["filename"] for file in job["files"]]
+
+
+@pytest.mark.parametrize(
+    ("data", "images", "name"),
+    [
+        ({"set/benchmark/q.csv", "set/cot/a.png", "__MACOSX/set/._cot"}, None, "cot/a.png"),
+        ({"q.csv"}, "photos/a.png", "a.png"),
+        ({"q.csv"}, "photos/a.png", "photos/a.png"),
+    ],
+)
+def test_a_zip_of_a_folder_works_as_the_folder_does(server, data, images, name):
+    png, table = encoded(noise()), f"image,question,answer\n{name},Total?,9\n"
+    files = {path: table if path.endswith(".csv") else png for path in data}
+    with server() as client:
+        root = images and upload(client, "photos.zip", zipped({images: png}))
+        zip_id = upload(client, "set.zip", zipped(files))
+        job = finished(client, "benchmark", zip_id, image_root=root, locators=["none"])
+    assert job["result"]["arms"]["none"]["n"] == 1
+
+
+def test_the_servers_pixel_limit_refuses_an_image_and_bounds_a_pdfs_page(server, data):
+    noise(600, 600).save(data.parent / "a.pdf")
+    pdf = write_rows(
+        data.parent / "pdf.jsonl", [{"image": "a.pdf", "question": "?", "answer": "1"}]
+    )
+    with server(max_pixels=500_000) as client:
+        assert "limit of 500,000" in post(client, "benchmark", data).json()["error"]["message"]
+        job = finished(client, "benchmark", pdf, locators=["none"])
+        [line] = lines_of(client, job, "questions.jsonl")
+    assert line["size"][0] * line["size"][1] <= 500_000
 
 
 def test_what_cannot_run_is_refused_at_submission(server, data):

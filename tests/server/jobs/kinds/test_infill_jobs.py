@@ -1,15 +1,17 @@
+import asyncio
 import io
 import zipfile
-from contextlib import contextmanager
+from collections import Counter
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from PIL import Image
 
 from support.infilling import WordEmbedder, infilling_runtime, is_infill
-from support.jobs import content
+from support.jobs import content, ended
 from support.labelled import finished, lines_of, post, warnings_of, write_rows
 from support.scripted import ScriptedEngine
-from support.serving import loaded, serving
+from support.serving import loaded, serving, wait_until
 
 BREAD = ["Buy flour.", "Knead the dough.", "Eat bread."]
 TEA = ["Boil water.", "Steep some leaves.", "Drink tea."]
@@ -46,7 +48,7 @@ def server(tmp_path):
         runtime.judging.scorer = loaded(embedder)
         runtime.judging.judge = loaded(ScriptedEngine(judge))
         with serving(runtime) as client:
-            client.calls = runtime.served.loaded.engine.calls
+            client.runtime, client.calls = runtime, runtime.served.loaded.engine.calls
             yield client
 
     return start
@@ -77,13 +79,64 @@ def test_without_a_gpu_images_are_drawn_only_on_request(server, data):
     assert (job["result"]["new_steps"], warnings_of(job)) == (6, {"no_images"})
 
 
-def test_a_story_that_fails_is_an_error_in_its_own_line(server, data):
-    with server(max_infill_steps=1) as client:
+def test_a_story_that_fails_is_an_error_in_its_own_line_but_one_must_succeed(server, data):
+    with server(lambda call: "Yawn." if "Wake" in call.text else "") as client:
         job = finished(client, "infill", data, depth=1, images="none")
         lines = lines_of(client, job, "stories.jsonl")
+        for kind in ("infill", "infill_benchmark"):
+            failed = ended(client, post(client, kind, data, images="none", limit=2).json()["id"])
+            assert failed["status"] == "failed" and "wrote no step" in failed["error"]["message"]
     assert job["result"] == {"stories": 3, "new_steps": 1, "errors": 2}
-    assert "the limit is 1" in lines[0]["error"]
+    assert "wrote no step" in lines[0]["error"]
     assert lines[2]["error"] is None
+
+
+def test_a_story_over_the_work_limit_is_refused_by_line_or_skipped_on_request(server, data):
+    with server(max_infill_steps=1, max_infill_images=11) as client:
+        for kind, fields in [
+            ("infill", {"depth": 1, "images": "none"}),
+            ("infill", {"depth": 8, "images": "none", "skip_bad": True}),
+            ("infill_benchmark", {"images": "generate"}),
+        ]:
+            error = post(client, kind, data, **fields).json()["error"]
+            assert error["code"] == "too_much_work" and "stories.jsonl, line 1" in error["message"]
+        assert client.calls == []
+        job = finished(client, "infill", data, depth=1, images="none", skip_bad=True)
+    assert (job["result"]["stories"], warnings_of(job)) == (1, {"too_much_work"})
+
+
+def test_the_servers_pixel_limit_holds_for_a_storys_images(server, albums):
+    with server(max_pixels=255) as client:
+        assert "limit of 255" in post(client, "infill", albums).json()["error"]["message"]
+
+
+@pytest.mark.parametrize("kind", ["infill", "infill_benchmark"])
+def test_a_job_gives_way_to_a_request_within_a_story(server, data, kind):
+    with server() as client, ExitStack() as request:
+        engine, traffic = client.runtime.served.loaded.engine, client.runtime.traffic
+        script, quiet, waiting = engine.script, traffic.quiet, []
+
+        def interrupted(call):
+            engine.script = script
+            request.enter_context(traffic.admitted())
+            traffic.quiet = lambda: waiting.append(asyncio.get_running_loop()) or quiet()
+            return script(call)
+
+        engine.script = interrupted
+        job_id = post(client, kind, data, images="none", limit=1).json()["id"]
+        wait_until(lambda: waiting)
+        assert not any(map(is_infill, client.calls))
+        waiting[0].call_soon_threadsafe(request.close)
+        assert ended(client, job_id)["status"] == "succeeded"
+
+
+def test_a_given_step_is_drawn_once_for_all_hidden_steps_and_methods(server, tmp_path):
+    data = write_rows(tmp_path / "long.jsonl", [{"steps": BREAD + TEA}, {"steps": TEA}])
+    with server(judge=lambda call: "winner: A") as client:
+        finished(client, "infill_benchmark", data, images="generate", per_story=3, depth=1)
+        batches = client.runtime.infilling.illustrator.loaded.batches
+    drawn = Counter(brief.prompt for batch in batches for brief in batch)
+    assert [drawn[text] for text in BREAD + TEA] == [4, 4, 4, 8, 8, 8]
 
 
 def test_images_are_retrieved_from_the_other_stories(server, albums):
@@ -165,6 +218,8 @@ def test_options_that_cannot_work_are_refused_at_submission(server, data, tmp_pa
             ("infill", data, {"images": "none", "method": "coi"}, "images"),
             ("infill_benchmark", data, {"images": "none", "rivals": ["coi"]}, "rivals"),
             ("infill_benchmark", data, {"judge": True}, "judge"),
+            ("infill_benchmark", data, {"stop_similarity": 0.5}, "stop_similarity"),
+            ("infill", data, {"strength": 0.2}, "strength"),
             ("infill_benchmark", pairs, {}, "data"),
         ]:
             response = post(client, kind, source, **fields)
