@@ -7,6 +7,7 @@ from viscot.models.families import CLIP_MEAN, TEXT_ONLY, UNLISTED, family_of
 def test_the_family_comes_from_the_config_and_never_from_the_name():
     assert family_of({"model_type": "qwen3_vl", "_name_or_path": "my-llava"}).name == "qwen3-vl"
     assert family_of({"model_type": "new", "vision_config": {}}) is UNLISTED
+    assert family_of({"model_type": "phi3_v", "img_processor": {}}) is UNLISTED
     assert family_of({"model_type": "llama"}) is TEXT_ONLY
 
 
