@@ -6,6 +6,8 @@ from ...models.engine import Message
 from . import prompts
 from .context import Context, together
 from .records import Foveation, Step
+from .sentences import overlap
+from .texts import COPIED_WORDS
 
 
 async def visual_storytelling(context: Context, steps: Sequence[Step], about: Foveation) -> str:
@@ -13,7 +15,11 @@ async def visual_storytelling(context: Context, steps: Sequence[Step], about: Fo
     passages: list[str] = []
     for step in _given(steps):
         now = [step, *_new_after(step.position, steps)]
-        passages.append(await _passage(context, prompts.story(about, passages, now)))
+        passage = await _passage(context, prompts.story(about, passages, now))
+        is_copy = any(overlap(passage, told) >= COPIED_WORDS for told in passages)
+        if is_copy and context.options.reject_copies:  # it can't copy a story that it doesn't see
+            passage = await _passage(context, prompts.story(about, [], now))
+        passages.append(passage)
     return "\n".join(passages)
 
 

@@ -376,6 +376,19 @@ async def test_each_passage_of_a_story_sees_the_earlier_ones_and_its_new_steps()
     assert f"Story so far: Passage {len(first)}.\n" in second
 
 
+async def test_a_passage_that_repeats_the_story_so_far_is_written_again_without_it():
+    def script(call):
+        is_fresh_start = "(nothing yet)" in call.text and call.text.endswith(BREAD)
+        return "We ate it all." if is_fresh_start else "We went to the mill."
+
+    async def told(**options):
+        models = scripted_models(writer=ScriptedEngine(script))
+        return (await run(models, depth=0, images="none", task="story", **options)).output
+
+    assert await told() == "We went to the mill.\nWe ate it all."
+    assert await told(reject_copies=False) == "We went to the mill.\nWe went to the mill."
+
+
 async def test_each_instruction_sees_the_new_steps_on_both_sides_and_no_others():
     models = saying("Cats nap.", "Dogs bark.")
     result = await run(models, *STORY[:3], depth=1, text_candidates=1, task="instructions")
