@@ -111,7 +111,9 @@ def family_of(config: Mapping[str, Any]) -> Family:
     """The family of the checkpoint whose config.json this is."""
     family = _BY_MODEL_TYPE.get(config.get("model_type", ""))
     if family is None:
-        has_eyes = any(word in key for key in config for word in ("vision", "visual", "img", "image"))
+        has_eyes = any(
+            word in key for key in config for word in ("vision", "visual", "img", "image")
+        )
         return UNLISTED if has_eyes else TEXT_ONLY
     vision, text = config.get("vision_config") or {}, config.get("text_config") or {}
     if family.fit != "keep" and isinstance(vision.get("image_size"), int):
