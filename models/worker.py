@@ -11,10 +11,13 @@ Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 
+def best_device() -> str:
+    return str(torch.accelerator.current_accelerator(check_available=True) or "cpu")
+
+
 class Worker:
     def __init__(self, device: str | None) -> None:
-        best = torch.accelerator.current_accelerator(check_available=True)
-        self.device = torch.device(device or best or "cpu")
+        self.device = torch.device(device or best_device())
         self.dtype = torch.float16 if self.device.type == "cuda" else torch.float32
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="viscot-worker")
 

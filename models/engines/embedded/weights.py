@@ -11,13 +11,8 @@ from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
 from ...checkpoints import Checkpoint
 from ...errors import EngineUnavailable
 from ...families import TEXT_ONLY, UNLISTED, Family
+from ...worker import best_device
 from .attention import PACKED_ATTENTION
-
-
-def best_device() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
 def load_model(
