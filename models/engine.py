@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, Literal, Protocol, Self
 
 import numpy as np
@@ -24,6 +25,9 @@ class Capability(StrEnum):
     IMAGES = "images"
     REGEX = "regex-constrained output"
     ATTENTION = "attention"
+    TILES = "close-ups laid out as the model's own tiles"
+    ADAPTERS = "LoRA adapters"
+    SLEEP = "sleep"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,7 @@ class Picture:
     image: Image
     detail: Detail = "low"
     padded: bool = False  # centre the small view in a square, even if its family wouldn't
+    tiles: tuple[tuple[Image, ...], ...] = ()  # rows of close-ups, shown with the small view
 
     def view(self, family: Family) -> Image:
         return family.view(self.image, self.detail, self.padded)
@@ -85,6 +90,7 @@ class Decoding:
     keep_special_tokens: bool = False  # some families write their boxes with them
     attention: bool = False  # report where the model looked in the first picture
     cache_salt: str | None = None  # calls with different salts share nothing that is cached
+    adapter: Path | None = None  # a PEFT LoRA folder, whose content never changes
 
 
 @dataclass(frozen=True)

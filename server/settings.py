@@ -44,6 +44,8 @@ class Settings(BaseSettings, InfillSettings, JobSettings, JudgeSettings):  # pyr
     """cpu, cuda, cuda:1 or mps, which implies the transformers engine. By default the best."""
     dtype: Literal["float32", "float16", "bfloat16"] | None = None
     """By default float32 on a CPU, and the checkpoint's own on a GPU."""
+    int8: bool = True
+    """On a CPU, run SmolVLM's matrix products in 8-bit integers. Giving a dtype turns this off."""
     cache_mb: int = Field(1024, ge=0)
     """The transformers engine's room for image features and prompt prefixes."""
     vllm_args: dict[str, Any] = {}
@@ -109,6 +111,7 @@ class Settings(BaseSettings, InfillSettings, JobSettings, JudgeSettings):  # pyr
             kind=self.engine,
             device=self.device,
             dtype=self.dtype,
+            int8=self.int8 and self.dtype is None,
             cache_bytes=self.cache_mb * MB,
             vllm_args={"gpu_memory_utilization": 1 - self.infill_gpu_share} | self.vllm_args,
             url=self.engine_url,

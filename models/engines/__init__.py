@@ -29,6 +29,7 @@ class EngineSpec:
     # transformers and vllm
     device: str | None = None
     dtype: str | None = None
+    int8: bool = True  # transformers, on a CPU: for the models on which it was measured
     cache_bytes: int = 1 << 30
     vllm_args: Mapping[str, Any] = field(default_factory=dict)
     # openai
