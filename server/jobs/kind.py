@@ -1,5 +1,6 @@
 """What a kind of job implements. The runner owns progress, resuming, cancelling and yielding.
 
+    await Kind.admit(request, runtime)   # once, at submission
     total = kind.check()
     await kind.load()
     for item in kind.items():        # but for those that an earlier run finished
@@ -12,7 +13,7 @@ is there for the others. An exception from any step fails the job, and a `Viscot
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -26,7 +27,7 @@ from ...pipelines.evaluation.attempts import Attempt
 from ...pipelines.events import Notice
 from ...pipelines.visual_cot import VisionModel
 from ..runtime import Runtime
-from ..schemas.jobs import JobRequest
+from ..schemas.jobs import JobRequest, Metric
 
 Request = TypeVar("Request", bound=JobRequest)
 Item = TypeVar("Item")
@@ -38,11 +39,16 @@ class Context:
     """What the runner gives a job to work with."""
 
     runtime: Runtime
+    job_id: str
     data: Path  # a file or a folder; a zip is already unpacked
     image_root: Path | None
     output: Path  # empty when a run begins; each file in it becomes one of the job's `files`
     scratch: Path  # kept across runs, and removed when the job succeeds
     warn: Callable[[Notice], None]  # adds to this run's `warnings`, once however often it is said
+    measured: Callable[[Metric], Awaitable[None]]  # a `metric` event, for late listeners too
+    # For a kind whose work is one long item: its own done, total and seconds left. The item's end
+    # counts as one more done.
+    advanced: Callable[[int, int, float | None], Awaitable[None]]
 
     async def model(self, name: str | None = None) -> VisionModel:
         """The answering model. Unlike a request, a job waits for it to load."""
@@ -66,6 +72,10 @@ class Kind(ABC, Generic[Request, Item, Record]):
     def __init__(self, request: Request, context: Context) -> None:
         self.request, self.context = request, context
         self._version = cache(_version)  # so that a key stays the same throughout the run
+
+    @classmethod
+    async def admit(cls, request: Request, runtime: Runtime) -> None:
+        """Refuse at submission, with an `InputError`, what is wrong whatever the data holds."""
 
     @abstractmethod
     def check(self) -> int:

@@ -19,7 +19,8 @@ from ...pipelines.events import Notice
 from ..errors import describe
 from ..runtime import Runtime
 from ..schemas.common import ErrorDetail
-from ..schemas.jobs import JobRequest
+from ..schemas.jobs import JobRequest, Metric
+from .curve import Curve
 from .kind import Context, Kind
 from .kinds import KINDS
 from .store import Store
@@ -58,6 +59,7 @@ class Run:
         self._checking: asyncio.Future[tuple[Kind[Any, Any, Any], int]] | None = None
         self._warnings: list[dict[str, str]] = []
         self._stopped = threading.Event()  # for threads, which can't be cancelled
+        self._done_before = 0
 
     async def checked(self) -> tuple[Kind[Any, Any, Any], int]:
         """The kind and its count of items. A check begun at submission carries on into the run."""
@@ -68,8 +70,10 @@ class Run:
 
     async def finish(self, job: JobRow) -> None:
         """Take a running job to its end. Cancelling this leaves it ready to go on."""
+        self._done_before = job.done
         try:
             kind, total = await self.checked()
+            self._curve = await self._to_the_end(partial(Curve, self._workspace.scratch))
             await self._note(stage="loading", total=total)
             models = dict(await kind.load())
             kept = await self._kept(kind) if job.done else set()
@@ -89,7 +93,17 @@ class Run:
         space = self._workspace
         data, image_root = space.places(self._request)
         space.empty_output()
-        context = Context(self._runtime, data, image_root, space.output, space.scratch, self._warn)
+        context = Context(
+            self._runtime,
+            self._id,
+            data,
+            image_root,
+            space.output,
+            space.scratch,
+            self._warn,
+            self._measured,
+            self._advanced,
+        )
         kind = KINDS[self._request.kind](self._request, context)
         return kind, kind.check()
 
@@ -141,6 +155,7 @@ class Run:
 
         result = kind.fold(_Records(read)).model_dump(mode="json", by_alias=True)
         output, files = self._workspace.output, []
+        self._curve.publish(output)
         for path in sorted(path for path in output.rglob("*") if path.is_file()):
             name = path.relative_to(output).as_posix()
             file_id = f"file-{_digest(f'{self._id}/{name}')}"  # the same if this is done again
@@ -153,6 +168,13 @@ class Run:
     def _warn(self, notice: Notice) -> None:
         if len(self._warnings) < MAX_WARNINGS and asdict(notice) not in self._warnings:
             self._warnings.append(asdict(notice))
+
+    async def _measured(self, metric: Metric) -> None:
+        await self._to_the_end(partial(self._curve.add, metric))
+
+    async def _advanced(self, done: int, total: int, seconds_left: float | None) -> None:
+        further = {"crashes": 0} if done > self._done_before else {}
+        await self._note(done=done, total=total, seconds_left=seconds_left, **further)
 
     async def _note(self, **columns: Any) -> None:
         columns["warnings"] = list(self._warnings)

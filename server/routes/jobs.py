@@ -10,6 +10,7 @@ from fastapi import APIRouter, Body, Header, Query, Request, Response
 from pydantic import WrapValidator
 
 from ...models.errors import InputError
+from ..jobs.curve import metrics_since
 from ..jobs.kinds import KINDS
 from ..replies import Named, streamed
 from ..runtime import CurrentRuntime, Runtime
@@ -41,6 +42,7 @@ async def submit(
     idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
 ) -> JobBody:
     """Queue a job. The same `Idempotency-Key` and body give the same job again."""
+    await KINDS[body.kind].admit(body, runtime)
     return (await runtime.jobs.submit(body, idempotency_key)).body()
 
 
@@ -69,7 +71,7 @@ async def describe_job(job_id: str, runtime: CurrentRuntime) -> JobBody:
     responses={200: {"content": {"text/event-stream": {}}}},
 )
 async def events(job_id: str, request: Request, runtime: CurrentRuntime) -> Response:
-    """`progress` and `warning`, then `error` if the job fails, and otherwise `result`: the job."""
+    """`progress`, `warning` and `metric`, then `error` if the job fails, or `result`: the job."""
     return await streamed(request, _following(job_id, runtime))
 
 
@@ -96,7 +98,7 @@ async def delete_job(job_id: str, runtime: CurrentRuntime) -> Deleted:
 
 async def _following(job_id: str, runtime: Runtime) -> AsyncGenerator[Named]:
     """Read from the database, since the job may be another process's."""
-    progress, warned = None, 0
+    progress, warned, read = None, 0, 0
     while True:
         job = await describe_job(job_id, runtime)
         if job.progress != progress:
@@ -104,6 +106,9 @@ async def _following(job_id: str, runtime: Runtime) -> AsyncGenerator[Named]:
         for warning in job.warnings[warned:]:
             yield "warning", warning
         warned = len(job.warnings)
+        metrics, read = await asyncio.to_thread(metrics_since, runtime, job, read)
+        for metric in metrics:
+            yield "metric", metric
         if job.status not in ("queued", "running"):
             yield ("error", ErrorBody(error=job.error)) if job.error else ("result", job)
             return

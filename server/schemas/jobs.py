@@ -36,6 +36,17 @@ class JobProgress(Reply):
     """At this run's pace so far."""
 
 
+class Metric(Reply):
+    """The data of a `metric` event: a point on a job's learning curve."""
+
+    step: int
+    total_steps: int
+    stage: str
+    loss: float | None = None
+    held_out: dict[str, float] | None = None
+    """Scores on data that was not learned from, by name."""
+
+
 class JobBody(Reply):
     id: str
     object: Literal["job"] = "job"
