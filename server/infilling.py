@@ -1,10 +1,6 @@
 """Infilling's settings and limits, and its models, each loaded when a request first needs it."""
 
-import concurrent.futures
-import threading
-from collections.abc import Callable
-from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr
 
@@ -14,12 +10,9 @@ from ..models.engines import load_engine, local_kind
 from ..models.errors import InputError
 from ..models.illustrator import Illustrator, IllustratorSpec, load_illustrator
 from ..pipelines.infilling.request import Models, Options, Request
-from .slots import Slot
 
 if TYPE_CHECKING:
     from .runtime import Runtime
-
-Loaded = TypeVar("Loaded")
 
 GPU_DIFFUSION, CPU_DIFFUSION = "CompVis/stable-diffusion-v1-4", "IDKiro/sdxs-512-dreamshaper"
 GPU_CLIP, CPU_CLIP = "ViT-L-14", "ViT-B-32"
@@ -82,27 +75,26 @@ class InfillSettings(BaseModel):
 class InfillRoles:
     def __init__(self, runtime: "Runtime") -> None:
         self._runtime, self._settings = runtime, runtime.settings
-        settings = runtime.settings
+        settings, slot = runtime.settings, runtime.slots.of
         self._device = settings.infill_device or settings.device
-        self._loading = threading.Lock()
-        self.writer = self.slot(
+        self.writer = slot(
             self._load_writer,
             settings.writer or settings.writer_url or CPU_WRITER,
             "--writer-url" if settings.writer_url else "--writer",
         )
-        self.illustrator = self.slot(
+        self.illustrator = slot(
             self._load_illustrator,
             settings.diffusion_model or f"{CPU_DIFFUSION} (beside vLLM, {GPU_DIFFUSION})",
             '--diffusion-model; `images: "retrieve"` and "none" need no such model',
         )
-        self.embedder = self.slot(
+        self.embedder = slot(
             self._load_embedder,
             settings.embedder or f"CLIP {CPU_CLIP} (beside vLLM, {GPU_CLIP})",
             "--embedder",
         )
         self.light_embedder = self.embedder  # for requests that draw nothing
         if not settings.embedder:
-            self.light_embedder = self.slot(
+            self.light_embedder = slot(
                 lambda: load_embedder(SENTENCE_ENCODER, self._device),
                 SENTENCE_ENCODER,
                 "--embedder",
@@ -130,32 +122,19 @@ class InfillRoles:
         writer = await self.writer.get() or (await self._runtime.model()).engine
         return Models(writer, embedder, captioner, illustrator)
 
-    def slot(self, load: Callable[[], Loaded], name: str, setting: str) -> Slot[Loaded]:
-        """Loads go in turn, after the served model's: transformers changes globals as it loads."""
-
-        def in_turn() -> Loaded:
-            if not self._runtime.lazy:
-                concurrent.futures.wait([self._runtime.served.start()])
-            with self._loading:
-                return load()
-
-        return Slot(in_turn, name=name, setting=setting)
-
     def _load_writer(self) -> Engine | None:
         """None where the served model is the writer."""
         settings, served = self._settings, self._settings.engine_spec()
         if settings.writer_url:
-            key = settings.writer_api_key.get_secret_value() if settings.writer_api_key else None
-            remote = replace(served, kind="openai", url=settings.writer_url, api_key=key)
-            return load_engine(replace(remote, model=settings.writer))
+            spec = served.at(settings.writer_url, settings.writer_api_key, settings.writer)
+            return load_engine(spec)
         if settings.writer is None:
             is_served = served.chosen_kind() != "transformers"
         else:
             is_served = settings.writer in ("served", served.model)
         if is_served:
             return None
-        local = replace(served, kind="transformers", url=None, device=self._device)
-        return load_engine(replace(local, model=settings.writer or CPU_WRITER))
+        return load_engine(served.embedded(settings.writer or CPU_WRITER, self._device))
 
     def _load_illustrator(self) -> Illustrator:
         settings = self._settings

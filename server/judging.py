@@ -1,6 +1,5 @@
 """The models that benchmarks score with, each loaded when a job first needs it."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ConfigDict, SecretStr
@@ -30,7 +29,7 @@ class JudgeSettings(BaseModel):
 class JudgeRoles:
     def __init__(self, runtime: "Runtime") -> None:
         self._runtime, self._settings = runtime, runtime.settings
-        settings, slot = runtime.settings, runtime.infilling.slot
+        settings, slot = runtime.settings, runtime.slots.of
         self._device = settings.infill_device or settings.device
         self.judge = slot(
             self._load_judge,
@@ -60,15 +59,10 @@ class JudgeRoles:
 
     def _load_judge(self) -> Engine | None:
         """None where the served model is the judge."""
-        settings = self._settings
-        if not settings.judge_url and settings.judge in ("served", settings.model):
+        settings, served = self._settings, self._settings.engine_spec()
+        if settings.judge_url:
+            spec = served.at(settings.judge_url, settings.judge_api_key, settings.judge)
+            return load_engine(spec)
+        if settings.judge is None or settings.judge in ("served", settings.model):
             return None
-        spec = replace(
-            settings.engine_spec(),
-            model=settings.judge,
-            kind="openai" if settings.judge_url else "transformers",
-            url=settings.judge_url,
-            api_key=settings.judge_api_key.get_secret_value() if settings.judge_api_key else None,
-            device=self._device,
-        )
-        return load_engine(spec)
+        return load_engine(served.embedded(settings.judge, self._device))

@@ -1,22 +1,30 @@
 """What a running server holds: its settings, its models and its ways to get images."""
 
-from typing import TYPE_CHECKING, Annotated
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import TYPE_CHECKING, Annotated, cast
 
 from fastapi import Depends, Request
 
-from ..models.engines import load_engine
-from ..models.errors import NotFound
+from ..models.engine import Capability
+from ..models.engines import Sleeper, check_health, load_engine
+from ..models.errors import EngineUnavailable, NotFound
 from ..pipelines.visual_cot import VisionModel
+from .catalog import Catalog
 from .files import Files
 from .infilling import InfillRoles
 from .judging import JudgeRoles
 from .settings import Settings
-from .slots import Slot
+from .slots import Slot, Slots
 from .sources import ImageSources
 from .traffic import Traffic
+from .trained import TrainedModels
 
 if TYPE_CHECKING:
     from .jobs.queue import Queue
+
+DRAIN_SECONDS = 300  # that requests in flight get before the GPU is lent: one may be an infill
 
 
 class Runtime:
@@ -32,6 +40,12 @@ class Runtime:
             setting="--engine-url" if settings.engine_url else "--model",
             persistent=bool(settings.engine_url),
         )
+        self.slots = Slots(lambda: None if lazy else self.served)
+        self.catalog = Catalog(
+            settings.data_dir / "models", lambda: (model := self.served.loaded) and model.engine
+        )
+        self.trained = TrainedModels(self)
+        self._lending = asyncio.Lock()
         self.infilling = InfillRoles(self)
         self.judging = JudgeRoles(self)
         self._jobs: Queue | None = None
@@ -57,16 +71,52 @@ class Runtime:
             await self._jobs.close()
         await self.infilling.close()
         await self.judging.close()
+        await self.trained.shelf.close()
         if model := self.served.loaded:
             await model.engine.close()
 
+    async def base(self) -> VisionModel:
+        """The model that the operator named, even while its GPU is lent."""
+        return await self.served.get() if self.lazy else self.served.now()
+
+    async def check(self) -> None:
+        """Raise `EngineUnavailable` unless the served engine is loaded and alive."""
+        await check_health(self.served.now().engine)
+
     async def model(self, name: str | None = None) -> VisionModel:
-        """The model that a request names. Only the operator decides what is loaded."""
-        model = await self.served.get() if self.lazy else self.served.now()
-        if name not in (None, model.engine.name):
-            message = f"There is no model {name!r} here. This server has {model.engine.name!r}."
-            raise NotFound(message, param="model", code="model_not_found")
-        return model
+        """The model that a request names: the served one, or one that a job has made."""
+        model = await self.base()
+        if self._lending.locked():
+            message = "The GPU is lent to a training job. The model is back when that ends."
+            raise EngineUnavailable(message, code="gpu_lent")
+        if name is None or name == model.engine.name:
+            return model
+        if entry := await asyncio.to_thread(self.catalog.find, name):
+            return await self.trained.model(entry, model)
+        message = (
+            f"There is no model {name!r} here. This server has {model.engine.name!r}, and "
+            "GET /v1/models lists those that its jobs have made."
+        )
+        raise NotFound(message, param="model", code="model_not_found")
+
+    @asynccontextmanager
+    async def lending_gpu(self) -> AsyncIterator[None]:
+        """Put an engine that can sleep to sleep for the block. `model` is refused meanwhile."""
+        model = self.served.loaded
+        if not (model and model.can(Capability.SLEEP)):
+            yield
+            return
+        engine = cast(Sleeper, model.engine)
+        async with self._lending:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(DRAIN_SECONDS):
+                    await self.traffic.quiet()
+            await self.trained.shelf.keep_only(set())
+            try:
+                await engine.sleep()
+                yield
+            finally:
+                await asyncio.shield(engine.wake())
 
 
 async def _runtime(request: Request) -> Runtime:

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Generic, TypeVar
+from concurrent.futures import Future, wait
+from typing import Any, Generic, TypeVar
 
 from ..models.errors import EngineUnavailable
 
@@ -63,3 +63,20 @@ class Slot(Generic[Loaded]):
             message = f"Could not load {self._name}: {reason} (The setting is {self._setting}.)"
             logger.error("%s", message, exc_info=logger.isEnabledFor(logging.DEBUG))
             future.set_exception(EngineUnavailable(message, code="model_not_loaded"))
+
+
+class Slots:
+    """Makes slots whose loads go in turn: transformers changes globals as it loads."""
+
+    def __init__(self, first: Callable[[], Slot[Any] | None]) -> None:
+        """`first` gives the slot, if any, that loads before all of these."""
+        self._first, self._loading = first, threading.Lock()
+
+    def of(self, load: Callable[[], Loaded], name: str, setting: str) -> Slot[Loaded]:
+        def in_turn() -> Loaded:
+            if first := self._first():
+                wait([first.start()])
+            with self._loading:
+                return load()
+
+        return Slot(in_turn, name=name, setting=setting)

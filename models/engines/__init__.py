@@ -2,9 +2,11 @@
 
 import importlib.util
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, Self
+
+from pydantic import SecretStr
 
 from ..checkpoints import Checkpoint, fetch
 from ..conversion import converted, is_original_llava
@@ -42,6 +44,32 @@ class EngineSpec:
         if self.kind or self.url:
             return self.kind or "openai"
         return "transformers" if self.device else local_kind()  # vLLM picks its own devices
+
+    def at(self, url: str, key: SecretStr | None, model: str | None) -> Self:
+        """A model on another server, which gets its own key and never this spec's."""
+        secret = key.get_secret_value() if key else None
+        return replace(self, kind="openai", url=url, api_key=secret, model=model)
+
+    def embedded(self, model: str, device: str | None) -> Self:
+        """A further model in this process."""
+        return replace(
+            self, kind="transformers", url=None, api_key=None, model=model, device=device
+        )
+
+
+class Sleeper(Protocol):
+    """What an engine with `Capability.SLEEP` can do."""
+
+    async def sleep(self) -> None:
+        """Finish the calls under way, and free the GPU. Further calls are refused."""
+
+    async def wake(self) -> None: ...
+
+
+async def check_health(engine: Engine) -> None:
+    """Raise `EngineUnavailable` if the engine has died. Those that can die apart have a `check`."""
+    if check := getattr(engine, "check", None):
+        await check()
 
 
 def load_engine(spec: EngineSpec) -> Engine:
