@@ -17,6 +17,7 @@ from .families import Detail, Family
 
 Role = Literal["system", "user", "assistant"]
 FinishReason = Literal["stop", "length"]
+Head = tuple[int, int]  # a layer of the language model and one of its attention heads, from 0
 
 
 class Capability(StrEnum):
@@ -25,6 +26,7 @@ class Capability(StrEnum):
     IMAGES = "images"
     REGEX = "regex-constrained output"
     ATTENTION = "attention"
+    FEATURES = "image features"
     TILES = "close-ups laid out as the model's own tiles"
     ADAPTERS = "LoRA adapters"
     SLEEP = "sleep"
@@ -89,6 +91,10 @@ class Decoding:
     top_logprobs: int = 0
     keep_special_tokens: bool = False  # some families write their boxes with them
     attention: bool = False  # report where the model looked in the first picture
+    heads: (
+        tuple[Head, ...] | Literal["all"]
+    ) = ()  # whose attention that is; by default, the family's
+    features: bool = False  # report how the model represents that picture and the prompt
     cache_salt: str | None = None  # calls with different salts share nothing that is cached
     adapter: Path | None = None  # a PEFT LoRA folder, whose content never changes
 
@@ -126,6 +132,14 @@ class Delta:
     tokens: tuple[Token, ...] = ()
 
 
+@dataclass(frozen=True, eq=False)
+class Features:
+    """What the model made of a prompt, before it wrote anything."""
+
+    image: NDArray[np.float32]  # [rows, columns, hidden size]: the first picture's tokens
+    prompt: NDArray[np.float32]  # [layers, hidden size]: the last token's state after each layer
+
+
 @dataclass(frozen=True)
 class Completion:
     text: str
@@ -133,6 +147,8 @@ class Completion:
     finish_reason: FinishReason
     usage: Usage
     attention: NDArray[np.float32] | None = None  # [rows, columns] over the picture's view
+    by_head: Mapping[Head, NDArray[np.float32]] | None = None  # the maps whose mean that is
+    features: Features | None = None
 
     @property
     def logprob(self) -> float | None:

@@ -4,36 +4,49 @@ transformers calls this in place of its own attention. Sequences of any lengths 
 forward pass without padding, and only the heads that are watched pay for explicit weights.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
+from ...engine import Head
 from .memory import Memory
 
 PACKED_ATTENTION = "viscot_packed"
 
 
-@dataclass
 class Gaze:
     """Where some heads look within one picture, as each token is chosen."""
 
-    heads: Mapping[int, Sequence[int]]  # by layer
-    tokens: torch.Tensor  # the positions of the picture's tokens
-    grid: tuple[int, int]  # rows, columns
-    step: list[torch.Tensor] = field(default_factory=list)  # this step's, [heads, tokens] a layer
-    steps: list[torch.Tensor] = field(default_factory=list)  # [tokens] a step
+    def __init__(self, heads: Iterable[Head], tokens: torch.Tensor, grid: tuple[int, int]) -> None:
+        self._heads, self._grid = sorted(set(heads)), grid
+        self.by_layer = {
+            layer: [head for _, head in pairs]
+            for layer, pairs in groupby(self._heads, key=itemgetter(0))
+        }
+        self.tokens = tokens  # the positions of the picture's tokens
+        self.step: list[torch.Tensor] = []  # this step's weights, [heads, tokens] a layer
+        self._total = torch.zeros(len(self._heads), len(tokens), device=tokens.device)
+        self._steps = 0
 
-    def end_step(self) -> None:
-        self.steps.append(torch.cat(self.step).mean(0))
+    def end_step(self, *, wrote: bool) -> None:
+        """The step that chose to stop counts only where it is the first."""
+        if wrote or not self._steps:
+            self._total += torch.cat(self.step)
+            self._steps += 1
         self.step = []
 
-    def mean(self, count: int) -> torch.Tensor:
-        """[rows, columns], averaged over the first `count` tokens that were written."""
-        return torch.stack(self.steps[: max(count, 1)]).mean(0).reshape(self.grid).cpu()
+    def maps(self) -> dict[Head, NDArray[np.float32]]:
+        """[rows, columns] for each head, averaged over the tokens that were written."""
+        means = (self._total / self._steps).reshape(-1, *self._grid).cpu().numpy()
+        return dict(zip(self._heads, means, strict=True))
 
 
 @dataclass(frozen=True)
@@ -71,10 +84,10 @@ def packed_attention(
             outputs.append(_fused(queries, stores[0], mask, scaling))
         else:
             outputs.append(_attend(_weights(queries, stores, mask, scaling, softcap), stores))
-        if span.gaze and (heads := span.gaze.heads.get(layer)):
+        if span.gaze and (heads := span.gaze.by_layer.get(layer)):
             last = None if mask is None else mask[-1:]
             weights = _weights(queries[:, -1:], stores, last, scaling, softcap)
-            span.gaze.step.append(weights[list(heads), 0][:, span.gaze.tokens])
+            span.gaze.step.append(weights[heads, 0][:, span.gaze.tokens])
     return torch.cat(outputs, dim=1).transpose(0, 1)[None], None
 
 

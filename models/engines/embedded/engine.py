@@ -9,6 +9,7 @@ from ...families import TEXT_ONLY, UNLISTED, family_of
 from .. import EngineSpec
 from ..prompts import Prompter, context_exceeded, load_processor
 from ..views import View
+from .adapters import Adapters
 from .batcher import Batcher
 from .network import Network
 from .request import Output, Request
@@ -20,17 +21,20 @@ class EmbeddedEngine:
     def __init__(self, checkpoint: Checkpoint, spec: EngineSpec) -> None:
         self.name, self.revision = checkpoint.name, checkpoint.revision
         self.family = family_of(checkpoint.config)
-        capabilities = {Capability.REGEX}
+        capabilities = {Capability.REGEX, Capability.ADAPTERS}
         if self.family is not TEXT_ONLY:
             capabilities.add(Capability.IMAGES)
             if self.family is not UNLISTED:  # attention means little without the tokens' grid
-                capabilities.add(Capability.ATTENTION)
+                capabilities |= {Capability.ATTENTION, Capability.FEATURES}
+        if self.family.name == "smolvlm":
+            capabilities.add(Capability.TILES)
         self.capabilities = frozenset(capabilities)
         self.model = load_model(checkpoint, self.family, spec.device, spec.dtype)
         self._prompter = Prompter(checkpoint, self.family)
         processor = load_processor(checkpoint, self.family)  # the model's thread has its own
         self._vocabulary = Vocabulary(getattr(processor, "tokenizer", processor), self.model)
         self.network = Network(self.model, processor, self.family, spec.cache_bytes)
+        self.adapters = Adapters(self.model)
         self._batcher = Batcher(self.network)
 
     async def generate(
@@ -57,4 +61,5 @@ class EmbeddedEngine:
         if len(ids) >= self.network.context:
             raise context_exceeded(len(ids), self.network.context)
         views = [View.of(each, self.family, decoding.cache_salt) for each in pictures_in(messages)]
-        return Request(ids, views, decoding, self._vocabulary)
+        adapter = self.adapters.load(decoding.adapter) if decoding.adapter else None
+        return Request(ids, views, decoding, adapter, self._vocabulary)

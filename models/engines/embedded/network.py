@@ -1,17 +1,18 @@
 """The model's two kinds of step: read one prompt, or extend several sequences by a token."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 import torch
 
-from ...engine import Usage
+from ...engine import Decoding, Features, Head, Usage
 from ...errors import InputError
 from ...families import TEXT_ONLY, Family
 from ..prompts import context_exceeded
+from .adapters import adapted
 from .attention import Gaze, Span
 from .memory import Memory, PrefixCache
 from .request import Request
@@ -26,7 +27,10 @@ class Network:
         share = 0 if family is TEXT_ONLY else cache_bytes // 4
         self.vision = None if family is TEXT_ONLY else Vision(model, processor, family, share)
         self.prefixes = PrefixCache(cache_bytes - share)
-        self._heads = _by_layer(family.heads or _middle_heads(text))
+        self._all_heads = list(
+            product(range(text.num_hidden_layers), range(text.num_attention_heads))
+        )
+        self._usual_heads = family.heads or _middle_heads(text)
         self._three_axes = hasattr(model.base_model, "get_rope_index")
 
     def prefill(self, request: Request) -> torch.Tensor:
@@ -39,18 +43,27 @@ class Network:
         start, room = request.memory.length, self.context - len(ids)
         request.room = min(request.decoding.max_tokens or room, room)
         request.usage = Usage(len(ids), start, 0, int(is_image.sum()))
-        if request.decoding.attention and self.vision:
-            rows, columns = grid = self.vision.grid(request.views[0], pictures[0][1])
-            request.gaze = Gaze(self._heads, is_image.nonzero()[: rows * columns, 0], grid)
+        grid = (
+            self.vision.grid(request.views[0], pictures[0][1]) if self.vision and pictures else None
+        )
+        if request.decoding.attention and grid:
+            tokens = is_image.nonzero()[: grid[0] * grid[1], 0]
+            request.gaze = Gaze(self._heads(request.decoding), tokens, grid)
         positions = self._positions(ids, is_image, [picture for _, picture in pictures])
         request.position = int(positions.max()) + 1
-        extra: dict[str, Any] = {"logits_to_keep": 1}
+        extra: dict[str, Any] = {
+            "logits_to_keep": 1,
+            "output_hidden_states": request.decoding.features,
+        }
         if self.vision and (unread := [picture for end, picture in pictures if end > start]):
             extra["mm_encoder_outputs"] = {"image": self.vision.as_output(unread)}
         span = Span(request.memory, len(ids) - start, causal, request.gaze)
-        [logits] = self._forward(ids[start:], positions[..., start:], [span], **extra)
+        with adapted([request.adapter]):
+            output = self._forward(ids[start:], positions[..., start:], [span], **extra)
+        if request.decoding.features and grid:
+            request.features = _features(pictures[0][1], grid, output.hidden_states)
         self.remember(request)  # at once, for the other samples of the same prompt
-        return logits
+        return output.logits[0, 0].float().cpu()
 
     def decode(self, requests: Sequence[Request]) -> torch.Tensor:
         """Read each request's last token. Returns logits, [requests, vocabulary]."""
@@ -59,13 +72,20 @@ class Network:
         for request in requests:
             request.position += 1
         spans = [Span(request.memory, 1, gaze=request.gaze) for request in requests]
-        return self._forward(
-            ids, positions.expand(3, 1, -1) if self._three_axes else positions, spans
-        )
+        positions = positions.expand(3, 1, -1) if self._three_axes else positions
+        with adapted([request.adapter for request in requests]):
+            return self._forward(ids, positions, spans).logits[0].float().cpu()
 
     def remember(self, request: Request) -> None:
         if self._family.causal_prompt and request.memory.length:
             self.prefixes.keep(np.array(request.content[: request.memory.length]), request.memory)
+
+    def _heads(self, decoding: Decoding) -> Sequence[Head]:
+        if decoding.heads == "all":
+            return self._all_heads
+        if unknown := set(decoding.heads).difference(self._all_heads):
+            raise InputError(f"This model has no attention head {min(unknown)}.", param="model")
+        return decoding.heads or self._usual_heads
 
     def _expand(self, request: Request) -> tuple[torch.Tensor, list[tuple[int, Encoded]]]:
         """Replace each placeholder by its picture's tokens. Also says where each picture ends."""
@@ -88,8 +108,9 @@ class Network:
                 least := len(request.ids) + sum(len(p.ids) - 1 for _, p in pictures)
             ) >= self.context:
                 raise context_exceeded(least, self.context)
-        if salt := request.decoding.cache_salt:
-            request.content[0] = _negative(hashlib.sha256(f"{ids[0]} {salt}".encode()).digest())
+        scope = request.decoding.cache_salt, request.adapter and request.adapter.key
+        if any(scope):  # sequences that differ in their first token share no keys or values
+            request.content[0] = _negative(hashlib.sha256(f"{ids[0]} {scope}".encode()).digest())
         return self._tensor(ids), pictures
 
     def _positions(
@@ -105,16 +126,23 @@ class Network:
 
     def _forward(
         self, ids: torch.Tensor, positions: torch.Tensor, spans: list[Span], **extra: Any
-    ) -> torch.Tensor:
+    ) -> Any:
         output = self._model(
             input_ids=ids[None], position_ids=positions, spans=spans, use_cache=False, **extra
         )
         for span in spans:
             span.memory.length += span.count
-        return output.logits[0].float().cpu()
+        return output
 
     def _tensor(self, values: list[Any]) -> torch.Tensor:
         return torch.tensor(values, device=self._model.device)
+
+
+def _features(picture: Encoded, grid: tuple[int, int], states: Sequence[torch.Tensor]) -> Features:
+    """`states` are [1, tokens, hidden size]: the embeddings, and then each layer's output."""
+    image = picture.features.flatten(0, -2)[: grid[0] * grid[1]].unflatten(0, grid)
+    prompt = torch.stack([state[0, -1] for state in states[1:]])
+    return Features(image.to("cpu", torch.float32, copy=True).numpy(), prompt.float().cpu().numpy())
 
 
 def _negative(digest: bytes) -> int:
@@ -122,15 +150,8 @@ def _negative(digest: bytes) -> int:
     return -1 - (int.from_bytes(digest[:8]) >> 1)
 
 
-def _middle_heads(text_config: Any) -> list[tuple[int, int]]:
+def _middle_heads(text_config: Any) -> list[Head]:
     """For a model whose locating heads aren't known: every head of its third quarter of layers."""
     layers = text_config.num_hidden_layers
     middle = range(layers // 2, max(layers * 3 // 4, layers // 2 + 1))
     return [(layer, head) for layer in middle for head in range(text_config.num_attention_heads)]
-
-
-def _by_layer(heads: Sequence[tuple[int, int]]) -> dict[int, list[int]]:
-    by_layer = defaultdict(list)
-    for layer, head in heads:
-        by_layer[layer].append(head)
-    return dict(by_layer)

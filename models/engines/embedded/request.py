@@ -8,9 +8,10 @@ from contextlib import suppress
 import numpy as np
 import torch
 
-from ...engine import Completion, Decoding, Delta, FinishReason, Token, Usage
+from ...engine import Completion, Decoding, Delta, Features, FinishReason, Token, Usage
 from ...errors import EngineError, ViscotError
 from ..views import View
+from .adapters import Adapter
 from .attention import Gaze
 from .memory import Memory
 from .vocabulary import Vocabulary, unenforceable
@@ -20,9 +21,14 @@ Output = Delta | Completion | Exception
 
 class Request:
     def __init__(
-        self, ids: list[int], views: list[View], decoding: Decoding, vocabulary: Vocabulary
+        self,
+        ids: list[int],
+        views: list[View],
+        decoding: Decoding,
+        adapter: Adapter | None,
+        vocabulary: Vocabulary,
     ) -> None:
-        self.ids, self.views, self.decoding = ids, views, decoding
+        self.ids, self.views, self.decoding, self.adapter = ids, views, decoding, adapter
         self.emit: Callable[[Output], object] = lambda output: None
         self.done = False
 
@@ -33,6 +39,7 @@ class Request:
         self.room = 0  # tokens that may be written
         self.usage = Usage()
         self.gaze: Gaze | None = None
+        self.features: Features | None = None
 
         self._vocabulary = vocabulary
         self._matcher = vocabulary.matcher(decoding)
@@ -49,7 +56,7 @@ class Request:
         self.content.append(chosen)
         self.usage += Usage(completion_tokens=1)
         if self.gaze:
-            self.gaze.end_step()
+            self.gaze.end_step(wrote=chosen not in self._vocabulary.ends)
         if chosen in self._vocabulary.ends:
             return self._finish("stop", ())
         token = self._describe(chosen, logprobs)
@@ -107,8 +114,10 @@ class Request:
 
     def _finish(self, reason: FinishReason, tokens: tuple[Token, ...]) -> None:
         self._send(len(self._text), tokens)
-        attention = self.gaze.mean(len(self._tokens)).numpy() if self.gaze else None
-        self._emit(Completion(self._text, tuple(self._tokens), reason, self.usage, attention))
+        maps = self.gaze.maps() if self.gaze else None
+        mean = np.mean(list(maps.values()), axis=0) if maps else None
+        written = tuple(self._tokens)
+        self._emit(Completion(self._text, written, reason, self.usage, mean, maps, self.features))
         self.done = True
 
     def _emit(self, output: Output) -> None:
