@@ -32,6 +32,8 @@ class Family:
     cell: int = 1
     one_tile: Mapping[str, Any] = field(default_factory=dict)  # processor options against tiling
     heads: tuple[tuple[int, int], ...] = ()  # (layer, head) pairs whose attention locates
+    native_tiles: bool = False  # whether close-ups can be laid out as the model's own tiles
+    int8_tower: bool = False  # whether its vision tower is known to stay accurate in 8 bits
     chat_template: str | None = None  # for checkpoints that have none
     causal_prompt: bool = True  # False: every token of the prompt attends to every other
 
@@ -79,7 +81,11 @@ UNLISTED = Family("unlisted")
 TEXT_ONLY = Family("text")
 
 _SMOLVLM = Family(
-    "smolvlm", "stretch", 512, one_tile={"do_image_splitting": False, "do_resize": False}
+    "smolvlm",
+    "stretch",
+    512,
+    one_tile={"do_image_splitting": False, "do_resize": False},
+    native_tiles=True,
 )
 _QWEN3 = Family("qwen3-vl", cell=32)
 _GLM = Family("glm", tile=784, cell=28)
@@ -105,6 +111,8 @@ _BY_MODEL_TYPE = {
 
 # By family, layers and hidden size. Chosen on receipts, these carry over to photos.
 _LOCATING_HEADS = {("smolvlm", 30, 576): ((21, 8), (23, 2), (22, 4), (18, 7))}
+# By family, hidden size and patch size. SmolVLM-256M and -500M have this one.
+_INT8_TOWERS = {("smolvlm", 768, 16)}
 
 
 def family_of(config: Mapping[str, Any]) -> Family:
@@ -119,4 +127,5 @@ def family_of(config: Mapping[str, Any]) -> Family:
     if family.fit != "keep" and isinstance(vision.get("image_size"), int):
         family = replace(family, tile=vision["image_size"])
     shape = (family.name, text.get("num_hidden_layers", 0), text.get("hidden_size", 0))
-    return replace(family, heads=_LOCATING_HEADS.get(shape, ()))
+    tower = (family.name, vision.get("hidden_size", 0), vision.get("patch_size", 0))
+    return replace(family, heads=_LOCATING_HEADS.get(shape, ()), int8_tower=tower in _INT8_TOWERS)

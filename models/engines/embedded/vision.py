@@ -17,9 +17,7 @@ from ..views import View
 
 @dataclass(frozen=True)
 class Encoded:
-    ids: list[
-        int
-    ]  # what the picture's placeholder becomes: image tokens, and the marks around them
+    ids: list[int]  # what its placeholder becomes: image tokens, and the marks around them
     features: torch.Tensor  # [image tokens, hidden size], perhaps with a leading axis of tiles
     deep_features: list[torch.Tensor]  # the same again for each layer that is fed the image too
     grid_thw: torch.Tensor | None  # [1, 3], for models whose positions have three axes
@@ -42,6 +40,8 @@ class Vision:
         return int(self._cache.currsize)
 
     def encode(self, view: View) -> Encoded:
+        if view.tiles:
+            return self._lay_out(view)
         encoded = self._cache.get(view.key) or self._run_tower(view)
         if encoded.nbytes <= self._cache.maxsize:
             self._cache[view.key] = encoded
@@ -60,6 +60,17 @@ class Vision:
         output = ModelOutput(pooler_output=torch.cat(features) if self._takes_tensor else features)
         output["deepstack_features"] = list(zip(*(p.deep_features for p in pictures), strict=True))
         return output
+
+    def _lay_out(self, view: View) -> Encoded:
+        """Close-ups and then the small view, marked as the processor marks an image it has tiled.
+
+        Each is cached by itself, so the small view of pass 1 is not encoded again.
+        """
+        pieces = [self.encode(piece) for piece in view.pieces]
+        layout = {"rows": [[len(view.tiles)]], "cols": [[len(view.tiles[0])]]}
+        text = self._processor.replace_image_token(layout, 0)
+        ids = self._processor.tokenizer.encode(text, add_special_tokens=False)
+        return Encoded(ids, torch.cat([piece.features for piece in pieces]), [], None)
 
     def _run_tower(self, view: View) -> Encoded:
         try:

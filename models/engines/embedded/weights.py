@@ -1,11 +1,8 @@
 """Loading a checkpoint onto a device, with every tensor accounted for."""
 
 import inspect
-import platform
 from typing import Any
 
-import torch
-from torch import nn
 from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
 
 from ...checkpoints import Checkpoint
@@ -13,10 +10,16 @@ from ...errors import EngineUnavailable
 from ...families import TEXT_ONLY, UNLISTED, Family
 from ...worker import best_device
 from .attention import PACKED_ATTENTION
+from .int8 import quantize_tower
+from .linears import can_pack, packed, replace_linears
 
 
 def load_model(
-    checkpoint: Checkpoint, family: Family, device: str | None, dtype: str | None
+    checkpoint: Checkpoint,
+    family: Family,
+    device: str | None,
+    dtype: str | None,
+    int8: bool = False,
 ) -> Any:
     device = device or best_device()
     loader: Any = AutoModelForCausalLM if family is TEXT_ONLY else AutoModelForImageTextToText
@@ -37,9 +40,11 @@ def load_model(
         raise EngineUnavailable(f"The embedded engine can't run {reason}. Use the vllm engine.")
     decoder = model.get_decoder()
     decoder.set_attn_implementation(PACKED_ATTENTION)
-    if _has_onednn(model):
-        _pack_linears(decoder)
-        model.set_output_embeddings(PackedLinear(model.get_output_embeddings()))
+    if can_pack(model):
+        replace_linears(decoder, packed)
+        model.set_output_embeddings(packed(model.get_output_embeddings()))
+    if int8:
+        quantize_tower(model, family)
     return model
 
 
@@ -57,35 +62,3 @@ def _obstacle(model: Any, family: Family) -> str | None:
     ):
         return f"the image layout of {model.config.model_type} models"
     return None
-
-
-def _has_onednn(model: Any) -> bool:
-    return (
-        model.device.type == "cpu"
-        and model.dtype == torch.float32
-        and platform.machine() in ("x86_64", "AMD64")
-        and torch.backends.mkldnn.is_available()
-    )
-
-
-class PackedLinear(nn.Module):
-    """A linear layer whose weight is laid out for oneDNN once, not by the BLAS at every call.
-
-    With the few rows of a decoding step, that layout is most of the cost of a matrix product.
-    """
-
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 16)
-        self.bias = linear.bias
-
-    def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(rows, self.packed, self.bias, "none", [], "")
-
-
-def _pack_linears(module: nn.Module) -> None:
-    for name, child in module.named_children():
-        if type(child) is nn.Linear:
-            setattr(module, name, PackedLinear(child))
-        else:
-            _pack_linears(child)

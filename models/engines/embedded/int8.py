@@ -1,0 +1,31 @@
+"""The vision tower in 8-bit integers. On a CPU, it is most of a question's time."""
+
+from typing import Any
+
+import torch
+from torch import nn
+
+from ...families import Family
+from .linears import Int8Linear, can_pack, replace_linears
+
+_ROWS = 128  # patches at a time, so that the wide middle of an MLP stays in the CPU's cache
+
+
+def quantize_tower(model: Any, family: Family) -> None:
+    """Do nothing where that is not known to be both faster and as accurate."""
+    if not (family.int8_tower and can_pack(model)):
+        return
+    for layer in model.base_model.vision_model.encoder.layers:
+        replace_linears(layer, Int8Linear)
+        layer.mlp.activation_fn = nn.GELU()  # within 0.001 of its tanh form, and far faster
+        layer.mlp = _InSlices(layer.mlp)
+
+
+class _InSlices(nn.Module):
+    def __init__(self, mlp: nn.Module) -> None:
+        super().__init__()
+        self.mlp = mlp
+
+    def forward(self, states: torch.Tensor) -> torch.Tensor:
+        slices = states.flatten(0, -2).split(_ROWS)
+        return torch.cat([self.mlp(rows) for rows in slices]).view(states.shape)

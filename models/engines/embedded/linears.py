@@ -1,0 +1,107 @@
+"""Linear layers for an x86 CPU. Their weights are laid out for the kernel once, not at each call.
+
+None of them can be trained, and each gives a row the same result whatever rows are beside it.
+"""
+
+import platform
+from collections.abc import Callable
+from functools import cache
+
+import torch
+from torch import nn
+
+_BLOCK = 32  # channels that are rotated together
+
+
+def can_pack(model: nn.Module) -> bool:
+    weight = next(model.parameters())
+    return (
+        weight.device.type == "cpu"
+        and weight.dtype == torch.float32
+        and platform.machine() in ("x86_64", "AMD64")
+        and torch.backends.mkldnn.is_available()
+    )
+
+
+def replace_linears(module: nn.Module, make: Callable[[nn.Linear], nn.Module]) -> None:
+    for name, child in module.named_children():
+        if type(child) is nn.Linear:
+            setattr(module, name, make(child))
+        else:
+            replace_linears(child, make)
+
+
+def packed(linear: nn.Linear) -> nn.Module:
+    """In float16 where that holds the weights, as it does those that were saved in 16 bits."""
+    weight = linear.weight.detach()
+    holds = torch.allclose(weight.half().float(), weight, rtol=0, atol=2**-24)
+    has_kernel = torch.backends.cpu.get_cpu_capability() != "DEFAULT"  # it needs AVX2
+    return HalfLinear(linear) if holds and has_kernel else PackedLinear(linear)
+
+
+class PackedLinear(nn.Module):
+    """In float32. With the few rows of a decoding step, the layout is most of a BLAS call."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 16)
+        self.bias = linear.bias
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(rows, self.packed, self.bias, "none", [], "")
+
+
+class HalfLinear(nn.Module):
+    """Float32 sums of float16 weights: a decoding step waits for memory, and reads half as much."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.packed = torch.ops.quantized.linear_prepack_fp16(linear.weight.detach(), linear.bias)
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        return torch.ops.quantized.linear_dynamic_fp16(rows, self.packed)
+
+
+class Int8Linear(nn.Module):
+    """8-bit products, with a scale for each row and each output.
+
+    A few channels are far larger than the rest, and would use up the 8 bits. So inputs and weights
+    are both turned by a Hadamard matrix, which spreads them out and leaves the product as it is.
+    """
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        weight = _rotated(linear.weight.detach())  # [outputs, inputs]
+        # Without VNNI, the kernel adds each two neighbours' products in 16 bits: they must fit.
+        pairs = weight.unflatten(1, (-1, 2)).sum(-1)
+        self.scales = torch.cat([weight, pairs], 1).abs().amax(1).clamp(min=1e-12) / 127
+        integers = (weight / self.scales[:, None]).round().to(torch.int8)
+        self.packed = torch.ops.onednn.qlinear_prepack(integers, [1024, linear.in_features])
+        self.zeros = torch.zeros(linear.out_features, dtype=torch.long)
+        self.bias = torch.zeros(()) if linear.bias is None else linear.bias.detach()
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        turned = _rotated(rows)
+        largest = torch.maximum(turned.amax(-1, keepdim=True), -turned.amin(-1, keepdim=True))
+        steps = largest.clamp(min=1e-12) / 127  # [..., rows, 1]
+        integers = (
+            turned.div_(steps).add_(128.5).short().byte()
+        )  # 128 is zero; two casts are faster
+        sums = torch.ops.onednn.qlinear_pointwise(
+            *(integers, 1.0, 128),
+            *(self.packed, self.scales, self.zeros, None),
+            *(1.0, 0, torch.float32, "none", [], ""),
+        )
+        return torch.addcmul(self.bias, sums, steps, out=sums)
+
+
+def _rotated(rows: torch.Tensor) -> torch.Tensor:
+    return (rows.reshape(-1, _BLOCK) @ _hadamard()).view(rows.shape)
+
+
+@cache
+def _hadamard() -> torch.Tensor:
+    matrix = torch.ones(1, 1)
+    while len(matrix) < _BLOCK:
+        matrix = torch.kron(matrix, torch.tensor([[1.0, 1.0], [1.0, -1.0]]))
+    return matrix / _BLOCK**0.5
