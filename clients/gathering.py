@@ -9,10 +9,9 @@ from pathlib import Path
 
 import click
 
-from ..pipelines.datasets import sound
 from ..pipelines.datasets.folders import TABLES
 from ..server.files import share
-from .uploads import Reader, images_of
+from .api.packing import Reader, images_named
 
 
 @contextmanager
@@ -33,7 +32,7 @@ def gathered(
             raise click.BadParameter(message, param_hint="DATA")
     root = Path(image_root).expanduser().resolve() if image_root else None
     root = root if root and root.is_dir() else None
-    images = {each for f in files for row in sound(reader(f, root)) for each in images_of(row)}
+    images = {image for file in files for image in images_named(reader, file, root)}
     beside = [image for image in images if not (root and image.is_relative_to(root))]
     common = Path(os.path.commonpath(files))
     folder = data_dir / "gathered" / hashlib.sha256(repr(files).encode()).hexdigest()[:32]

@@ -1,7 +1,5 @@
 """What commands print: results on standard output, and all else on standard error."""
 
-import base64
-import io
 import json
 import os
 import re
@@ -11,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import click
-from PIL import Image
 
-from .connection import ServerError
+from .api.errors import ServerError
 
 json_flag = click.option(
     "--json", "as_json", is_flag=True, help="Print the HTTP response body, and nothing else."
@@ -47,11 +44,6 @@ def errors_as_json(as_json: bool) -> Iterator[None]:
         if as_json:
             print_json(error.body)
         raise
-
-
-def save_picture(data_url: str, path: Path) -> None:
-    """In the format that the path's ending names."""
-    Image.open(io.BytesIO(base64.b64decode(data_url.partition(",")[2]))).save(path)
 
 
 def unused_folder(name: str) -> Path:

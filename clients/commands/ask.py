@@ -9,9 +9,13 @@ import click
 from PIL import Image
 
 from ...pipelines.visual_cot import LocatorName
-from ..connection import connect, image_string
+from ...server.schemas.answer import StepBody, TokenBody
+from ...server.schemas.common import WarningBody
+from ..api.client import AnswerEvent
+from ..api.results import Answer
+from ..connection import connect
 from ..flags import server_flags
-from ..output import errors_as_json, json_flag, note, print_json, printable, save_picture, warn
+from ..output import errors_as_json, json_flag, note, print_json, printable, warn
 
 
 def _box(text: str) -> list[float]:
@@ -51,36 +55,34 @@ def _writable(context: click.Context, parameter: click.Parameter, path: Path | N
     help="Write the image with its box drawn.",
 )
 @server_flags("model", "engine", "engine_url", "dialect")
-def ask(image: str, as_json: bool, save: Path | None, url: str | None, **flags: Any) -> None:
+def ask(
+    image: str, question: str, as_json: bool, save: Path | None, url: str | None, **flags: Any
+) -> None:
     """Answer a QUESTION about an IMAGE, which is a file or a URL."""
     if save and save.exists() and Path(image).exists() and save.samefile(image):
         raise click.UsageError("--save would overwrite the image.")
-    fields = ("question", "locator", "box", "page", "detail", "preset", "reasoning")
-    body = {name: flags.pop(name) for name in fields} | {
-        "image": image_string(image),
-        "model": flags["model"] if url else None,
-        "include": ["overlay"] if save else [],
-        "stream": True,
-    }
-    with errors_as_json(as_json), connect(url, flags) as server:
-        for name, event in server.events("POST", "/v1/answer", json=body):
+    fields = ("locator", "box", "page", "detail", "preset", "reasoning")
+    options: dict[str, Any] = {name: flags.pop(name) for name in fields}
+    options |= {"model": flags["model"] if url else None, "include": ["overlay"] if save else []}
+    with errors_as_json(as_json), connect(url, flags) as client:
+        for event in client.stream_answer(image, question, **options):
             if not as_json:
-                _show(name, event)
-            elif name == "result":
-                print_json(event)
-            if save and name == "result":
-                save_picture(event["overlay"], save)
+                _show(event)
+            elif isinstance(event, Answer):
+                print_json(event.body)
+            if save and isinstance(event, Answer):
+                event.draw().save(save)
 
 
-def _show(name: str, event: dict[str, Any]) -> None:
-    match name:
-        case "step":
-            if event["thought"]:
-                note(event["thought"])
-            note(f"Zoomed in on {event['box']} ({event['locator']})")
-        case "warning":
-            warn(event["message"])
-        case "token":
-            click.echo(printable(event["text"]), nl=False)
-        case "result":
+def _show(event: AnswerEvent) -> None:
+    match event:
+        case StepBody():
+            if event.thought:
+                note(event.thought)
+            note(f"Zoomed in on {list(event.box)} ({event.locator})")
+        case WarningBody():
+            warn(event.message)
+        case TokenBody():
+            click.echo(printable(event.text), nl=False)
+        case Answer():
             click.echo()

@@ -1,6 +1,5 @@
 """viscot infill"""
 
-import re
 from pathlib import Path
 from typing import Any, get_args
 
@@ -13,8 +12,12 @@ from ...models.errors import InputError
 from ...pipelines.images import read_image
 from ...pipelines.infilling import Visual
 from ...pipelines.infilling.request import ImageSource, Method, Neighbours, Task
-from ...server.schemas.infill import InfillFields, picture_url
-from ..connection import Connection, connect, image_string
+from ...server.schemas.common import ProgressBody, WarningBody
+from ...server.schemas.infill import InfillFields, InfillStepBody, picture_url
+from ..api.client import Client
+from ..api.images import image_string, is_for_the_server
+from ..api.results import Infilling
+from ..connection import connect
 from ..flags import given, server_flags
 from ..output import (
     check_writable,
@@ -27,7 +30,6 @@ from ..output import (
     warn,
 )
 from .steps_file import StepsFile, read_steps
-from .storyboard import write_storyboard
 
 
 def _choice(names: Any) -> click.Choice[str]:
@@ -77,14 +79,14 @@ def infill(
     folder = out or (None if as_json else unused_folder(f"{file.stem}-storyboard"))
     if folder:
         check_writable(folder)
-    with errors_as_json(as_json), connect(url, flags) as server:
-        result = _follow(server, body)
+    with errors_as_json(as_json), connect(url, flags) as client:
+        result = _follow(client, body)
     if as_json:
-        print_json(result)
+        print_json(result.body)
     else:
         _show(steps.title, result)
     if folder:
-        note(f"Wrote {write_storyboard(result, steps.title or file.stem, folder)}")
+        note(f"Wrote {result.save(folder, steps.title or file.stem)}")
 
 
 def _body(
@@ -94,12 +96,13 @@ def _body(
     images += [_shrunk(image) for path in pool for image in _images_in(path)]
     steps = [{"text": s.text, "image": s.image and _image(s.image, folder)} for s in file.steps]
     implied = {"images": "retrieve"} if images else {}
-    fixed = {"steps": steps, "title": file.title, "pool": images, "stream": True}
-    return implied | file.options | options | fixed
+    fixed = {"steps": steps, "title": file.title, "pool": images}
+    body = implied | file.options | options | fixed
+    return {name: value for name, value in body.items() if name != "stream"}
 
 
 def _image(name: str, folder: Path) -> str:
-    if re.match(r"https?://|data:|file-\w+$", name, re.IGNORECASE):
+    if is_for_the_server(name):
         return name
     return _shrunk(folder / Path(name.replace("\\", "/")).expanduser())
 
@@ -127,7 +130,7 @@ def _images_in(path: Path) -> list[Path]:
     return images
 
 
-def _follow(server: Connection, body: dict[str, Any]) -> dict[str, Any]:
+def _follow(client: Client, body: dict[str, Any]) -> Infilling:
     """Show progress on standard error until the result comes."""
     console = Console(stderr=True)
     columns = SpinnerColumn(), "{task.description}", BarColumn(), MofNCompleteColumn()
@@ -139,26 +142,26 @@ def _follow(server: Connection, body: dict[str, Any]) -> dict[str, Any]:
         disable=not console.is_terminal,
     ) as bar:
         task = bar.add_task("loading the models", total=None)
-        for name, event in server.events("POST", "/v1/infill", json=body):
-            if name == "progress" and bar.disable:
-                note("{stage}: {done} of {total} steps done".format_map(event))
-            elif name == "progress":
-                bar.update(
-                    task, description=event["stage"], completed=event["done"], total=event["total"]
-                )
-            elif name == "step" and event["origin"] == "infill":
-                note(f"  {event['position']:g}: {event['text']}")
-            elif name == "warning":
-                warn(event["message"])
-            elif name == "result":
-                return event
+        for event in client.stream_infill(**body):
+            match event:
+                case ProgressBody() if bar.disable:
+                    note(f"{event.stage}: {event.done} of {event.total} steps done")
+                case ProgressBody():
+                    bar.update(
+                        task, description=event.stage, completed=event.done, total=event.total
+                    )
+                case InfillStepBody(origin="infill"):
+                    note(f"  {event.position:g}: {event.text}")
+                case WarningBody():
+                    warn(event.message)
+                case Infilling():
+                    return event
     raise AssertionError("a stream that does not fail ends in its result")
 
 
-def _show(title: str | None, result: dict[str, Any]) -> None:
+def _show(title: str | None, result: Infilling) -> None:
     if title:
         click.echo(printable(title))
-    for step in result["steps"]:
-        click.echo(f"{'+' if step['origin'] == 'infill' else ' '} {printable(step['text'])}")
-    if result["output"]:
-        click.echo(f"\n{printable(result['output'])}")
+    click.echo(printable(str(result)))
+    if result.output:
+        click.echo(f"\n{printable(result.output)}")

@@ -5,15 +5,18 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import click
 from rich.console import Console
 from rich.table import Column, Table
 
-from ..connection import Connection, connect
+from ...server.schemas.jobs import JobList
+from ..api.client import Client
+from ..api.job import Job
+from ..api.progress import progress_text
+from ..connection import connect
 from ..flags import Command, given, server_flags
-from ..jobs import Job, follow, progress_text
+from ..jobs import follow
 from ..output import errors_as_json, json_flag, note, print_json, printable, warn
 
 _OUT = click.option(
@@ -26,13 +29,13 @@ def _common(command: Command) -> Command:
 
 
 @contextmanager
-def _server(flags: dict[str, Any]) -> Iterator[Connection]:
+def _client(flags: dict[str, Any]) -> Iterator[Client]:
     """The flags may stand before the subcommand or after it."""
     before = click.get_current_context().find_object(dict) or {}
     merged = flags | given(before) | given({k: v for k, v in flags.items() if v is not False})
     flags["as_json"] = merged.pop("as_json")
-    with errors_as_json(flags["as_json"]), connect(merged.pop("url"), merged) as server:
-        yield server
+    with errors_as_json(flags["as_json"]), connect(merged.pop("url"), merged) as client:
+        yield client
 
 
 @click.group(invoke_without_command=True)
@@ -43,19 +46,18 @@ def jobs(context: click.Context, **flags: Any) -> None:
     if context.invoked_subcommand:
         context.obj = flags
         return
-    with _server(flags) as server:
-        listed = server.request("GET", "/v1/jobs", params={"limit": 1000})
+    with _client(flags) as client:
+        body = client.request("GET", "/v1/jobs", params={"limit": 1000})
     if flags["as_json"]:
-        return print_json(listed)
-    if not listed["data"]:
+        return print_json(body)
+    if not (listed := JobList.model_validate(body)).data:
         return note("There are no jobs.")
     table = Table(Column("Job", min_width=36), "Kind", "Status", "Done", "Submitted", box=None)
-    for job in listed["data"]:
-        submitted = f"{datetime.fromtimestamp(job['created_at']):%Y-%m-%d %H:%M}"
-        cells = job["id"], job["kind"], job["status"], progress_text(job["progress"]), submitted
-        table.add_row(*cells)
+    for job in listed.data:
+        submitted = f"{datetime.fromtimestamp(job.created_at):%Y-%m-%d %H:%M}"
+        table.add_row(job.id, job.kind, job.status, progress_text(job.progress), submitted)
     Console(width=200, markup=False).print(table)
-    if listed["has_more"]:
+    if listed.has_more:
         note("These are the newest 1,000.")
 
 
@@ -66,35 +68,32 @@ def _subcommand(command: Callable[..., None]) -> click.Command:
 @_subcommand
 def show(job_id: str, **flags: Any) -> None:
     """Print a job's status, and its error or its files."""
-    with _server(flags) as server:
-        _print(server.request("GET", _path(job_id)), flags)
+    with _client(flags) as client:
+        _print(client.jobs.get(job_id), flags)
 
 
 @_subcommand
 @_OUT
 def watch(job_id: str, out: Path | None, **flags: Any) -> None:
     """Follow a job to its end."""
-    with _server(flags) as server:
-        _follow(server, job_id, out, flags)
+    with _client(flags) as client:
+        _follow(client.jobs.get(job_id), out, flags)
 
 
 @_subcommand
 @_OUT
 def resume(job_id: str, out: Path | None, **flags: Any) -> None:
     """Let a stopped job go on, and follow it. Without --url, it runs here."""
-    with _server(flags) as server:
-        server.request("POST", f"{_path(job_id)}/resume")
-        _follow(server, job_id, out, flags)
+    with _client(flags) as client:
+        _follow(client.jobs.get(job_id).resume(), out, flags)
 
 
 @_subcommand
 @_OUT
 def download(job_id: str, out: Path | None, **flags: Any) -> None:
     """Save the files of a job that has succeeded, by default in this folder."""
-    with _server(flags) as server:
-        job = Job(server, server.request("GET", _path(job_id)))
-        if (status := job.body["status"]) != "succeeded":
-            raise click.ClickException(f"The job has no files: its status is {status}.")
+    with _client(flags) as client:
+        job = client.jobs.get(job_id)
         _save(job, out or Path())
         if flags["as_json"]:
             print_json(job.body)
@@ -103,29 +102,25 @@ def download(job_id: str, out: Path | None, **flags: Any) -> None:
 @_subcommand
 def cancel(job_id: str, **flags: Any) -> None:
     """Stop a job, and keep its finished items."""
-    with _server(flags) as server:
-        _print(server.request("POST", f"{_path(job_id)}/cancel"), flags)
+    with _client(flags) as client:
+        _print(client.jobs.get(job_id).cancel(), flags)
 
 
 @_subcommand
 def delete(job_id: str, **flags: Any) -> None:
     """Stop a job, and remove it with its results."""
-    with _server(flags) as server:
-        deleted = server.request("DELETE", _path(job_id))
+    with _client(flags) as client:
+        deleted = client.jobs.get(job_id).delete()
     if flags["as_json"]:
-        return print_json(deleted)
+        return print_json(deleted.model_dump())
     note(f"Deleted {job_id}.")
 
 
-def _path(job_id: str) -> str:
-    return f"/v1/jobs/{quote(job_id, safe='')}"
-
-
-def _follow(server: Connection, job_id: str, out: Path | None, flags: dict[str, Any]) -> None:
-    job = follow(server, quote(job_id, safe=""))
+def _follow(job: Job, out: Path | None, flags: dict[str, Any]) -> None:
+    follow(job)
     if out:
         _save(job, out)
-    _print(job.body | ({} if flags["as_json"] else {"warnings": []}), flags)  # already shown
+    _print(job.model_copy(update={"warnings": []}), flags)  # they have been shown
 
 
 def _save(job: Job, folder: Path) -> None:
@@ -133,12 +128,12 @@ def _save(job: Job, folder: Path) -> None:
         note(f"Wrote {path}.")
 
 
-def _print(job: dict[str, Any], flags: dict[str, Any]) -> None:
+def _print(job: Job, flags: dict[str, Any]) -> None:
     if flags["as_json"]:
-        return print_json(job)
-    lines = [f"{job['id']}  {job['kind']}  {job['status']}  {progress_text(job['progress'])}"]
-    lines += [job["error"]["message"]] if job["error"] else []
-    lines += [f"{file['filename']}  {file['bytes']:,} bytes" for file in job["files"]]
+        return print_json(job.body)
+    lines = [f"{job.id}  {job.kind}  {job.status}  {progress_text(job.progress)}"]
+    lines += [job.error.message] if job.error else []
+    lines += [f"{file.filename}  {file.bytes:,} bytes" for file in job.files]
     click.echo(printable("\n".join(lines)))
-    for warning in job["warnings"]:
-        warn(warning["message"])
+    for warning in job.warnings:
+        warn(warning.message)

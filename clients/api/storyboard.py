@@ -23,8 +23,12 @@ def write_storyboard(result: Mapping[str, Any], title: str, folder: Path) -> Pat
             kind, _, data = step["image"].partition(";base64,")
             suffix = "png" if kind.endswith("png") else "jpg"
             (folder / f"{number:03}-{step['origin']}.{suffix}").write_bytes(base64.b64decode(data))
+    page = folder / "storyboard.html"
+    page.write_text(storyboard_page(result, title), encoding="utf-8")
+    return page
+
+
+def storyboard_page(result: Mapping[str, Any], title: str) -> str:
     source = Path(__file__).with_suffix(".jinja").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    page = folder / "storyboard.html"
-    page.write_text(template.render(result, title=title), encoding="utf-8")
-    return page
+    return template.render(result, title=title)

@@ -1,0 +1,1 @@
+"""The Python client. `viscot.clients` exports its public names."""

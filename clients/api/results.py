@@ -1,0 +1,166 @@
+"""The server's replies, with what only a caller wants of them: pictures, and a notebook's view."""
+
+import io
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from PIL import Image
+from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
+
+from ...models.errors import InputError
+from ...pipelines.boxes import Box
+from ...pipelines.drawing import overlay
+from ...server.schemas.answer import AnswerReply, EvidenceReply, LocateReply, SampleReply
+from ...server.schemas.chat_replies import ChatCompletion
+from ...server.schemas.common import Reply
+from ...server.schemas.infill import InfillReply
+from .images import ImageInput, data_url_bytes, is_for_the_server
+from .notebook import card, framed
+from .storyboard import storyboard_page, write_storyboard
+
+_LONG_DATA = re.compile(r"(;base64,)[\w+/=]{64,}")
+
+
+class Result(Reply):
+    _body: dict[str, Any] = PrivateAttr(default_factory=dict)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keep_body(cls, body: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        result = validate(body)
+        if isinstance(body, dict):
+            result._body = body
+        return result
+
+    @property
+    def body(self) -> dict[str, Any]:
+        """The JSON as it came, with any fields that a later server has added."""
+        return self._body
+
+    def __repr__(self) -> str:
+        return _LONG_DATA.sub(r"\1…", super().__repr__())
+
+    def __str__(self) -> str:
+        return repr(self)
+
+
+@dataclass(frozen=True)
+class Original:
+    """What was asked about. A file is held by its path, so that many results take little room."""
+
+    source: Path | str  # a path, or the string that was sent
+    page: int | None
+    modified: int | None = None  # of the file, in nanoseconds
+
+    @classmethod
+    def of(cls, image: ImageInput, request: Mapping[str, Any]) -> Self:
+        page = request.get("page")
+        if is_for_the_server(image) or not isinstance(image, str | os.PathLike):
+            return cls(request["image"], page)
+        path = Path(image).expanduser().resolve()
+        return cls(path, page, _modified(path))
+
+    def pixels(self) -> Image.Image | None:
+        """As the server saw them. None if only the server had them, or the file has changed."""
+        from ...pipelines.images import read_image  # it changes Pillow's limits for the process
+
+        if isinstance(self.source, Path):
+            is_same = self.modified is not None and _modified(self.source) == self.modified
+            return read_image(self.source.read_bytes(), self.page).image if is_same else None
+        if self.source.startswith("data:"):
+            return read_image(data_url_bytes(self.source), self.page).image
+        return None
+
+
+class _Evidence(Result, EvidenceReply):
+    _original: Original | None = None
+
+    def about(self, original: Original) -> Self:
+        self._original = original
+        return self
+
+    def draw(self) -> Image.Image:
+        """The image, with each box in red and each region in blue."""
+        if (drawn := self._drawn()) is None:
+            raise InputError('The image is not at hand. Ask with include=["overlay"].')
+        return drawn
+
+    def _drawn(self) -> Image.Image | None:
+        if self.overlay:
+            return _opened(self.overlay)
+        if not (self._original and (image := self._original.pixels())):
+            return None
+        boxes, regions = [Box(*s.box) for s in self.steps], [Box(*s.region) for s in self.steps]
+        return overlay(image, boxes, regions)
+
+    def _card(self, text: str, *facts: str) -> str:
+        found = [f"{list(step.box)} ({step.locator})" for step in self.steps]
+        facts = (*facts, *found, f"{self.timings_ms.total / 1000:.1f} s", self.model)
+        drawn = self._drawn()
+        crops = [_opened(step.crop) for step in self.steps if step.crop]
+        if drawn and not crops:
+            crops = [drawn.crop(step.region) for step in self.steps]
+        return card(text, facts, [drawn, *crops] if drawn else crops, self.warnings)
+
+
+class Answer(_Evidence, AnswerReply):
+    def __str__(self) -> str:
+        return self.answer
+
+    def _repr_html_(self) -> str:
+        sure = [] if self.confidence is None else [f"confidence {self.confidence:.2f}"]
+        return self._card(self.answer, *sure)
+
+
+class Location(_Evidence, LocateReply):
+    def _repr_html_(self) -> str:
+        return self._card(str(list(self.box)) if self.box else "No box was found.")
+
+
+class Sample(Result, SampleReply):
+    def draw(self) -> Image.Image:
+        """The crop, at the original resolution."""
+        return _opened(self.crop)
+
+    def _repr_html_(self) -> str:
+        whole = f"of {self.image.width} × {self.image.height} pixels"
+        return card(str(list(self.region)), [whole], [self.draw()], self.warnings)
+
+
+class Chat(Result, ChatCompletion):
+    def __str__(self) -> str:
+        return self.choices[0].message.content
+
+    def _repr_html_(self) -> str:
+        cards = []
+        for choice in self.choices:
+            found = choice.message.visual_cot
+            urls = [found.overlay, *(step.crop for step in found.steps)]
+            facts = [*(f"{list(step.box)} ({step.locator})" for step in found.steps), self.model]
+            pictures = [_opened(url) for url in urls if url]
+            cards.append(card(choice.message.content, facts, pictures, found.warnings))
+        return "".join(cards)
+
+
+class Infilling(Result, InfillReply):
+    def __str__(self) -> str:
+        return "\n".join(f"{'+' if s.origin == 'infill' else ' '} {s.text}" for s in self.steps)
+
+    def save(self, folder: str | os.PathLike[str], title: str = "Storyboard") -> Path:
+        """Write the images, `result.json` and `storyboard.html`, and return that page's path."""
+        return write_storyboard(self.body, title, Path(folder).expanduser())
+
+    def _repr_html_(self) -> str:
+        return framed(storyboard_page(self.body, "Storyboard"))
+
+
+def _opened(data_url: str) -> Image.Image:
+    return Image.open(io.BytesIO(data_url_bytes(data_url)))
+
+
+def _modified(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.is_file() else None
