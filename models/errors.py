@@ -24,6 +24,12 @@ class TooLarge(InputError):
     code = "too_large"
 
 
+class Forbidden(ViscotError):
+    """The request came from a page, or under a name, that the operator has not allowed."""
+
+    code = "forbidden"
+
+
 class NotFound(ViscotError):
     code = "not_found"
 
@@ -32,6 +38,16 @@ class Busy(ViscotError):
     """The same request may succeed a little later."""
 
     code = "busy"
+
+
+class Stopping(ViscotError):
+    """The server is shutting down. Another, or this one later, can take the same request."""
+
+    code = "server_stopping"
+
+
+class DiskFull(ViscotError):
+    code = "disk_full"
 
 
 class EngineError(ViscotError):

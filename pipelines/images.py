@@ -3,16 +3,17 @@
 import io
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pillow_heif
 import pypdfium2
 from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
 
-from ..models.errors import InputError, TooLarge
+from ..models.errors import InputError, TooLarge, ViscotError
 from .events import Notice
 
 MAX_PIXELS = 210_000_000  # a 200-megapixel phone photo passes
@@ -37,10 +38,18 @@ class Page:
     warnings: tuple[Notice, ...] = ()
 
 
-def read_image(data: bytes, page: int | None = None, max_pixels: int = MAX_PIXELS) -> Page:
-    """Decode a page, counted from 1. The bytes decide the format."""
+def read_image(
+    data: bytes,
+    page: int | None = None,
+    max_pixels: int = MAX_PIXELS,
+    admit: Callable[[int], None] = lambda pixels: None,
+) -> Page:
+    """Decode a page, counted from 1. The bytes decide the format.
+
+    `admit` hears the count of pixels before they are decoded, and may refuse them.
+    """
     with _explained(max_pixels):
-        image, count = (_pdf_page if _is_pdf(data) else _raster_page)(data, page, max_pixels)
+        image, count = (_pdf_page if _is_pdf(data) else _raster_page)(data, page, max_pixels, admit)
     if page is None and count > 1:
         message = f"The file has {count} pages or frames; the first was used. `page` picks another."
         return Page(image, count, (Notice("first_page_only", message),))
@@ -60,7 +69,7 @@ def count_pages(data: bytes) -> int:
 def _explained(max_pixels: int) -> Iterator[None]:
     try:
         yield
-    except (InputError, MemoryError):
+    except (ViscotError, MemoryError):
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise _too_many_pixels("The image", max_pixels) from error
@@ -91,7 +100,9 @@ def _is_pdf(data: bytes) -> bool:
     return data[:1024].lstrip(b"\xef\xbb\xbf\0\t\r\n ").startswith(b"%PDF-")
 
 
-def _pdf_page(data: bytes, page: int | None, max_pixels: int) -> tuple[Image.Image, int]:
+def _pdf_page(
+    data: bytes, page: int | None, max_pixels: int, admit: Callable[[int], None]
+) -> tuple[Image.Image, int]:
     with _PDFIUM, closing(pypdfium2.PdfDocument(data)) as document:
         document.init_forms()  # or what people typed into a form is not drawn
         sheet = document[_index(page, len(document))]
@@ -101,6 +112,7 @@ def _pdf_page(data: bytes, page: int | None, max_pixels: int) -> tuple[Image.Ima
         scale = min(
             max([PDF_DPI / 72, *_scan_scales(sheet)]), 0.99 * math.sqrt(budget / (width * height))
         )
+        admit(math.ceil(width * scale) * math.ceil(height * scale))
         with closing(sheet.render(scale=scale)) as bitmap:  # pyright: ignore[reportArgumentType]
             return bitmap.to_pil().convert("RGB"), len(document)
 
@@ -119,7 +131,9 @@ def _frames(image: Image.Image) -> int:
     return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
 
 
-def _raster_page(data: bytes, page: int | None, max_pixels: int) -> tuple[Image.Image, int]:
+def _raster_page(
+    data: bytes, page: int | None, max_pixels: int, admit: Callable[[int], None]
+) -> tuple[Image.Image, int]:
     image = Image.open(io.BytesIO(data), formats=_FORMATS)
     count = _frames(image)
     index = _index(page, count)
@@ -127,12 +141,14 @@ def _raster_page(data: bytes, page: int | None, max_pixels: int) -> tuple[Image.
         image.seek(index)
     if image.width * image.height > max_pixels:
         raise _too_many_pixels(f"The image, {image.width} × {image.height},", max_pixels)
+    admit(image.width * image.height)
     image.load()
     with suppress(Exception):  # broken EXIF says nothing of the pixels, which stay as stored
         ImageOps.exif_transpose(image, in_place=True)
-    upright = _on_white(_in_srgb(_eight_bit(image)))
+    upright = _in_srgb(_on_white(_eight_bit(image)), image.info.get("icc_profile"))
     if image.format == "TIFF":
         upright = _square_pixels(upright, *map(float, image.info.get("dpi", (1, 1))))
+    upright = upright._new(upright.im)  # the same pixels, without the file and its decoder
     upright.info = {}  # no location or camera data travels on with a crop
     return upright, count
 
@@ -162,20 +178,27 @@ def _square_pixels(image: Image.Image, across: float, down: float) -> Image.Imag
     return image
 
 
-def _in_srgb(image: Image.Image) -> Image.Image:
-    profile = image.info.get("icc_profile")
-    if profile and image.mode in ("RGB", "CMYK") and not image.has_transparency_data:
-        with suppress(OSError, ImageCms.PyCMSError):  # viewers ignore a broken profile too
-            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-            if "sRGB" not in ImageCms.getProfileDescription(source):
-                return ImageCms.profileToProfile(image, source, _SRGB, outputMode="RGB") or image
-    return image
+def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    """From any opaque mode. RGB is changed in place: a copy of a large scan is 400 MB."""
+    if profile and (transform := _transform(profile, image.mode)):
+        return transform.apply(image, image if image.mode == "RGB" else None)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+@lru_cache(maxsize=4)  # a camera puts the same profile in every photo
+def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    with suppress(OSError, ImageCms.PyCMSError):  # viewers ignore a broken profile too
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if mode in ("RGB", "CMYK") and "sRGB" not in ImageCms.getProfileDescription(source):
+            shareable = ImageCms.Flags.NOCACHE  # between threads
+            return ImageCms.buildTransform(source, _SRGB, mode, "RGB", flags=shareable)
+    return None
 
 
 def _on_white(image: Image.Image) -> Image.Image:
     if not image.has_transparency_data:
-        return image.convert("RGB")
-    layer = image.convert("RGBA")
+        return image
+    layer = image if image.mode == "RGBA" else image.convert("RGBA")
     paper = Image.new("RGB", image.size, "white")
     paper.paste(layer, mask=layer)
     return paper

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from functools import cache
 from ipaddress import IPv6Address, IPv6Network, ip_address
 
 import httpx
@@ -12,6 +13,7 @@ SECONDS = 30
 MAX_REDIRECTS = 5
 
 _NAT64 = IPv6Network("64:ff9b::/96")  # ends in the IPv4 address that it reaches
+_certificates = cache(httpx.create_ssl_context)
 
 
 async def download(url: str, max_bytes: int, allow_private: bool) -> bytes:
@@ -35,7 +37,8 @@ def is_public(address: str) -> bool:
     if isinstance(ip, IPv6Address):
         translated = ip_address(ip.packed[-4:]) if ip in _NAT64 else None
         ip = ip.ipv4_mapped or ip.sixtofour or translated or ip
-    return ip.is_global and not ip.is_multicast
+    is_special = ip.is_multicast or ip.is_reserved or getattr(ip, "is_site_local", False)
+    return ip.is_global and not is_special
 
 
 async def _addresses(url: httpx.URL, allow_private: bool) -> list[str]:
@@ -56,7 +59,7 @@ async def _addresses(url: httpx.URL, allow_private: bool) -> list[str]:
 
 async def _get(url: httpx.URL, addresses: list[str], max_bytes: int) -> bytes | httpx.URL:
     """The body, or where it redirects. Only checked addresses are dialled, never the name."""
-    transport = await asyncio.to_thread(httpx.AsyncHTTPTransport)  # it loads certificates
+    transport = httpx.AsyncHTTPTransport(verify=await asyncio.to_thread(_certificates))
     timeout = httpx.Timeout(SECONDS, connect=5)
     headers = {"Host": url.netloc.decode(), "Accept-Encoding": "identity", "User-Agent": "viscot"}
     try:
@@ -82,7 +85,9 @@ async def _body(response: httpx.Response, max_bytes: int) -> bytes:
     if not response.is_success:
         raise InputError(f"The image's URL gave {response.status_code} {response.reason_phrase}.")
     body = bytearray()
-    async for chunk in response.aiter_bytes():
+    # Object stores send gzip unasked. Other codings, or several, could unpack a chunk to gigabytes.
+    is_gzip = response.headers.get("content-encoding", "").lower() == "gzip"
+    async for chunk in response.aiter_bytes() if is_gzip else response.aiter_raw():
         body += chunk
         if len(body) > max_bytes:
             raise TooLarge(

@@ -1,7 +1,5 @@
 """Routes that take a multipart form as well as JSON, for `curl -F image=@receipt.jpg`."""
 
-import asyncio
-import base64
 import json
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -12,6 +10,7 @@ from fastapi.routing import APIRoute
 from starlette.datastructures import UploadFile
 
 from ..models.errors import InputError
+from .schemas.common import Attached
 
 _TEXT = {"image", "question", "expression", "model"}  # never JSON, even when they look like it
 _LISTS = {"box", "include"}
@@ -72,11 +71,12 @@ async def _fields(request: Request) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value != []}
 
 
-async def _upload(name: str, file: UploadFile) -> str:
+async def _upload(name: str, file: UploadFile) -> Attached:
     if name != "image":
         raise InputError(f"{name} can't be a file; only image can.", param=name)
-    encoded = await asyncio.to_thread(base64.b64encode, await file.read())
-    return f"data:;base64,{encoded.decode()}"
+    image = Attached("attached")
+    image.content = await file.read()
+    return image
 
 
 def _items(text: str) -> list[Any]:

@@ -1,63 +1,73 @@
-"""What every request passes before its route: the key, the size limit and the limit on load."""
+"""What every request passes before its route: the access rules and the limits."""
 
-import hmac
+import asyncio
 from contextlib import nullcontext
 
-from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..models.errors import Busy
+from .access import OPEN_PATHS, check_access
 from .errors import error_response
 from .runtime import Runtime
 from .settings import MB
 
-OPEN_PATHS = {"/health", "/ready"}
-INTERACTIVE_PATHS = {"/v1/answer", "/v1/locate", "/v1/chat/completions", "/v1/infill"}
+INTERACTIVE_PATHS = {"/v1/answer", "/v1/locate", "/v1/sample", "/v1/chat/completions", "/v1/infill"}
+STALL_SECONDS = 60  # a body that stops coming would keep its place in the queue for ever
 
 
 class Gate:
     def __init__(self, app: ASGIApp, runtime: Runtime) -> None:
-        self._app, self._settings, self._traffic = app, runtime.settings, runtime.traffic
+        self._app, self._runtime, self._settings = app, runtime, runtime.settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
+        if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        headers = Headers(scope=scope)
+        has_begun = False
+
+        async def sending(message: Message) -> None:
+            nonlocal has_begun
+            has_begun = True
+            await send(message)
+
         try:
-            self._check_key(headers)
-            receive = _bounded(receive, headers, self._megabytes(scope["path"]))
-            with self._traffic.admitted() if scope["path"] in INTERACTIVE_PATHS else nullcontext():
-                await self._app(scope, receive, send)
-        except (HTTPException, Busy) as refusal:  # ours: the routes' own never come this far
-            await error_response(refusal)(scope, receive, send)
+            await self._pass(Request(scope, receive), sending)
+        except Exception as error:  # a refusal of ours, or a fault that no route expected
+            if has_begun:
+                raise
+            await error_response(error)(scope, receive, send)
 
-    def _megabytes(self, path: str) -> int:
-        return self._settings.max_upload_mb if path == "/v1/files" else self._settings.max_body_mb
+    async def _pass(self, request: Request, send: Send) -> None:
+        path, settings = request.scope["path"], self._settings
+        if not OPEN_PATHS.fullmatch(path):
+            check_access(request, settings)
+        megabytes = settings.max_upload_mb if path == "/v1/files" else settings.max_body_mb
+        receive = _bounded(request, megabytes)
+        with (
+            self._runtime.traffic.admitted() if path in INTERACTIVE_PATHS else nullcontext(),
+            self._runtime.images.budget.for_request(),
+        ):
+            await self._app(request.scope, receive, send)
 
-    def _check_key(self, headers: Headers) -> None:
-        if not self._settings.api_key:
-            return
-        scheme, _, offered = headers.get("authorization", "").partition(" ")
-        key = self._settings.api_key.get_secret_value().encode()
-        if scheme.lower() != "bearer" or not hmac.compare_digest(offered.encode("latin-1"), key):
-            message = "This server needs its API key, as `Authorization: Bearer KEY`."
-            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
+def _bounded(request: Request, megabytes: int) -> Receive:
+    """Refuse a body that says it is too large, turns out to be, or stalls."""
+    room, is_complete = megabytes * MB, False
 
-def _bounded(receive: Receive, headers: Headers, megabytes: int) -> Receive:
-    """Refuse a body that says it is too large, or that turns out to be."""
-    too_large = HTTPException(413, f"The request is larger than the limit of {megabytes} MB.")
-    room = megabytes * MB
-    if int(headers.get("content-length", 0)) > room:
-        raise too_large
+    def check(size: int) -> None:
+        if size > room:
+            raise HTTPException(413, f"The request is larger than the limit of {megabytes} MB.")
 
     async def counting() -> Message:
-        nonlocal room
-        message = await receive()
-        room -= len(message.get("body", b""))
-        if room < 0:
-            raise too_large
+        nonlocal room, is_complete
+        try:
+            async with asyncio.timeout(None if is_complete else STALL_SECONDS):
+                message = await request.receive()
+        except TimeoutError:
+            raise HTTPException(408, f"The body stalled for {STALL_SECONDS} seconds.") from None
+        check(size := len(message.get("body", b"")))
+        room, is_complete = room - size, not message.get("more_body")
         return message
 
+    check(int(request.headers.get("content-length", 0)))
     return counting

@@ -1,28 +1,50 @@
 """Running the application: in the foreground, or on a thread beside a command."""
 
+import asyncio
 import socket
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from ipaddress import ip_address
+from contextlib import contextmanager, suppress
 
 import uvicorn
 from starlette.types import ASGIApp
 
-from ..models.errors import EngineUnavailable, InputError
+from ..models.errors import EngineUnavailable
 from .app import create_app
+from .monitoring.logs import configure_logs
 from .runtime import Runtime
 from .settings import Settings
 
 
 def serve(settings: Settings) -> None:
     """Listen at once. The model loads meanwhile, and /ready says when it has."""
-    if not (settings.api_key or settings.allow_no_key or _is_loopback(settings.host)):
-        raise InputError(
-            f"Other machines could reach {settings.host}. Set --api-key, or pass --allow-no-key."
+    settings.check_exposure()
+    configure_logs(settings)
+    with suppress(KeyboardInterrupt):  # uvicorn raises it again once it has stopped
+        DrainingServer(Runtime(settings)).run()
+
+
+class DrainingServer(uvicorn.Server):
+    """Goes on listening while requests in flight finish, so that newcomers hear a 503."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        settings = runtime.settings
+        self._traffic, self._seconds = runtime.traffic, settings.drain_seconds
+        app = create_app(runtime)
+        # uvicorn's own access log would show paths and queries.
+        super().__init__(
+            uvicorn.Config(app, settings.host, settings.port, log_config=None, access_log=False)
         )
-    uvicorn.run(create_app(Runtime(settings)), host=settings.host, port=settings.port)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        deadline = time.monotonic() + self._seconds
+        self._traffic.drain(self._seconds)
+        while self._traffic.active and not self.force_exit and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)  # a second Ctrl-C only sets a flag
+        # Uploads and downloads get the rest of the time, and the last replies a moment to go out.
+        self.config.timeout_graceful_shutdown = max(round(deadline - time.monotonic()), 2)
+        await super().shutdown(sockets)
 
 
 @contextmanager
@@ -41,10 +63,3 @@ def in_background(app: ASGIApp) -> Iterator[str]:
         finally:
             server.should_exit = True
             thread.join()
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

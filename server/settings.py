@@ -15,16 +15,26 @@ from pydantic_settings import (
 
 from ..models.engines import EngineKind, EngineSpec
 from ..models.errors import InputError
-from ..pipelines.images import MAX_PIXELS
 from ..pipelines.visual_cot.dialects import DIALECTS
+from .access import AccessSettings
 from .infilling import InfillSettings
 from .jobs.settings import JobSettings
 from .judging import JudgeSettings
+from .limits import LimitSettings
+from .monitoring.settings import LogSettings
 
 MB = 1 << 20
 
 
-class Settings(BaseSettings, InfillSettings, JobSettings, JudgeSettings):  # pyright: ignore[reportIncompatibleVariableOverride]
+class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
+    BaseSettings,
+    AccessSettings,
+    LimitSettings,
+    LogSettings,
+    InfillSettings,
+    JobSettings,
+    JudgeSettings,
+):
     model_config = SettingsConfigDict(
         env_prefix="VISCOT_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
     )
@@ -33,6 +43,8 @@ class Settings(BaseSettings, InfillSettings, JobSettings, JudgeSettings):  # pyr
     """A TOML file of settings, under these names with underscores."""
     data_dir: Path = platformdirs.user_data_path("viscot")
     """Where converted checkpoints, uploads and jobs are kept."""
+    port: int = Field(8000, ge=0, le=65535)
+    """The port to listen on."""
 
     model: str | None = None
     """A hub name or a folder. By default VisCoT-7b-336 on vLLM, and otherwise SmolVLM-256M."""
@@ -58,24 +70,6 @@ class Settings(BaseSettings, InfillSettings, JobSettings, JudgeSettings):  # pyr
     """Seconds that a remote server may stay silent."""
     engine_retries: int = Field(2, ge=0, le=10)
     """Further tries when a remote server is unreachable, busy or failing."""
-
-    host: str = "127.0.0.1"
-    """The address to listen on."""
-    port: int = Field(8000, ge=0, le=65535)
-    """The port to listen on."""
-    api_key: SecretStr | None = None
-    """The key that callers send as `Authorization: Bearer KEY`."""
-    allow_no_key: bool = False
-    """Listen beyond loopback without an API key."""
-    allow_private_urls: bool = False
-    """Fetch image URLs from private, loopback and link-local addresses too."""
-
-    max_body_mb: int = Field(200, ge=1)
-    """The largest request, and the largest image behind a URL."""
-    max_pixels: int = Field(MAX_PIXELS, ge=1, le=MAX_PIXELS)
-    """The most pixels in one image."""
-    max_requests: int = Field(128, ge=1)
-    """Requests for a model that may run or wait at once. Further ones get a 429."""
 
     @field_validator("dialect")
     @classmethod

@@ -2,27 +2,44 @@
 
 import asyncio
 import base64
+import time
+import weakref
+from functools import partial
 from urllib.parse import unquote
 
 from ..models.errors import InputError, TooLarge
 from ..pipelines.images import Page, read_image
 from .downloads import download
 from .files import Files
+from .monitoring.visits import current_visit
+from .pixels import Claim, PixelBudget
+from .schemas.common import Attached
 from .settings import MB, Settings
 
 
 class ImageSources:
     def __init__(self, settings: Settings, files: Files) -> None:
         self._settings, self._files = settings, files
+        self.budget = PixelBudget(settings.max_held_pixels)
 
     async def read(self, source: str, page: int | None = None, *, param: str = "image") -> Page:
         """`param` is where the string stood in the request, for errors to name."""
+        started = time.perf_counter()
         try:
-            data = await self._bytes(source.strip())
-            return await asyncio.to_thread(read_image, data, page, self._settings.max_pixels)
+            is_attached = isinstance(source, Attached)
+            data = source.content if is_attached else await self._bytes(source.strip())
+            page_read = await asyncio.to_thread(self._decode, data, page)
         except InputError as error:
             error.param = "page" if error.param == "page" else param
             raise
+        current_visit().stages["read"] += time.perf_counter() - started
+        return page_read
+
+    def _decode(self, data: bytes, number: int | None) -> Page:
+        claim = Claim()
+        page = read_image(data, number, self._settings.max_pixels, partial(self.budget.take, claim))
+        weakref.finalize(page.image, claim.release)  # infilling lets each go before it reads on
+        return page
 
     async def _bytes(self, source: str) -> bytes:
         scheme = source[:8].lower()

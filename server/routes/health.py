@@ -1,6 +1,8 @@
-"""Whether the process is alive, and whether it can answer."""
+"""Whether the process is alive, whether it can answer, and how it has fared."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from ..runtime import CurrentRuntime
 from ..schemas.common import Reply
@@ -20,6 +22,13 @@ async def health() -> Status:
 
 @router.get("/ready")
 async def ready(runtime: CurrentRuntime) -> Status:
-    """The answering model is loaded. Until then, a 503 that says why not."""
-    runtime.served.now()
+    """The answering model is loaded and alive. Otherwise, a 503 that says why not."""
+    runtime.traffic.check_open()
+    await runtime.check()
     return Status(status="ready")
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(request: Request) -> Response:
+    """For Prometheus."""
+    return Response(request.app.state.metrics.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -4,7 +4,14 @@ import uuid
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    WrapValidator,
+    model_validator,
+)
 
 MAX_QUESTION = 20_000  # characters
 MAX_TOKENS = 32_768
@@ -38,6 +45,12 @@ class Reply(BaseModel):
     model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
 
 
+class Attached(str):
+    """A form's file, standing where an image string would, so that it needs no base64."""
+
+    content: bytes
+
+
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("it is empty")
@@ -46,7 +59,9 @@ def _not_blank(text: str) -> str:
 
 Words = Annotated[str, Field(max_length=MAX_QUESTION), AfterValidator(_not_blank)]
 ImageString = Annotated[
-    str, Field(description="A data URL, an http(s) URL, or the id of an uploaded file.")
+    str,
+    Field(description="A data URL, an http(s) URL, or the id of an uploaded file."),
+    WrapValidator(lambda value, check: value if isinstance(value, Attached) else check(value)),
 ]
 Seed = Annotated[int, Field(ge=-(1 << 63), lt=1 << 63)]
 Temperature = Annotated[float, Field(ge=0, le=2)]

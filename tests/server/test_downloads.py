@@ -1,3 +1,4 @@
+import gzip
 import threading
 
 import pytest
@@ -65,9 +66,16 @@ async def test_a_url_that_cannot_be_used_names_its_cause(site, monkeypatch, path
         await download(site[0] + path, 3, allow_private=True)
 
 
+@pytest.mark.parametrize(("coding", "is_unpacked"), [("gzip", True), ("gzip, gzip", False)])
+async def test_one_layer_of_gzip_is_unpacked_and_no_more(coding, is_unpacked):
+    packed = gzip.compress(b"pixels")
+    with upstream(lambda request: (200, {"content-encoding": coding}, packed)) as url:
+        assert await download(url, 100, True) == (b"pixels" if is_unpacked else packed)
+
+
 def test_only_addresses_on_the_internet_are_public():
     """Nothing is dialled: these are only classified."""
     inner = "127.0.0.1 10.1.2.3 169.254.0.1 100.64.0.1 0.0.0.0 224.0.0.1 ::1 fe80::1 fd00::1"
-    disguised = "::ffff:127.0.0.1 64:ff9b::a00:1 2002:7f00:1::"
+    disguised = "::ffff:127.0.0.1 64:ff9b::a00:1 2002:7f00:1:: ::127.0.0.1 fec0::1"
     assert not any(map(is_public, f"{inner} {disguised}".split()))
     assert is_public("1.2.3.4")
