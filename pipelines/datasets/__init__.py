@@ -9,9 +9,10 @@ The readers yield a record or a `Problem` for each row:
 """
 
 from .checking import Checked, checked, sound
+from .draft_files import drafts
 from .folders import MAX_FILES, MAX_UNPACKED_BYTES, documents, inside, unpack
 from .question_files import questions
-from .records import Problem, Question, Story, StoryStep
+from .records import Draft, Operation, Problem, Question, Story, StoryStep, Thing
 from .sources import DOMAINS, domain
 from .story_files import stories
 
@@ -20,13 +21,17 @@ __all__ = [
     "MAX_FILES",
     "MAX_UNPACKED_BYTES",
     "Checked",
+    "Draft",
+    "Operation",
     "Problem",
     "Question",
     "Story",
     "StoryStep",
+    "Thing",
     "checked",
     "documents",
     "domain",
+    "drafts",
     "inside",
     "questions",
     "sound",

@@ -1,5 +1,6 @@
 """What the layouts' pydantic models share."""
 
+import math
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, ValidationError
@@ -22,6 +23,19 @@ class Fields(BaseModel):
 def named(*names: str, **options: Any) -> Any:
     """A field that files spell in several ways."""
     return Field(validation_alias=AliasChoices(*names), **options)
+
+
+def scale(width: int | None, height: int | None, size: tuple[int, int]) -> tuple[float, float]:
+    """From the size that a row's boxes were drawn on, to that of an image resized since."""
+    if not (width and height):
+        return 1, 1
+    x, y = size[0] / width, size[1] / height
+    if not math.isclose(x, y, rel_tol=0.02):
+        raise InputError(
+            f"The box was drawn on {width} × {height} pixels, "
+            f"but the upright image has {size[0]} × {size[1]}."
+        )
+    return x, y
 
 
 def problem(file: DataFile, row: Row, error: InputError | ValidationError) -> Problem:

@@ -21,7 +21,7 @@ MAX_DEPTH = 40
 TABLES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
 
 _LITTER = ("__macosx", "thumbs.db", "desktop.ini", "icon\r")
-_NOTES = (*TABLES, ".txt", ".md", ".xml", ".xmp", ".aae", ".yaml", ".yml", ".toml", ".log")
+NOTES = (*TABLES, ".txt", ".md", ".xml", ".xmp", ".aae", ".yaml", ".yml", ".toml", ".log")
 _NATURAL = natsort_keygen(alg=ns.PATH | ns.IGNORECASE)
 
 
@@ -45,7 +45,7 @@ def documents(folder: Path) -> list[Path]:
     """
     if folder.is_file():
         return [folder]
-    found = [path for path in files_under(folder) if path.suffix.lower() not in _NOTES]
+    found = [path for path in files_under(folder) if path.suffix.lower() not in NOTES]
     if not found:
         raise InputError("The data holds no images or PDFs.", param="data", code="no_rows")
     return found

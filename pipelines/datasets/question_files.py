@@ -1,6 +1,5 @@
 """Questions from the Visual CoT data set, its benchmark, RefCOCO and spreadsheets."""
 
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,16 +10,16 @@ from pydantic import PositiveInt, ValidationError, ValidationInfo, field_validat
 from ...models.errors import InputError
 from ..boxes import Box
 from ..images import MAX_PIXELS
-from .fields import Fields, Text, named, problem
+from .fields import Fields, Text, named, problem, scale
 from .files import DataFile, data_files
 from .lists import listed
 from .records import Problem, Question
 from .rows import Header, Row, rows
 from .sources import image_folders, source_name
 
-_IMAGE = ("image", "img_path", "image_path", "image_file", "image_name", "file_name", "filename")
-_IMAGE += ("file", "path", "img", "images")
-_TEXT = ("question", "expression", "questions")
+IMAGE = ("image", "img_path", "image_path", "image_file", "image_name", "file_name", "filename")
+IMAGE += ("file", "path", "img", "images")
+TEXT = ("question", "expression", "questions")
 _BOX = ("bboxs", "bbox", "box", "bboxes", "boxes")
 _CORNERS = (
     ("x0", "y0", "x1", "y1"),
@@ -39,28 +38,31 @@ def questions(
     data: Path, image_root: Path | None = None, max_pixels: int = MAX_PIXELS
 ) -> Iterator[Question | Problem]:
     """Stream one file, or every data file under a folder. Opens each image to check it."""
-    files = data_files(data, image_root, max_pixels)
-    paths = {file.path for file in files}
-    for file in files:
-        # The authors' benchmark_det/ repeats benchmark/, without the answers.
-        twin = file.path.parent.parent / "benchmark" / f"{file.path.stem}.json"
-        if file.path.parent.name == "benchmark_det" and twin in paths:
-            continue
-        for row in rows(file, Header((_IMAGE, _TEXT))):
+    for file in without_twins(data_files(data, image_root, max_pixels)):
+        for row in rows(file, Header((IMAGE, TEXT))):
             if isinstance(row, Problem):
                 yield row
                 continue
             try:
-                yield _question(file, row)
+                yield question_in(file, row)
             except (InputError, ValidationError) as error:
                 yield problem(file, row, error)
+
+
+def without_twins(files: list[DataFile]) -> Iterator[DataFile]:
+    """The authors' benchmark_det/ repeats benchmark/, without the answers."""
+    paths = {file.path for file in files}
+    for file in files:
+        twin = file.path.parent.parent / "benchmark" / f"{file.path.stem}.json"
+        if file.path.parent.name != "benchmark_det" or twin not in paths:
+            yield file
 
 
 class _Labelled(Fields):
     """A row of any layout but the conversations, which are turned into this."""
 
-    image: str = named(*_IMAGE)
-    text: Text = named(*_TEXT)
+    image: str = named(*IMAGE)
+    text: Text = named(*TEXT)
     answer: list[Text] = named("answer", "ground_truth", "expected_answer", default=[])
     others: list[Text] = named("possible_answers", "answers", default=[])
     boxes: list[tuple[float, float, float, float]] = named(*_BOX, default=[])
@@ -144,7 +146,7 @@ class _Conversation(Fields):
         return {"image": image, "question": text, "answer": answer, "bboxs": box}
 
 
-def _question(file: DataFile, row: Row) -> Question:
+def question_in(file: DataFile, row: Row) -> Question:
     fields = row.fields
     if "conversations" in fields:
         fields = fields | _Conversation.model_validate(fields).flattened()
@@ -184,15 +186,8 @@ def _box(labelled: _Labelled, width: int, height: int) -> Box:
         raise InputError(f"The box {shown} is empty or inverted. A box is [x0, y0, x1, y1].")
     if max(box) <= 1:
         raise InputError(f"The box {shown} is in fractions of the image. Give it in pixels.")
-    if labelled.width and labelled.height:  # the image may have been resized since
-        x, y = width / labelled.width, height / labelled.height
-        if not math.isclose(x, y, rel_tol=0.02):
-            raise InputError(
-                f"The box was drawn on {labelled.width} × {labelled.height} pixels, "
-                f"but the upright image has {width} × {height}."
-            )
-        box = Box(box.x0 * x, box.y0 * y, box.x1 * x, box.y1 * y)
-    box = box.intersection(Box(0, 0, width, height))
+    x, y = scale(labelled.width, labelled.height, (width, height))
+    box = Box(box.x0 * x, box.y0 * y, box.x1 * x, box.y1 * y).clipped((width, height))
     if not box.area:
         raise InputError(f"The box {shown} lies outside the image of {width} × {height}.")
     return box

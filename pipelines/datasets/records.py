@@ -26,6 +26,38 @@ class Question:
 
 
 @dataclass(frozen=True)
+class Thing:
+    """An object of a scene graph."""
+
+    id: str
+    name: str
+    box: Box
+    attributes: tuple[str, ...] = ()
+    relations: tuple[tuple[str, str], ...] = ()  # such as ("left of", another's id)
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A step of a GQA question's program, such as `relate: desk,to the left of,s (1234)`."""
+
+    name: str
+    argument: str
+    dependencies: tuple[int, ...] = ()  # earlier steps, from 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft(Question):
+    """A row on its way to being a question. Where `text` is empty, even that is to be written."""
+
+    size: tuple[int, int]  # of the upright image
+    captions: tuple[str, ...] = ()
+    scene: tuple[Thing, ...] = ()
+    program: tuple[Operation, ...] = ()
+    split: str | None = None
+    model_labelled: tuple[tuple[str, str], ...] = ()  # a field, and the model that made it
+
+
+@dataclass(frozen=True)
 class StoryStep:
     text: str  # empty only beside an image
     image: Path | None = None

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import islice
 from typing import Any, TextIO
 
 import ijson
@@ -88,9 +89,29 @@ def _values(text: TextIO, header: Header) -> Values:
         return _json_items(text, "item")
     if not head.startswith("{"):
         return _csv_rows(text, header) if head else iter(())
+    if _is_gqa(text):
+        return _json_items(text, None)
     if _is_vist(text):
         return _json_items(text, "annotations.item.item")
     return _json_items(text, "") if re.match(r"\{\s*\n", head) else _json_lines(text)
+
+
+def _is_gqa(text: TextIO) -> bool:
+    """Whether the first object starts with a question or a scene graph, under its id."""
+    try:
+        events = (event[1:] for event in _json_events(text))
+        start = list(islice(events, 3))
+        if [event for _, event, _ in start] != ["start_map", "map_key", "start_map"]:
+            return False
+        member = start[-1][0]
+        for path, event, value in events:
+            if path == member and (event == "end_map" or value in ("imageId", "objects")):
+                return event == "map_key"
+    except _Broken:
+        pass  # the reader that follows says where
+    finally:
+        text.seek(0)
+    return False
 
 
 def _is_vist(text: TextIO) -> bool:
@@ -146,16 +167,21 @@ def _json_events(text: TextIO) -> Iterator[tuple[int, str, str, Any]]:
         line += piece.endswith("\n")
 
 
-def _json_items(text: TextIO, prefix: str) -> Values:
-    start, builder = 0, ijson.ObjectBuilder()
+def _json_items(text: TextIO, prefix: str | None) -> Values:
+    """The values at `prefix`. Without one, the top object's members, with their keys as ids."""
+    start, builder, keyed = 0, ijson.ObjectBuilder(), prefix is None
     try:
         for line, path, event, value in _json_events(text):
+            if keyed and not start and event == "map_key":
+                prefix = value
+                continue
             if not start and path != prefix:
                 continue
             start = start or line
             builder.event(event, str(value) if isinstance(value, Decimal) else value)
             if path == prefix and event not in ("start_map", "start_array", "map_key"):
-                yield start, builder.value
+                has_id = keyed and event == "end_map"
+                yield start, builder.value | {"id": prefix} if has_id else builder.value
                 start, builder = 0, ijson.ObjectBuilder()
     except _Broken as broken:
         yield broken.args[0], _Bad(broken.args[1])

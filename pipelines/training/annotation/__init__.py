@@ -1,0 +1,8 @@
+"""The data pipeline of Visual CoT's section 3.1. docs/annotating.md describes it."""
+
+from .export import ARCHIVE, export
+from .pipeline import Annotator, Options
+from .records import Outcome, Reason
+from .summary import Summary, summarise
+
+__all__ = ["ARCHIVE", "Annotator", "Options", "Outcome", "Reason", "Summary", "export", "summarise"]

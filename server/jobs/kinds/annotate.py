@@ -1,0 +1,99 @@
+"""The `annotate` job: boxes, questions and reasoning steps for the user's images."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, RootModel
+
+from ....models.ocr import PaddleOcr, require_ocr
+from ....pipelines.datasets import Draft, drafts
+from ....pipelines.evaluation.attempts import Attempt
+from ....pipelines.events import Notice
+from ....pipelines.training.annotation import (
+    Annotator,
+    Options,
+    Outcome,
+    Summary,
+    export,
+    summarise,
+)
+from ...runtime import Runtime
+from ...schemas.jobs import DatasetRequest
+from ..kind import Kind, identity
+from ..rows import Unwrapped, sound_rows
+
+Page = tuple[Draft, ...]  # the rows about one image
+Annotated = RootModel[list[Outcome]]
+
+
+class AnnotateRequest(DatasetRequest):
+    """Each row gets what it lacks: a box, a question or, from a scene graph, reasoning steps."""
+
+    kind: Literal["annotate"]  # pyright: ignore[reportIncompatibleVariableOverride]
+    questions_per_image: int = Field(Options.questions_per_image, ge=1, le=20)
+    """The most that the writer is asked for, where a row has no question."""
+    reasoning: bool = Options.reasoning
+    """Have the writer add reasoning steps to questions whose image has a scene graph."""
+    replace_boxes: bool = Options.replace_boxes
+    """Write the boxes that are found in place of the data's own, and drop rows that get none."""
+    copy_images: bool = True
+    """Also return dataset.zip: the rows with their images, which any job takes as its `data`."""
+
+
+class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
+    request_type, record_type = AnnotateRequest, Annotated
+
+    @classmethod
+    async def admit(cls, request: AnnotateRequest, runtime: Runtime) -> None:
+        require_ocr()
+
+    def check(self) -> int:
+        pages: dict[tuple[Path, int], list[Draft]] = defaultdict(list)
+        for draft in sound_rows(drafts, self.context, self.request.skip_bad):
+            pages[draft.image, draft.page or 1].append(draft)
+        self._pages = [tuple(page) for page in pages.values()]
+        return len(self._pages)
+
+    async def load(self) -> Mapping[str, str]:
+        request, context = self.request, self.context
+        require_ocr()  # the job may run on another machine than took it
+        options = Options(
+            request.questions_per_image,
+            request.reasoning,
+            request.replace_boxes,
+            context.runtime.settings.max_pixels,
+        )
+        ocr, writer = await asyncio.to_thread(PaddleOcr), None
+        if any(map(options.needs_writer, chain.from_iterable(self._pages))):
+            writer = await context.runtime.infilling.writer.get() or (await context.model()).engine
+        self._annotator = Annotator(ocr, writer, options)
+        return {"ocr": ocr.name} | ({"writer": identity(writer)} if writer else {})
+
+    def items(self) -> Iterator[Page]:
+        return iter(self._pages)
+
+    def images(self, item: Page) -> Iterable[Path]:
+        return [item[0].image]
+
+    async def work(self, item: Page, attempt: Attempt) -> Annotated:
+        outcomes = await self._annotator.annotate(item, attempt)
+        for why in filter(None, (outcome.thought_missing for outcome in outcomes)):
+            message = f"Some rows are kept without reasoning steps. {why}"
+            self.context.warn(Notice("no_thought", message))
+        return Annotated(outcomes)
+
+    def fold(self, records: Iterable[Annotated]) -> RootModel[Summary]:
+        context, pages = self.context, Unwrapped(records)
+        folder = context.data if context.data.is_dir() else context.data.parent
+        roots = [root for root in (context.image_root, folder) if root]
+        export(chain.from_iterable(pages), context.output, roots, self.request.copy_images)
+        summary = summarise(chain.from_iterable(pages))
+        if dropped := sum(summary.dropped.values()):
+            total = dropped + summary.kept
+            message = f"{dropped:,} of {total:,} rows were dropped. dropped.txt says why."
+            context.warn(Notice("rows_dropped", message))
+        return RootModel[Summary](summary)
