@@ -23,7 +23,7 @@ def open_database(path: Path) -> Engine:
     try:
         with FileLock(f"{path}.lock"), engine.begin() as connection:
             connection.exec_driver_sql("BEGIN")  # or sqlite3 commits each CREATE TABLE by itself
-            _migrate(connection, path)
+            migrate(connection, str(path.parent), "--data-dir")
     except BaseException as error:
         engine.dispose()
         if isinstance(error, DatabaseError):
@@ -39,15 +39,16 @@ def _make_durable(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
 
 
-def _migrate(connection: Connection, path: Path) -> None:
+def migrate(connection: Connection, name: str, setting: str) -> None:
+    """The caller holds a lock, and commits."""
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
     found = MigrationContext.configure(connection).get_current_revision()
     if found is not None and found not in known:
         raise InputError(
-            f"{path.parent} was written by a newer viscot-server: its schema is {found}, and this "
-            f"release knows up to {known[0]}. Upgrade, or choose another --data-dir.",
+            f"{name} was written by a newer viscot-server: its schema is {found}, and this "
+            f"release knows up to {known[0]}. Upgrade, or choose another {setting}.",
             code="newer_data_dir",
         )
     if found != known[0]:

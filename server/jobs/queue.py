@@ -1,16 +1,15 @@
 """The jobs of a data folder: taking them in, running them in turn, and picking up after a kill.
 
 The database says what is to be done, and a job's lock says that a live process is doing it. So
-servers and commands can share a data folder.
+servers and commands can share a data folder: on one machine, or with PostgreSQL on many.
 """
 
 import asyncio
 import logging
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 
-from filelock import Timeout
+from cachetools import TTLCache
 
 from ...models.errors import Busy, EngineError, InputError, NotFound, ViscotError
 from ..errors import describe
@@ -20,9 +19,9 @@ from ..schemas.common import new_id
 from ..schemas.jobs import JobRequest, Status
 from .kinds import KINDS
 from .run import Run
-from .store import Store
+from .store import SharedStore, Store
 from .tables import JobRow
-from .workspace import Workspace
+from .workspace import Workspace, jobs_folder
 
 CHECK_SECONDS = 2.0  # how long a submission waits to hear that its data is bad
 POLL_SECONDS = 1.0  # how soon another process's changes are noticed
@@ -32,10 +31,17 @@ logger = logging.getLogger(__name__)
 
 
 class Queue:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self.store = Store(runtime.settings.data_dir / "jobs.sqlite")
-        self._submitted: dict[str, Run] = {}  # runs whose check has begun
+    def __init__(self, runtime: Runtime, run_type: type[Run] = Run) -> None:
+        self._runtime, self._run_type, settings = runtime, run_type, runtime.settings
+        self.store = (
+            SharedStore(settings.database_url.get_secret_value(), jobs_folder(settings))
+            if settings.database_url
+            else Store(settings.data_dir / "jobs.sqlite")
+        )
+        self.name = new_id("queue")
+        self._claimed = self.store.held_by(self.name)
+        # Runs whose check has begun. They expire, since another server may claim the job.
+        self._submitted = TTLCache[str, Run](maxsize=64, ttl=30)
         self._own: set[str] = set()  # all that a command's server may run
         self._running: dict[str, asyncio.Task[None]] = {}
         self._wake = asyncio.Event()
@@ -64,7 +70,7 @@ class Queue:
         job = JobRow(id=new_id("job"), kind=request.kind, request=fields, total=0)
         job.idempotency_key, job.foreground = key or None, self._runtime.lazy
         workspace = Workspace(self._runtime, job.id)
-        run = Run(self._runtime, self.store, job.id, request)
+        run = self._run_of(job.id, request)
         try:
             await asyncio.to_thread(workspace.create, request)
             with suppress(TimeoutError, EngineError):  # the run meets these again, and says so
@@ -133,7 +139,7 @@ class Queue:
                 try:
                     job = await self._attend(job_id)
                 except asyncio.CancelledError:  # the process is stopping in good order
-                    self._release(job_id, lazy)
+                    _release(self._claimed, job_id, lazy)
                     raise
             if not job or job.status == "succeeded":
                 await asyncio.to_thread(Workspace(self._runtime, job_id).clear)
@@ -141,15 +147,16 @@ class Queue:
         return False
 
     async def _attend(self, job_id: str) -> JobRow | None:
-        """Run a job for as long as the database says that it is running."""
+        """Run a job for as long as the database says that it is running here."""
         begun = {"status": "running", "stage": "checking", "started_at": time.time()}
+        begun["holder"] = self.name
         if not self.store.change(job_id, ["queued"], **begun):  # at once, or a stop could miss it
             return self._find(job_id)
         task = self._running[job_id] = asyncio.create_task(self._finish(self.store.get(job_id)))
         try:
             while not (await asyncio.wait([task], timeout=POLL_SECONDS))[0]:
                 job = await asyncio.to_thread(self._find, job_id)
-                if not job or job.status != "running":
+                if not job or job.status != "running" or job.holder != self.name:
                     break
         finally:
             _cancel_once(task)
@@ -164,8 +171,11 @@ class Queue:
             request = KINDS[job.kind].request_type.model_validate(job.request)
         except (KeyError, ValueError):
             return self._fail(job.id, "This release can't run the job: another one made it.")
-        run = self._submitted.pop(job.id, None) or Run(self._runtime, self.store, job.id, request)
+        run = self._submitted.pop(job.id, None) or self._run_of(job.id, request)
         await run.finish(job)
+
+    def _run_of(self, job_id: str, request: JobRequest) -> Run:
+        return self._run_type(self._runtime, self._claimed, job_id, request)
 
     def _recover(self) -> None:
         """A running job whose lock is free has lost its process."""
@@ -175,20 +185,13 @@ class Queue:
                     continue
                 self.store.change(job_id, ["running"], crashes=job.crashes + 1)
                 if job.crashes + 1 < MAX_CRASHES:
-                    self._release(job_id, job.foreground)
+                    _release(self.store, job_id, job.foreground)
                 else:
                     self._fail(
                         job_id,
                         f"The server died {MAX_CRASHES} times in this job without finishing an "
                         "item, perhaps for want of memory. Resume the job to try again.",
                     )
-
-    def _release(self, job_id: str, foreground: bool) -> None:
-        """A server's job waits for the next server. A command's waits to be resumed."""
-        if foreground:
-            self.store.end(job_id, ["running"], "cancelled")
-        else:
-            self.store.enqueue(job_id, ["running"])
 
     def _fail(self, job_id: str, message: str) -> None:
         error = describe(ViscotError(message, code="job_failed"))[1].error
@@ -207,7 +210,7 @@ class Queue:
     def _sweep(self) -> None:
         """Remove folders that a kill left without a job, or after its success."""
         self._runtime.files.sweep()
-        for folder in (self._runtime.settings.data_dir / "jobs").glob("job-*"):
+        for folder in jobs_folder(self._runtime.settings).glob("job-*"):
             if not (job := self._find(folder.name)) or job.status == "succeeded":
                 remove_if_abandoned(folder)
 
@@ -215,15 +218,16 @@ class Queue:
         with suppress(NotFound):
             return self.store.get(job_id)
 
-    @contextmanager
-    def _locked(self, job_id: str) -> Iterator[bool]:
-        lock = Workspace(self._runtime, job_id).lock
-        with suppress(Timeout):
-            lock.acquire()
-        try:
-            yield lock.is_locked
-        finally:
-            lock.release()
+    def _locked(self, job_id: str) -> AbstractContextManager[bool]:
+        return self.store.locked(Workspace(self._runtime, job_id).folder)
+
+
+def _release(store: Store, job_id: str, foreground: bool) -> None:
+    """A server's job waits for the next server. A command's waits to be resumed."""
+    if foreground:
+        store.end(job_id, ["running"], "cancelled")
+    else:
+        store.enqueue(job_id, ["running"])
 
 
 def _cancel_once(task: asyncio.Task[None]) -> None:

@@ -1,10 +1,11 @@
 """The settings of uploads and jobs."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
 from pydantic_settings import NoDecode
 
 
@@ -23,6 +24,12 @@ def _real_folder(folder: Path) -> Path:
     return folder.expanduser().resolve()
 
 
+def _postgres_url(url: SecretStr) -> SecretStr:
+    if not re.match(r"postgres(ql)?(\+psycopg)?://", url.get_secret_value()):
+        raise ValueError("it must look like postgresql://USER:PASSWORD@HOST/DATABASE")
+    return url
+
+
 class JobSettings(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
@@ -30,6 +37,9 @@ class JobSettings(BaseModel):
         tuple[Annotated[Path, AfterValidator(_real_folder)], ...], NoDecode, BeforeValidator(_split)
     ] = ()
     """A folder whose files jobs may read in place. Repeatable. Without one, only uploads."""
+    database_url: Annotated[SecretStr, AfterValidator(_postgres_url)] | None = None
+    """Keep jobs in PostgreSQL, as postgresql://USER:PASSWORD@HOST/DATABASE, so that servers on
+    several machines can share them. By default, an SQLite file in the data folder."""
     max_upload_mb: int = Field(10_240, ge=1)
     """The largest upload to /v1/files."""
     max_unpacked_mb: int = Field(20_480, ge=1)

@@ -22,6 +22,7 @@ class JobRow(Table):
     foreground: Mapped[bool]  # a command runs it, with its own models; servers leave it alone
     status: Mapped[Status] = mapped_column(String(16), default="queued", index=True)
     stage: Mapped[Stage] = mapped_column(String(16), default="waiting")
+    holder: Mapped[str | None] = mapped_column(String(64))  # the queue that last claimed it
     done: Mapped[int] = mapped_column(default=0)
     total: Mapped[int] = mapped_column(default=0)
     seconds_left: Mapped[float | None] = mapped_column(Double)
@@ -51,3 +52,11 @@ class RecordRow(Table):
     key: Mapped[str] = mapped_column(String(64), primary_key=True)
     position: Mapped[int]  # among the job's items, from 0
     body: Mapped[str] = mapped_column(Text)
+
+
+class DataFolderRow(Table):
+    """In PostgreSQL, the one data folder that holds these jobs' files."""
+
+    __tablename__ = "data_folder"
+
+    id: Mapped[str] = mapped_column(String(64), primary_key=True)

@@ -8,25 +8,26 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from filelock import FileLock
-
 from ...models.errors import InputError
 from ...pipelines.datasets import inside, unpack
 from ..files import FILE_ID, share
 from ..runtime import Runtime
 from ..schemas.jobs import JobRequest
-from ..settings import MB
+from ..settings import MB, Settings
 
 _UNSAFE_IN_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[.~ ]+')
+
+
+def jobs_folder(settings: Settings) -> Path:
+    """Each database has its own, since a queue sweeps away the folders that it doesn't know."""
+    return settings.data_dir.resolve() / ("shared-jobs" if settings.database_url else "jobs")
 
 
 class Workspace:
     def __init__(self, runtime: Runtime, job_id: str) -> None:
         self._runtime = runtime
-        self.folder = runtime.settings.data_dir.resolve() / "jobs" / job_id
+        self.folder = jobs_folder(runtime.settings) / job_id
         self.output, self.scratch = self.folder / "output", self.folder / "scratch"
-        # Held by whoever runs the job. The system lets go of it when that process dies.
-        self.lock = FileLock(self.folder / "lock", blocking=False, thread_local=False)
 
     def create(self, request: JobRequest) -> None:
         """Take a hold on the uploads, so that deleting them can't break the job."""
