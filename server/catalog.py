@@ -24,6 +24,7 @@ from pydantic import BaseModel, ValidationError
 
 from ..models.engine import Engine
 from ..models.errors import EngineUnavailable, InputError, NotFound
+from ..pipelines.visual_cot.probe import CALIBRATION_FILE
 
 MANIFEST = "manifest.json"
 ABANDONED_SECONDS = 24 * 3600  # after which no live process can still be writing a hidden folder
@@ -171,6 +172,10 @@ class Catalog:
 
     def delete(self, name: str) -> None:
         """It goes at once and whole, even if its manifest can't be read."""
+        served = self._served()
+        if served and (name == served.name or Path(served.name).parent == self._folder / name):
+            message = f"{name} is what this server was started with, and can't be deleted."
+            raise InputError(message, param="model")
         if not _NAME.fullmatch(name):
             raise _missing(name)
         try:
@@ -185,12 +190,12 @@ class Catalog:
         marks = {
             "checkpoint": "config.json",
             "adapter": "adapter_config.json",
-            "calibration": "calibration.json",
+            "calibration": CALIBRATION_FILE,
         }
         new = {kind: part for kind, mark in marks.items() if (folder / mark).is_file()}
         if not new:
             raise InputError(f"{folder} holds no model: none of {', '.join(marks.values())}.")
-        shutil.copytree(folder, staging / part, copy_function=_link)
+        _link(folder, staging / part)
         fields = {"job": job, "created": int(time.time()), "calibration": None} | new
         served = self._served()
         if served and served.name == base:
@@ -207,7 +212,7 @@ class Catalog:
         manifest = parent.manifest.model_copy(update=fields)
         for inherited in {manifest.checkpoint, manifest.adapter} - {part}:
             if inherited:
-                shutil.copytree(parent.folder / inherited, staging / inherited, copy_function=_link)
+                _link(parent.folder / inherited, staging / inherited)
         return manifest
 
     def _publish(self, staging: Path, name: str, job: str) -> bool:
@@ -254,8 +259,11 @@ def _files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
-def _link(source: str, destination: str) -> None:
-    try:
-        os.link(os.path.realpath(source), destination)
-    except OSError:  # another file system, or one without links
-        shutil.copyfile(source, destination)
+def _link(folder: Path, copy: Path) -> None:
+    for source in _files_in(folder):
+        destination = copy / source.relative_to(folder)
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            destination.hardlink_to(source.resolve())
+        except OSError:  # another file system, or one without links
+            shutil.copyfile(source, destination)

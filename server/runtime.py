@@ -11,6 +11,7 @@ from ..models.engine import Capability
 from ..models.engines import Sleeper, check_health, load_engine
 from ..models.errors import EngineUnavailable, NotFound
 from ..pipelines.visual_cot import VisionModel
+from .budget import budget_of
 from .catalog import Catalog
 from .files import Files
 from .infilling import InfillRoles
@@ -31,6 +32,9 @@ class Runtime:
     def __init__(self, settings: Settings, *, lazy: bool = False) -> None:
         """A `lazy` runtime serves one command: it loads a model at need, while the caller waits."""
         self.settings, self.lazy = settings, lazy
+        self.budget = budget_of(settings)
+        if self.budget and not lazy:  # one command loads no more than it needs
+            self.budget.check()
         self.traffic = Traffic(settings.max_requests)
         self.files = Files(settings.data_dir / "files")
         self.images = ImageSources(settings, self.files)

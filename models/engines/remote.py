@@ -26,6 +26,7 @@ _CONTROL_TOKEN = re.compile(
 )
 # We ask for these unprompted, and do without them where a server refuses them.
 _DISPENSABLE = ("logprobs", "stream_options")
+CHECK_SECONDS = 3
 
 
 class RemoteEngine:
@@ -54,6 +55,9 @@ class RemoteEngine:
     async def generate(
         self, messages: Sequence[Message], decoding: Decoding
     ) -> AsyncGenerator[Delta | Completion]:
+        if decoding.adapter:
+            message = "A remote engine can't be given an adapter. Load it on that server."
+            raise InputError(message, param="model", code="unsupported")
         chat = await asyncio.to_thread(lambda: [self._turn(message) for message in messages])
         text, tokens, finish, usage = "", (), None, Usage()
         with _by_name():
@@ -68,6 +72,14 @@ class RemoteEngine:
         if finish not in ("stop", "length", "eos", "eos_token", "stop_sequence"):
             raise EngineError(f"The engine's reply broke off (finish reason: {finish}).")
         yield Completion(text, tokens, "length" if finish == "length" else "stop", usage)
+
+    async def check(self) -> None:
+        """Any reply will do, but for a server's or its proxy's word that it is down."""
+        try:
+            await self._client.with_options(timeout=CHECK_SECONDS, max_retries=0).models.list()
+        except openai.APIError as error:
+            if getattr(error, "status_code", 503) >= 500:
+                raise EngineUnavailable(f"The engine's server is down: {error}") from error
 
     async def close(self) -> None:
         await self._client.close()

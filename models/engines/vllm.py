@@ -1,6 +1,8 @@
 """vLLM in process: the GPU path. Batching and the caches of images and prefixes are its own."""
 
 import asyncio
+import copy
+import logging
 import os
 import uuid
 from collections.abc import AsyncGenerator, Sequence
@@ -14,44 +16,53 @@ os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
 
 from vllm import AsyncEngineArgs, SamplingParams
 from vllm.config import StructuredOutputsConfig
-from vllm.exceptions import VLLMClientError
+from vllm.exceptions import GracefulHTTPError, VLLMClientError, VLLMError
+from vllm.lora.request import LoRARequest
 from vllm.outputs import CompletionOutput
+from vllm.platforms import current_platform
 from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
 from vllm.v1.engine.async_llm import AsyncLLM
-from vllm.v1.engine.exceptions import EngineDeadError, EngineGenerateError
 
 from ..checkpoints import Checkpoint
 from ..engine import Capability, Completion, Decoding, Delta, Message, Token, Usage, pictures_in
-from ..errors import EngineError, EngineUnavailable, InputError
+from ..errors import Busy, EngineError, EngineUnavailable, InputError
 from ..families import TEXT_ONLY, family_of
 from . import EngineSpec
 from .prompts import Prompter, context_exceeded
+from .ranks import rank_for
 from .views import View
+from .vllm_adapters import VllmAdapters, skeleton_of
+
+_DIED = "vLLM has died. Restart the server."
+
+logger = logging.getLogger(__name__)
 
 
 class VllmEngine:
     def __init__(self, checkpoint: Checkpoint, spec: EngineSpec) -> None:
         self.name, self.revision = checkpoint.name, checkpoint.revision
         self.family = family_of(checkpoint.config)
-        eyes = () if self.family is TEXT_ONLY else (Capability.IMAGES,)
-        self.capabilities = frozenset({Capability.REGEX, *eyes})
         self._prompter = Prompter(checkpoint, self.family)
-        defaults: dict[str, Any] = {
-            "model": str(checkpoint.folder),
-            "dtype": spec.dtype or "auto",
-            "max_model_len": -1,  # as long as fits in memory
-            "enable_prefix_caching": True,
-            "limit_mm_per_prompt": {"video": 0, "audio": 0},
-            "disable_log_stats": True,
-            # Its cache of processed pixels takes an image for sent once it is rendered. After a
-            # request that is refused or dropped in between, the next one on that image would fail.
-            "mm_processor_cache_gb": 0,
-            # As on the embedded engine: left free, a small model writes white space for ever.
-            "structured_outputs_config": StructuredOutputsConfig(
-                backend="guidance", disable_any_whitespace=True
-            ),
+        arguments, skeleton = _arguments(checkpoint, spec), skeleton_of(checkpoint, self.family)
+        if "enable_lora" not in spec.vllm_args and skeleton is not None:
+            # On a copy: vLLM fills in the arguments that it is given.
+            arguments.enable_lora = copy.deepcopy(arguments).create_model_config().is_lora_supported
+        self.llm = AsyncLLM.from_engine_args(arguments)
+        self._adapters = None
+        if arguments.enable_lora and skeleton is not None:
+            self._adapters = VllmAdapters(self.llm, skeleton, arguments.max_lora_rank)
+        able = {
+            Capability.REGEX: True,
+            Capability.IMAGES: self.family is not TEXT_ONLY,
+            Capability.ADAPTERS: self._adapters is not None,
+            Capability.SLEEP: arguments.enable_sleep_mode,
         }
-        self.llm = AsyncLLM.from_engine_args(AsyncEngineArgs(**(defaults | dict(spec.vllm_args))))
+        self.capabilities = frozenset(capability for capability in able if able[capability])
+        parallel = self.llm.vllm_config.parallel_config
+        is_local = parallel.local_engines_only
+        self._ranks = parallel.data_parallel_size_local if is_local else parallel.data_parallel_size
+        self._sleeping: asyncio.Task[None] | None = None
+        self._death: str | None = None  # where vLLM itself would not notice
 
     async def generate(
         self, messages: Sequence[Message], decoding: Decoding
@@ -60,12 +71,35 @@ class VllmEngine:
             async with aclosing(self._generate(messages, decoding)) as outputs:
                 async for output in outputs:
                     yield output
-        except EngineDeadError as error:
-            raise EngineUnavailable("vLLM has died. Restart the server.") from error
-        except EngineGenerateError as error:
-            raise EngineError(f"vLLM failed: {error.__cause__!r}") from error
-        except (VLLMClientError, ValueError) as error:  # the latter from a model's processor
-            raise InputError(f"vLLM refused the request: {error}") from error
+        except (VLLMError, ValueError, RuntimeError) as error:
+            await self.check()  # its death shows as any of these, by where the request was
+            if isinstance(error, VLLMClientError | ValueError):  # the latter from a processor
+                raise InputError(f"vLLM refused the request: {error}") from error
+            if isinstance(error, GracefulHTTPError):
+                raise Busy(f"vLLM turned the request away: {error}") from error
+            raise EngineError(f"vLLM failed: {error.__cause__ or error!r}") from error
+
+    async def check(self) -> None:
+        if self._death or self.llm.errored:
+            raise EngineUnavailable(self._death or _DIED, code="engine_dead")
+
+    async def sleep(self) -> None:
+        """The weights move to main memory, and the caches are dropped."""
+        await self.check()
+        self._sleeping = asyncio.create_task(self.llm.sleep(level=1, mode="wait"))
+        await asyncio.shield(self._sleeping)
+
+    async def wake(self) -> None:
+        if not self._sleeping:
+            return
+        try:
+            await self._sleeping  # a caller may have left before it fell asleep
+            await self.llm.wake_up()
+        except Exception as error:
+            # Not raised: the work that it slept for is done, and must not fail for this.
+            self._death = f"vLLM did not wake after lending its GPU ({error}). Restart the server."
+            logger.error("%s", self._death)
+        self._sleeping = None
 
     async def close(self) -> None:
         self.llm.shutdown()
@@ -73,11 +107,22 @@ class VllmEngine:
     async def _generate(
         self, messages: Sequence[Message], decoding: Decoding
     ) -> AsyncGenerator[Delta | Completion]:
-        prompt: Any = await asyncio.to_thread(self._prompt, messages, decoding)
+        await self._admit()
+        adapter = await self._adapter(decoding)
+        prompt, rank = await asyncio.to_thread(
+            lambda: (self._prompt(messages, decoding), rank_for(messages, self._ranks))
+        )
         [prompt] = await self.llm.renderer.render_cmpl_async([prompt])
         places = prompt.get("mm_placeholders", {}).get("image", ())
         text, tokens, count = "", (), 0
-        stream = self.llm.generate(prompt, _sampling(decoding), uuid.uuid4().hex)
+        await self._admit()  # again: a request that it took asleep would wait until it woke
+        stream = self.llm.generate(
+            prompt,
+            _sampling(decoding),
+            uuid.uuid4().hex,
+            lora_request=adapter,
+            data_parallel_rank=rank,
+        )
         async with aclosing(stream):  # closing it aborts the request
             async for output in stream:
                 [choice] = output.outputs
@@ -96,6 +141,19 @@ class VllmEngine:
                         raise EngineError(f"vLLM ended the request: {choice.finish_reason}")
                     yield Completion(text, tokens, choice.finish_reason, usage)
 
+    async def _admit(self) -> None:
+        await self.check()
+        if self._sleeping:
+            raise EngineUnavailable("vLLM is asleep while its GPU is lent.", code="gpu_lent")
+
+    async def _adapter(self, decoding: Decoding) -> LoRARequest | None:
+        if decoding.adapter is None:
+            return None
+        if self._adapters is None:
+            message = f"vLLM runs {self.name} without LoRA, so it takes no adapter."
+            raise InputError(message, param="model", code="unsupported")
+        return await self._adapters.request(decoding.adapter)
+
     def _prompt(self, messages: Sequence[Message], decoding: Decoding) -> Any:
         ids, tokenizer = self._prompter.token_ids(messages), self.llm.get_tokenizer()
         if len(ids) >= (context := self.llm.model_config.max_model_len):
@@ -113,6 +171,29 @@ class VllmEngine:
             prompt["multi_modal_data"] = {"image": [view.image for view in views]}
             prompt["multi_modal_uuids"] = {"image": [view.key.hex() + detail for view in views]}
         return prompt
+
+
+def _arguments(checkpoint: Checkpoint, spec: EngineSpec) -> AsyncEngineArgs:
+    defaults: dict[str, Any] = {
+        "model": str(checkpoint.folder),
+        "dtype": spec.dtype or "auto",
+        "max_model_len": -1,  # as long as fits in memory
+        "enable_prefix_caching": True,
+        "limit_mm_per_prompt": {"video": 0, "audio": 0},
+        "disable_log_stats": True,
+        # Its cache of processed pixels takes an image for sent once it is rendered. After a
+        # request that is refused or dropped in between, the next one on that image would fail.
+        "mm_processor_cache_gb": 0,
+        # As on the embedded engine: left free, a small model writes white space for ever.
+        "structured_outputs_config": StructuredOutputsConfig(
+            backend="guidance", disable_any_whitespace=True
+        ),
+        "enable_sleep_mode": current_platform.is_cuda(),
+        "max_lora_rank": 64,
+        "max_loras": 2,  # in one batch; requests for further ones wait their turn
+        "max_cpu_loras": max(16, spec.vllm_args.get("max_loras", 0)),
+    }
+    return AsyncEngineArgs(**(defaults | dict(spec.vllm_args)))
 
 
 def _sampling(decoding: Decoding) -> SamplingParams:

@@ -1,4 +1,4 @@
-"""The OpenAI-compatible routes: a thin adapter over the same pipeline as /v1/answer."""
+"""The OpenAI-compatible chat route: a thin adapter over the same pipeline as /v1/answer."""
 
 import asyncio
 import time
@@ -27,27 +27,10 @@ from ..schemas.chat_replies import (
     Evidence,
     Heading,
     Logprobs,
-    ModelCard,
-    ModelList,
 )
 from ..schemas.common import WarningBody, new_id
 
 router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"])
-
-
-@router.get("/models")
-async def models(runtime: CurrentRuntime) -> ModelList:
-    """The served model, and the same as `NAME:direct`, which never zooms."""
-    model = await runtime.model()
-    names = (model.engine.name, model.engine.name + DIRECT)
-    return ModelList(data=[ModelCard(id=name, dialect=model.dialect.name) for name in names])
-
-
-@router.get("/models/{name:path}")
-async def model(name: str, runtime: CurrentRuntime) -> ModelCard:
-    """One entry of that list."""
-    served = await runtime.model(name.removesuffix(DIRECT))
-    return ModelCard(id=name, dialect=served.dialect.name)
 
 
 @router.post(

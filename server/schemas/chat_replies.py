@@ -109,16 +109,3 @@ class ChatChunk(Heading):
     object: Literal["chat.completion.chunk"] = "chat.completion.chunk"
     choices: list[ChunkChoice]
     usage: ChatUsage | None = None
-
-
-class ModelCard(Reply):
-    id: str
-    object: Literal["model"] = "model"
-    created: int = 0
-    owned_by: str = "viscot"
-    dialect: str
-
-
-class ModelList(Reply):
-    object: Literal["list"] = "list"
-    data: list[ModelCard]
