@@ -1,0 +1,89 @@
+// One answer to a question: its crops as they are found, its text as it is written, and its cost.
+
+import { pause } from "../common/api.js";
+import { announce, errorNote, fill, h, warningNote } from "../common/dom.js";
+import { isLoading } from "../common/models.js";
+import { count, dotted, duration, number, percent } from "../common/words.js";
+import { answering } from "./requests.js";
+
+export class Look {
+  steps = [];
+  /** Null until the whole answer is there. */
+  answer = null;
+  #title = h("h4");
+  #crops = h("div.crops");
+  #text = h("p.answer", { dir: "auto" });
+  #facts = h("p.facts");
+  #notes = h("div.notes");
+  #onShow;
+
+  /** `onShow` is called when this look's boxes should be on the image: found, or asked for. */
+  constructor(request, onShow) {
+    this.request = request;
+    this.#onShow = onShow;
+    const said = h("div.said", this.#title, this.#text, this.#facts);
+    this.element = h("div.look", this.#crops, said, this.#notes);
+  }
+
+  get isOneLook() {
+    return this.request.options.locator === "none";
+  }
+
+  async run(signal) {
+    this.steps = [];
+    for (const part of [this.#crops, this.#text, this.#notes]) fill(part);
+    this.#retitle();
+    this.element.ariaBusy = true;
+    try {
+      this.#facts.textContent = "Waiting for the model to load…";
+      while (isLoading() && !signal.aborted) await pause(0.2);
+      await this.#listen(signal);
+    } catch (error) {
+      this.#facts.textContent = signal.aborted ? "Stopped." : "";
+      if (!signal.aborted) this.#notes.append(errorNote(error));
+    }
+    this.element.ariaBusy = false;
+  }
+
+  async #listen(signal) {
+    const started = performance.now();
+    this.#facts.textContent = this.isOneLook ? "Reading…" : "Finding where to look…";
+    for await (const [name, data] of answering(this.request, signal)) {
+      if (name === "step") this.#addStep(data);
+      if (name === "token") this.#text.append(data.text);
+      if (name === "token") this.#facts.textContent = "Answering…";
+      if (name === "warning") this.#notes.append(warningNote(data));
+      if (name === "result") this.#finish(data, (performance.now() - started) / 1000);
+    }
+  }
+
+  #addStep(step) {
+    const label = `Show zoom ${this.steps.push(step)} on the image`;
+    const crop = h("img", { src: step.crop, alt: "" });
+    const onclick = () => this.#onShow(this, { asked: true });
+    this.#crops.append(h("button.crop", { "aria-label": label, title: label, onclick }, crop));
+    if (step.thought) this.#notes.append(h("p.thought", { dir: "auto" }, step.thought));
+    this.#facts.textContent = "Reading the crop…";
+    this.#onShow(this, { asked: false });
+  }
+
+  #finish({ answer, confidence, usage, model }, seconds) {
+    this.answer = answer;
+    fill(this.#text, answer || h("span.hint", "The model wrote nothing."));
+    this.#text.classList.toggle("long", answer.length > 60);
+    this.#facts.textContent = dotted(
+      duration(seconds),
+      `${count(usage.prompt_tokens, "token")} in, ${number(usage.completion_tokens)} out`,
+      confidence !== null && `${percent(confidence)} confidence`,
+      this.request.model && model,
+    );
+    this.#retitle();
+    announce(`Answer: ${answer}`);
+  }
+
+  #retitle() {
+    const zooms = this.answer === null ? Number(!this.isOneLook) : this.steps.length;
+    const looks = ["One look", "Two looks"][zooms] ?? `${zooms} zooms`;
+    this.#title.textContent = this.request.options.box ? "With your box" : looks;
+  }
+}

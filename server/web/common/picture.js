@@ -1,0 +1,40 @@
+// A user's file, shown in the frame that the server's boxes refer to.
+
+import { call } from "./api.js";
+import { dataUrl } from "./files.js";
+
+export const IMAGE_TYPES = "image/*,.heic,.heif,.avif,.tif,.tiff,.pdf";
+
+const EVERYTHING = [0, 0, 1e7, 1e7];
+
+/**
+ * `source` is the untouched file, for requests, and `url` its upright pixels, for the screen.
+ * Browsers can't show a PDF or TIFF, and disagree on turning a PNG or WebP, so the server draws
+ * all but JPEGs. Those would come back many times as large, and every browser turns them.
+ */
+export async function openPicture(file, page = null, pages = 1) {
+  if (!file.size) throw new Error(`${file.name} is empty.`);
+  const source = await dataUrl(file);
+  const sample = (box) =>
+    call("v1/sample", { body: { image: source, page, box, expand: false } }).catch((error) => {
+      throw new Error(`${file.name}: ${error.message}`);
+    });
+
+  const own = source.includes(";base64,/9j/") ? await decoded(source) : null;
+  const { image, crop, warnings } = await sample(own ? [0, 0, 1, 1] : EVERYTHING);
+  let url = crop;
+  if (own) {
+    const agrees = own.naturalWidth === image.width && own.naturalHeight === image.height;
+    url = agrees ? source : (await sample(EVERYTHING)).crop;
+  }
+  const several = warnings.find(({ code }) => code === "first_page_only");
+  if (several) [page, pages] = [1, Number(several.message.match(/\d+/))];
+  return { file, source, url, page, pages, ...image };
+}
+
+function decoded(src) {
+  return new Promise((resolve) => {
+    const image = new Image();
+    Object.assign(image, { onload: () => resolve(image), onerror: () => resolve(null), src });
+  });
+}

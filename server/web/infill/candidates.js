@@ -1,0 +1,39 @@
+// What a step was chosen from, with the scores.
+
+import { h } from "../common/dom.js";
+
+const score = (value) => h("span.score", value.toFixed(3));
+
+const chosenBadge = () => h("span.badge.good", "Chosen");
+
+export function candidatesOf(step) {
+  const { texts = [], images = [] } = step.candidates ?? {};
+  const chosenText = texts.find(({ text }) => text === step.text);
+  const chosenImage = step.image && images.find(({ image }) => image === step.image);
+  const textRow = (one) =>
+    h(
+      "li",
+      score(one.score),
+      h("span", { dir: "auto" }, one.text),
+      one === chosenText ? chosenBadge() : one.rejected && h("span.badge", "Near-copy"),
+    );
+  const imageTile = (one, n) =>
+    h(
+      "li",
+      one.image ? h("img", { src: one.image, alt: `Candidate ${n + 1}` }) : h("span.blank"),
+      h("p", one.score === null ? "Withheld" : score(one.score), one === chosenImage && chosenBadge()),
+    );
+  const best = (candidates) => candidates.toSorted((a, b) => (b.score ?? -2) - (a.score ?? -2));
+  return h(
+    "div.candidates",
+    texts.length > 0 && [
+      h("h3", "Texts ", h("small", "scored by closeness to the two neighbours")),
+      h("ol.texts", best(texts).map(textRow)),
+    ],
+    images.length > 0 && [
+      h("h3", "Pictures ", h("small", "scored by closeness to the text")),
+      h("ol.pictures", best(images).map(imageTile)),
+    ],
+    step.caption && [h("h3", "Caption"), h("p", { dir: "auto" }, step.caption)],
+  );
+}

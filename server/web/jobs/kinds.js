@@ -1,0 +1,51 @@
+// The kinds of job, with what each needs and which of the form's fields it takes.
+
+const LABELLED = "A zip or folder of images, with a CSV or JSON Lines file of questions";
+const STORIES = "JSON Lines of stories, alone or in a zip with their images";
+
+export const KINDS = {
+  benchmark: {
+    title: "Benchmark",
+    about: "Scores one look against each way of zooming, and writes a report.",
+    data: `${LABELLED} and answers`,
+    fields: ["model", "limit", "skip_bad"],
+  },
+  train: {
+    title: "Train",
+    about: "Fine-tunes the model to find the box, and to answer from the crop.",
+    data: `${LABELLED}, answers and boxes`,
+    fields: ["skip_bad"],
+  },
+  calibrate: {
+    title: "Calibrate",
+    about: "Fits a small locator to your boxes. Much quicker than training.",
+    data: `${LABELLED} and boxes`,
+    fields: ["skip_bad"],
+  },
+  annotate: {
+    title: "Annotate",
+    about: "Finds the boxes for questions that only have answers.",
+    data: `${LABELLED} and answers`,
+    fields: ["skip_bad"],
+  },
+  answer: {
+    title: "Answer in bulk",
+    about: "Asks your questions of every page, and writes a spreadsheet.",
+    data: "Images or PDFs, or a zip or folder of them",
+    fields: ["questions", "model"],
+  },
+  infill: {
+    title: "Infill in bulk",
+    about: "Fills the gaps in every story or how-to.",
+    data: STORIES,
+    fields: ["limit", "skip_bad"],
+  },
+  infill_benchmark: {
+    title: "Benchmark infilling",
+    about: "Hides steps, and scores how well each method restores them.",
+    data: STORIES,
+    fields: ["limit", "skip_bad"],
+  },
+};
+
+export const titleOf = ({ kind }) => KINDS[kind]?.title ?? kind;

@@ -1,0 +1,51 @@
+import re
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect
+
+from support.browser import chromium
+from support.serving import serving
+
+PATIENCE_MS = 60_000  # only keeps a broken test from hanging
+
+
+@pytest.fixture(scope="package")
+def browser():
+    expect.set_options(timeout=PATIENCE_MS)
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(browser):
+    """Serves a runtime and opens a view. A console error or a request to elsewhere fails the test.
+
+    Chromium logs each reply that is an HTTP error, so a test names the `refusals` that it causes.
+    """
+    faults = []
+
+    def open_view(runtime, view="ask", refusals=(), **device):
+        origin = str(stack.enter_context(serving(runtime)).base_url).rstrip("/")
+        page = stack.enter_context(browser.new_context(**device)).new_page()
+
+        def logged(message):
+            status = re.search(r"responded with a status of (\d+)", message.text)
+            if message.type in ("error", "warning") and not (status and int(status[1]) in refusals):
+                faults.append(message.text)
+
+        def requested(request):
+            if not request.url.startswith((f"{origin}/", "data:", "blob:")):
+                faults.append(request.url)
+
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("console", logged)
+        page.on("request", requested)
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.goto(f"{origin}/#{view}")
+        return page
+
+    with ExitStack() as stack:
+        yield open_view
+    assert not faults

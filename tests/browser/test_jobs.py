@@ -1,0 +1,124 @@
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from support.browser import HTML, button, choose, downloaded, fits_its_window, hand_over
+from support.jobs import GatedEngine
+from support.labelled import receipts, short_sighted
+from support.pictures import encoded, noise
+from support.scripted import ScriptedEngine
+from support.scripted_training import ScriptedTraining
+from support.serving import runtime_with
+from viscot.models.engine import Capability
+from viscot.models.errors import EngineUnavailable
+from viscot.server.jobs.kinds import KINDS
+
+pytestmark = pytest.mark.browser
+
+
+def status(page):
+    return page.locator("#job .summary .badge")
+
+
+def test_a_benchmark_runs_from_a_folder_and_its_report_opens_without_an_origin(visit, tmp_path):
+    data = receipts(tmp_path / "reçus" / "questions.jsonl", images=2, each=1, question=HTML).parent
+    runtime = runtime_with(ScriptedEngine(short_sighted), tmp_path / "data")
+    page = visit(runtime, "jobs")
+    assert page.locator("#kind option").evaluate_all("all => all.map(o => o.value).sort()") == (
+        sorted(KINDS)
+    )
+    choose(page, "Choose a folder", data)
+    page.locator("#job-form summary").click()
+    page.get_by_label("Other fields").fill(json.dumps({"arms": {HTML: {}}, "locators": ["none"]}))
+    button(page, "Start").click()
+
+    expect(status(page)).to_have_text("Succeeded")
+    expect(page.locator("#job tbody th")).to_have_text(["none", HTML])
+    expect(page.locator("#job tbody td:nth-child(3)")).to_have_text(["0.000", "1.000"])
+    summary = downloaded(page, page.get_by_role("button", name="summary.json"))
+    assert json.loads(summary.read_text())["questions"] == 2
+    assert {file.purpose for file in runtime.files.all()} == {"job_output"}
+
+    button(page, "Open the report").click()
+    report = page.frame_locator("iframe")
+    expect(report.locator("body")).to_contain_text(HTML)
+    expect(report.locator("h1")).to_have_css("font-size", "30px")
+    reach = """() => [origin, ...[() => parent.document, () => sessionStorage].map((get) => {
+      try { return String(get()) } catch (error) { return error.name }
+    })]"""
+    assert page.frames[1].evaluate(reach) == ["null", "SecurityError", "SecurityError"]
+    report.locator("h1").click()
+    page.keyboard.press("Escape")
+    expect(page.locator("iframe")).to_have_count(0)
+
+
+def test_training_draws_its_loss_and_the_new_model_can_be_asked(visit, tmp_path, monkeypatch):
+    monkeypatch.setitem(KINDS, "train", ScriptedTraining)
+    monkeypatch.setattr(ScriptedTraining, "allowed", 10)
+    data = receipts(tmp_path / "rows" / "questions.jsonl", images=1).parent
+    engine = ScriptedEngine(capabilities=(Capability.IMAGES, Capability.ADAPTERS))
+    page = visit(
+        runtime_with(engine, tmp_path / "data"), "jobs", viewport={"width": 360, "height": 740}
+    )
+    page.get_by_label("Kind").select_option("train")
+    hand_over(page.locator("body"), "drop", {f.name: f.read_bytes() for f in data.iterdir()})
+    button(page, "Start").click()
+
+    def curve_at(loss, step):
+        expect(page.get_by_label(f"Loss curve, now {loss} at step {step} of 20")).to_be_visible()
+        return page.locator("polyline").get_attribute("points").split()
+
+    assert len(curve_at(0.2, 10)) == 10
+    expect(page.locator(".advance")).to_contain_text("about 30 s left")
+    monkeypatch.setattr(ScriptedTraining, "allowed", 20)
+    expect(status(page)).to_have_text("Succeeded")
+    page.reload()
+    assert len(curve_at(0.1, 20)) == 20
+    expect(page.locator("#job tbody td")).to_have_text(["0.250", "0.500"])
+    assert fits_its_window(page)
+
+    button(page, "Ask with this model").click()
+    button(page.locator("#ask"), "Try an example").click()
+    expect(page.locator("#question")).not_to_be_empty()
+    button(page, "Ask").click()
+    expect(page.locator(".facts")).to_contain_text("· tuned")
+    assert engine.calls[-1].decoding.adapter.parent.name == "tuned"
+
+
+def test_a_job_is_cancelled_resumed_and_deleted(visit, tmp_path):
+    engine = GatedEngine(allowed=1)
+    page = visit(runtime_with(engine, tmp_path), "jobs")
+    page.get_by_label("Kind").select_option("answer")
+    choose(page, "Choose files", {f"{n}.png": encoded(noise(seed=n)) for n in range(3)})
+    page.locator("#questions").fill("Total?\n\n")
+    button(page, "Start").click()
+    expect(page.locator(".advance")).to_contain_text("1 of 3")
+
+    button(page, "Cancel").click()
+    expect(status(page)).to_have_text("Cancelled")
+    expect(page.locator("#job-list .badge")).to_have_text("Cancelled")
+    engine.allowed = 3
+    button(page, "Resume").click()
+    expect(status(page)).to_have_text("Succeeded")
+
+    button(page, "Delete").click()
+    button(page.get_by_role("dialog"), "Delete").click()
+    expect(page.get_by_text("No jobs yet.")).to_be_visible()
+
+
+def test_bad_data_and_a_failed_job_are_said_in_words(visit, tmp_path):
+    def failing(call):
+        raise EngineUnavailable(f"It died: {HTML}")
+
+    page = visit(runtime_with(ScriptedEngine(failing), tmp_path / "data"), "jobs", refusals=[400])
+    button(page, "Start").click()
+    expect(page.get_by_role("alert")).to_have_text("Choose the data first.")
+    choose(page, "Choose files", {"rows.csv": b"image,question,answer\ngone.png,Total?,9"})
+    button(page, "Start").click()
+    expect(page.get_by_role("alert")).to_contain_text("gone.png")
+
+    choose(page, "Choose a folder", receipts(tmp_path / "rows" / "q.jsonl", images=1).parent)
+    button(page, "Start").click()
+    expect(status(page)).to_have_text("Failed")
+    expect(page.get_by_role("alert")).to_contain_text(f"It died: {HTML}")
