@@ -51,6 +51,9 @@ class Box(NamedTuple):
     def clipped(self, size: Size) -> "Box":
         return self.intersection(Box(0, 0, *size))
 
+    def moved(self, x: float, y: float) -> "Box":
+        return Box(self.x0 + x, self.y0 + y, self.x1 + x, self.y1 + y)
+
     def holds(self, other: "Box") -> bool:
         return self.intersection(other) == other
 

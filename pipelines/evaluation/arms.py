@@ -38,7 +38,7 @@ class Arm:
             return False
         if self.options.detail == "high":
             return self.model.engine.family.fit != "pad"  # those models have one view only
-        return self.locator != "auto" and (self.locator != "generate" or self.model.writes_boxes)
+        return self.locator != "generate" or self.model.writes_boxes
 
     @property
     def one_pass(self) -> bool:

@@ -47,7 +47,7 @@ class ArmSetup:
         if arm.locator == "generate":
             ask = dialect.ask_reasoned_box if arm.options.reasoning else dialect.ask_box
             prompts = {"box": ask(_QUESTION), "expression": dialect.ask_expression("{expression}")}
-        if arm.locator == "attention" and not arm.options.reasoning:
+        if arm.locator in ("attention", "learned", "search") and not arm.options.reasoning:
             prompts = {"draft": BRIEF}
         return cls(
             options=options,

@@ -17,10 +17,10 @@ from ...models.errors import ViscotError
 from ...models.families import Size
 from .. import visual_cot
 from ..boxes import Box
+from ..concurrency import together
 from ..datasets import Question
 from ..events import result_of
 from ..images import MAX_PIXELS, read_image
-from ..infilling.context import together
 from ..visual_cot import Answer, Location, Options, Step
 from . import scores
 from .arms import Arm, wants_answer

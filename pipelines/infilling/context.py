@@ -2,37 +2,24 @@
 
 import asyncio
 import zlib
-from collections.abc import Coroutine, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
 
 import numpy as np
 
 from ...models.embedder import ImageEmbedder, Vectors
 from ...models.engine import Completion, Decoding, Engine, Message, Picture, Usage, complete
 from ...models.errors import EngineError
+from ..concurrency import together
 from ..events import Notice
 from . import prompts
 from .records import Step, Visual
 from .request import Models, Request
 from .sentences import caption_in, first_line
 
-Value = TypeVar("Value")
-
 TEMPERATURE = 0.5  # of every candidate but the first
 _UNDESCRIBED = "A picture."  # what a sentence encoder sees of an image without a caption
 _CALLS_AT_ONCE = 64  # enough to fill an engine's batch, and few enough to let others in
-
-
-async def together(calls: Iterable[Coroutine[Any, Any, Value]]) -> list[Value]:
-    """Gather calls, so that engines batch them. If one fails, the rest are stopped."""
-    tasks = [asyncio.create_task(call) for call in calls]
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 class Context:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from ...models.engine import Message
+from ..concurrency import together
 from . import prompts
-from .context import Context, together
+from .context import Context
 from .records import Foveation, Step
 from .sentences import overlap
 from .texts import COPIED_WORDS

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from ...models.engine import Completion
+from ..concurrency import together
 from . import prompts
-from .context import Context, together
+from .context import Context
 from .records import Foveation, Step, Summary
 from .sentences import first_line
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...models.embedder import Vectors
+from ..concurrency import together
 from . import prompts
-from .context import TEMPERATURE, Context, together
+from .context import TEMPERATURE, Context
 from .records import Gap, Step, TextCandidate
 from .sentences import first_sentence, overlap
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from ...models.engine import Message, Picture, pictures_in
+from ...models.engine import Capability, Message, Picture, pictures_in
 from ...models.errors import InputError
 from .model import VisionModel
 from .results import Step
+from .tiling import tiles_of
 
 MAX_ZOOMED_IMAGES = 3
 
@@ -56,11 +58,22 @@ class Conversation:
         target = self.pictures[index]
 
         def keep(parts: tuple[str | Picture, ...]) -> tuple[str | Picture, ...]:
-            kept = [part for part in parts if isinstance(part, str) or part is target]
-            return tuple(replace(target, detail="low") if part is target else part for part in kept)
+            return tuple(part for part in parts if isinstance(part, str) or part is target)
 
         history = (replace(turn, parts=keep(turn.parts) or ("",)) for turn in self.history)
-        return Conversation(tuple(history), keep(self.lead), self.question)
+        return Conversation(tuple(history), keep(self.lead), self.question).changing(
+            0, detail="low"
+        )
+
+    def changing(self, index: int, **changes: Any) -> "Conversation":
+        """With new values for some fields of one picture."""
+        target = self.pictures[index]
+
+        def changed(parts: tuple[str | Picture, ...]) -> tuple[str | Picture, ...]:
+            return tuple(replace(target, **changes) if part is target else part for part in parts)
+
+        history = (replace(turn, parts=changed(turn.parts)) for turn in self.history)
+        return Conversation(tuple(history), changed(self.lead), self.question)
 
     def with_crops(self, model: VisionModel, steps: Sequence[Step], brief: bool) -> list[Message]:
         """The answering pass: the original, then the crops in the way that the model knows."""
@@ -74,12 +87,22 @@ class Conversation:
             for step in steps:
                 turns += [self._box_turn(model, step), Message.user(Picture(step.crop), request)]
             return turns
+        if model.can(Capability.TILES) and all(each.detail == "low" for each in self.pictures):
+            return self._with_tiles(steps, model.engine.family.tile).asking(question)
         crops: list[str | Picture] = []
         for step in steps:
             if len(self.pictures) > 1:
                 crops.append(f"A detail of image {step.image_index + 1}:")
             crops.append(Picture(step.crop))
         return self.asking(question, *crops)
+
+    def _with_tiles(self, steps: Sequence[Step], tile: int) -> "Conversation":
+        """Each picture's crops go in reading order, where its own tiles would."""
+        conversation, ordered = self, sorted(steps, key=lambda s: (s.region.y0, s.region.x0))
+        for index in {step.image_index for step in steps}:
+            crops = [step.crop for step in ordered if step.image_index == index]
+            conversation = conversation.changing(index, tiles=tiles_of(crops, tile))
+        return conversation
 
     def _box_turn(self, model: VisionModel, step: Step) -> Message:
         if step.locator == "generate" and step.raw:

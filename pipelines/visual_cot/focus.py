@@ -1,4 +1,8 @@
-"""From a coarse map of attention to a box."""
+"""From a coarse map of where a model looks to boxes, and the parts of the image to show."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,31 +11,95 @@ from ...models.families import Size
 from ..boxes import Box
 from .dialects.frames import Frame
 
-_SHIFTS = 3
-_REACH = 0.6  # of the crop's side, each way: a little more than the crop would show
+CONTEXT = (0.6, 0.4)  # of the image's long side: a map is coarse, and text runs across
+STRIDE = 1 / 12  # of the long side. Questions about one place then share a crop, and its features.
+_RIM = 0.7  # what a window's edge counts for, against its middle
+_FINE = 8  # samples along a cell
+
+Array = NDArray[np.floating]
 
 
-def focus(weights: NDArray[np.float32], size: Size, side: int, *, padded: bool) -> Box:
-    """The centre of the attention around the peak of a [rows, columns] map, and its spread.
+@dataclass(frozen=True)
+class Focus:
+    box: Box  # around the centre of the attention near a peak, and as large as its spread
+    context: Box  # the window that holds the most attention
+    share: float  # of all the attention, in that window and in no earlier one
 
-    The peak alone often lies on blank paper beside what is read. So a window, about as large as the
-    crop of this `side`, moves from there to its own centre of mass.
-    """
-    frame, grid = Frame(span=None, padded=padded), (weights.shape[1], weights.shape[0])
-    cells = np.array(
-        [
-            frame.to_box((x, y, x + 1, y + 1), size, grid).clipped(size)
-            for y, x in np.ndindex(weights.shape)
-        ]
+
+def context_size(size: Size, least: int) -> Size:
+    """The window that is shown around a coarse box. `least` is the model's least crop."""
+    width, height = (round(share * max(size)) for share in CONTEXT)
+    return min(max(width, least), size[0]), min(max(height, least), size[1])
+
+
+def windows(size: Size, window: Size, stride: Size) -> list[Box]:
+    """In reading order, evenly spread from edge to edge, and at most `stride` apart."""
+    lefts, tops = (
+        np.linspace(0, whole - part, math.ceil((whole - part) / step) + 1).round().tolist()
+        for whole, part, step in zip(size, window, stride, strict=True)
     )
-    seen = (cells[:, 2:] > cells[:, :2]).all(1)  # not in the padding
-    starts, ends, mass = cells[seen, :2], cells[seen, 2:], weights.ravel()[seen] + 1e-12
-    centres = (starts + ends) / 2  # [cells, 2]
-    centre, near = centres[mass.argmax()], mass
-    for _ in range(_SHIFTS):
-        near = mass * (np.abs(centres - centre) <= _REACH * side).all(1)
-        centre = np.average(centres, 0, near)
-    spread = np.sqrt(np.average((centres - centre) ** 2, 0, near))
-    width, height = np.maximum(2 * spread, np.average(ends - starts, 0, near)).tolist()
-    x, y = centre.tolist()
-    return Box.around(x, y, width, height).clipped(size)
+    return [Box(x, y, x + window[0], y + window[1]) for y in tops for x in lefts]
+
+
+def foci(weights: Array, size: Size, least: int, *, padded: bool) -> Iterator[Focus]:
+    """The places that a [rows, columns] map points to, best first, until all have been shown."""
+    grid = weights.shape[1], weights.shape[0]
+    extent = Frame(span=None, padded=padded).extent(size)
+    xs, ys = (
+        start + (np.arange(cells * _FINE) + 0.5) * length / (cells * _FINE)
+        for start, length, cells in zip(
+            extent[:2], (extent.width, extent.height), grid, strict=True
+        )
+    )
+    fine = np.kron(weights + 1e-12, np.ones((_FINE, _FINE))) * _inside(Box(0, 0, *size), xs, ys)
+    if not fine.any():  # a sliver between two samples
+        yield Focus(Box(0, 0, *size), Box(0, 0, *size), 1.0)
+        return
+    fine /= fine.sum()
+    step = max(round(STRIDE * max(size)), 1)
+    candidates = windows(size, context_size(size, least), (step, step))
+    cell = extent.width / grid[0], extent.height / grid[1]
+    while candidates:
+        # The root favours a window over a broad patch of attention to one over a lone spike.
+        tempered = np.sqrt(fine)
+        context = max(candidates, key=lambda each, mass=tempered: _held(mass, each, xs, ys))
+        if not (shown := fine * _inside(context, xs, ys)).any():
+            return
+        yield Focus(_spread(shown, xs, ys, cell).intersection(context), context, float(shown.sum()))
+        fine -= shown
+        candidates = [each for each in candidates if not is_same_place(each, context)]
+
+
+def is_same_place(a: Box, b: Box) -> bool:
+    return a.iou(b) >= 0.5
+
+
+def _inside(box: Box, xs: Array, ys: Array) -> NDArray[np.bool_]:
+    return np.outer((box.y0 <= ys) & (ys < box.y1), (box.x0 <= xs) & (xs < box.x1))
+
+
+def _held(mass: Array, window: Box, xs: Array, ys: Array) -> float:
+    across, down = (
+        (np.abs(offsets) < 1) * (1 - (1 - _RIM) * offsets**2)
+        for offsets in (
+            (xs - window.center[0]) / (window.width / 2),
+            (ys - window.center[1]) / (window.height / 2),
+        )
+    )
+    return float(down @ mass @ across)
+
+
+def _spread(mass: Array, xs: Array, ys: Array, cell: tuple[float, float]) -> Box:
+    """The peak alone often lies on blank paper beside what is read, so its neighbours count too."""
+    rows, columns = np.nonzero(mass == mass.max())
+    peak = (
+        xs[columns[rows == rows[0]][:_FINE]].mean(),
+        ys[rows[columns == columns[0]][:_FINE]].mean(),
+    )
+    near = mass * _inside(Box.around(*peak, 5 * cell[0], 3 * cell[1]), xs, ys)
+    centre, sides = [], []
+    for places, weights, length in ((xs, near.sum(0), cell[0]), (ys, near.sum(1), cell[1])):
+        centre.append(mean := float(np.average(places, weights=weights)))
+        variance = np.average((places - mean) ** 2, weights=weights) + (length / _FINE) ** 2 / 12
+        sides.append(math.sqrt(12 * variance))  # of an even band with that variance
+    return Box.around(*centre, *sides)

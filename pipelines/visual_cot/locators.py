@@ -1,47 +1,27 @@
-"""Pass 1: the ways to find the region that a question is about."""
+"""Pass 1: the ways to find the places that a question is about, best first."""
 
 import random
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import replace
+from itertools import islice
 
-from ...models.engine import Capability, Decoding
+from ...models.engine import Capability, Completion, Decoding
 from ...models.errors import InputError
 from ...models.families import Size
 from ..boxes import Box
 from ..events import Notice
-from .conversation import Conversation
 from .dialects import UnreadableBox
-from .dialects.dialect import BRIEF
-from .focus import focus
+from .finding import DRAFT, Found, Query
+from .focus import Array, foci
 from .run import Run
+from .search import search
 
 BOX_TOKENS = 128
 REASONING_TOKENS = 512
-DRAFT_TOKENS = 16  # the start of an answer shows where it stands
-ATTENTION_CONTEXT = 0.4  # of the long side: attention is coarse, so its crop is generous
+MOST_PLACES = 16
 
 
-@dataclass(frozen=True)
-class Query:
-    """A conversation with one picture. Its question may be a referring expression instead."""
-
-    conversation: Conversation
-    is_expression: bool = False
-
-    @property
-    def size(self) -> Size:
-        return self.conversation.pictures[0].image.size
-
-
-@dataclass(frozen=True)
-class Found:
-    box: Box
-    raw: str | None = None
-    thought: str | None = None
-    least_crop: int = 0  # the side that this locator's imprecision calls for
-
-
-async def generate(run: Run, query: Query) -> Found | Notice:
+async def generate(run: Run, query: Query) -> list[Found] | Notice:
     """The paper's: the model writes the box."""
     model, reasoning = run.model, run.options.reasoning
     dialect = model.dialect
@@ -61,48 +41,59 @@ async def generate(run: Run, query: Query) -> Found | Notice:
     except UnreadableBox as reason:
         message = f"The model's box {reason}, so there was no zoom. It wrote: {raw[:200]!r}"
         return Notice("unreadable_box", message)
-    return Found(box, raw, dialect.thought(raw) if reasoning else None)
+    return [Found(box, raw, dialect.thought(raw) if reasoning else None)]
 
 
-async def attention(run: Run, query: Query) -> Found:
+async def attention(run: Run, query: Query) -> list[Found]:
     """Where the model looks while it drafts an answer from the small view."""
-    words, reasoning = query.conversation.question, run.options.reasoning
-    question = f"Where is {words}?" if query.is_expression else words
-    request = f"{question}\nThink step by step." if reasoning else BRIEF.format(question=question)
-    decoding = Decoding(max_tokens=BOX_TOKENS if reasoning else DRAFT_TOKENS, attention=True)
-    draft = await run.first_pass(query.conversation.asking(request), decoding)
+    heads = run.model.calibration.heads
+    draft = await _draft(run, query, lambda base: replace(base, attention=True, heads=heads))
     assert draft.attention is not None
-    side = max(run.model.dialect.least_crop, round(ATTENTION_CONTEXT * max(query.size)))
-    box = focus(draft.attention, query.size, side, padded=run.model.engine.family.fit == "pad")
-    text = draft.text.strip()
-    return Found(box, text, text if reasoning else None, side)
+    return _places(run, query, draft, draft.attention)
 
 
-async def center(run: Run, query: Query) -> Found:
+async def learned(run: Run, query: Query) -> list[Found]:
+    """Where a head that was fitted to the user's own boxes points, given the same draft."""
+    probe = run.model.calibration.probe
+    assert probe is not None
+    draft = await _draft(run, query, probe.decoding)
+    return _places(run, query, draft, probe.weigh(draft))
+
+
+async def _draft(run: Run, query: Query, watched: Callable[[Decoding], Decoding]) -> Completion:
+    if not run.options.reasoning:
+        return await run.first_pass(query.draft, watched(DRAFT))
+    turns = query.conversation.asking(f"{query.question}\nThink step by step.")
+    return await run.first_pass(turns, watched(Decoding(max_tokens=BOX_TOKENS)))
+
+
+def _places(run: Run, query: Query, draft: Completion, weights: Array) -> list[Found]:
+    model, text = run.model, draft.text.strip()
+    padded = model.engine.family.fit == "pad"
+    peaks = list(
+        islice(foci(weights, query.size, model.dialect.least_crop, padded=padded), MOST_PLACES)
+    )
+    thought = text if run.options.reasoning else None
+    return [Found(p.box, text, thought, p.context, p.share / peaks[0].share, draft) for p in peaks]
+
+
+async def center(run: Run, query: Query) -> list[Found]:
     """Table 4: the middle of the image, at half its width and height."""
     width, height = query.size
-    return Found(Box.around(width / 2, height / 2, width / 2, height / 2))
+    return [Found(Box.around(width / 2, height / 2, width / 2, height / 2))]
 
 
-async def anywhere(run: Run, query: Query) -> Found:
+async def anywhere(run: Run, query: Query) -> list[Found]:
     """Table 4: a random box, with sides from a tenth to half of the image's."""
     draw = random.Random(run.options.decoding.seed).uniform
     width, height = (side * draw(0.1, 0.5) for side in query.size)
     x, y = draw(0, query.size[0] - width), draw(0, query.size[1] - height)
-    return Found(Box(x, y, x + width, y + height))
+    return [Found(Box(x, y, x + width, y + height))]
 
 
-async def given(run: Run, query: Query) -> Found:
+async def given(run: Run, query: Query) -> list[Found]:
     assert run.options.box is not None
-    return Found(within(run.options.box, query.size))
-
-
-async def unavailable(run: Run, query: Query) -> Notice:
-    message = (
-        f"{run.model.engine.name} writes no boxes and this engine shows no attention, so there was "
-        "no zoom. Give a `box`, or serve it on the transformers engine."
-    )
-    return Notice("no_locator", message)
+    return [Found(within(run.options.box, query.size))]
 
 
 def within(box: Box, size: Size) -> Box:
@@ -116,11 +107,13 @@ def within(box: Box, size: Size) -> Box:
     return box.clipped(size)
 
 
-LOCATORS: dict[str, Callable[[Run, Query], Awaitable[Found | Notice]]] = {
+LOCATORS: dict[str, Callable[[Run, Query], Awaitable[list[Found] | Notice]]] = {
     "generate": generate,
     "attention": attention,
+    "learned": learned,
+    "search": search,
     "center": center,
     "random": anywhere,
     "given": given,
-    "auto": unavailable,
 }
+SEEKING = ("generate", "attention", "learned", "search")  # those that can look again

@@ -1,11 +1,12 @@
 """An engine, with what its family knows about boxes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ...models.engine import Capability, Engine
 from ...models.families import Size
 from .dialects import DIALECTS, VISCOT, Dialect
 from .dialects.dialect import BRIEF
+from .probe import Calibration
 
 _WRITE_NO_BOXES = {"smolvlm"}  # asked for one, they answer the question instead
 
@@ -16,6 +17,7 @@ class VisionModel:
     dialect: Dialect
     writes_boxes: bool
     rambles: bool = False  # after a brief answer, it goes on to recite the page
+    calibration: Calibration = field(default_factory=Calibration)
 
     @classmethod
     def of(cls, engine: Engine, dialect: str | None = None) -> "VisionModel":
@@ -27,6 +29,11 @@ class VisionModel:
             )
             return cls(engine, untrained, writes_boxes=False, rambles=True)
         return cls(engine, DIALECTS.get(dialect or family.name, VISCOT), writes_boxes=True)
+
+    @property
+    def expects_square(self) -> bool:
+        """Whether it was trained to be given the paper's crop after every box."""
+        return self.dialect.crop_turn is not None
 
     def can(self, capability: Capability) -> bool:
         return capability in self.engine.capabilities

@@ -8,7 +8,9 @@ from ...models.families import Detail
 from ..boxes import Box
 from .sampler import Sampler
 
-LocatorName = Literal["auto", "generate", "attention", "center", "random", "none"]
+LocatorName = Literal[
+    "auto", "generate", "attention", "learned", "search", "center", "random", "none"
+]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The paper's Figure 3: locate, sample, and answer from the image and its crop."""
 
-import asyncio
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 
@@ -8,15 +7,16 @@ from PIL.Image import Image
 
 from ...models.engine import Capability, Completion, Delta, Message, Picture, require
 from ...models.errors import InputError
-from ..boxes import Box
 from ..events import Notice
 from .conversation import Conversation
-from .locators import LOCATORS, Query
 from .model import VisionModel
 from .options import Options
 from .results import Answer, Location, Step
 from .run import Run
 from .trimming import trimmed
+from .zooms import Zooms
+
+SURE_ANSWER = 0.8  # the confidence at which no further zoom is tried
 
 Event = Step | Notice | Delta | Answer
 
@@ -27,18 +27,35 @@ async def answer(
     """Answer a conversation's last question. Yields each zoom, the text, and then the result."""
     run = Run(model, options)
     conversation = run.conversation(messages)
+    zooms = [Zooms(run, conversation, index) for index in _targets(run, conversation)]
     steps, warnings = [], []
-    for index in _targets(run, conversation):
-        outcome = await _zoom(run, conversation, index)
-        (steps if isinstance(outcome, Step) else warnings).append(outcome)
-        yield outcome
+    for zoom in zooms:
+        outcome = await zoom.first()
+        for event in [outcome] if isinstance(outcome, Notice) else outcome:
+            (steps if isinstance(event, Step) else warnings).append(event)
+            yield event
 
-    turns = conversation.with_crops(run.model, steps, options.brief)
-    with run.timing("answer"):
-        outputs = trimmed(model.engine.generate(turns, run.answer_decoding), options)
-        async with aclosing(outputs):
-            while not isinstance(reply := await anext(outputs), Completion):
-                yield reply
+    while True:
+        is_last = not any(zoom.can_go_on for zoom in zooms)
+        held: list[Delta] = []  # an answer that may yet be replaced is not streamed
+        turns = conversation.with_crops(run.model, steps, options.brief)
+        with run.timing("answer"):
+            outputs = trimmed(model.engine.generate(turns, run.answer_decoding), options)
+            async with aclosing(outputs):
+                while not isinstance(reply := await anext(outputs), Completion):
+                    if is_last:
+                        yield reply
+                    else:
+                        held.append(reply)
+        run.usage += reply.usage
+        if is_last or not _is_unsure(reply) or not (more := await _further(zooms)):
+            break
+        steps += more
+        for step in more:
+            yield step
+
+    for delta in held:
+        yield delta
     if reply.finish_reason == "length" and options.brief:
         warnings.append(Notice("answer_cut_short", "The answer ran into `max_tokens`."))
         yield warnings[-1]
@@ -49,7 +66,7 @@ async def answer(
         reply.finish_reason,
         tuple(steps),
         tuple(warnings),
-        run.usage + reply.usage,
+        run.usage,
         run.timings,
     )
 
@@ -67,27 +84,18 @@ async def locate(
     conversation = run.conversation(messages)
     if not (targets := _targets(run, conversation)):
         raise InputError("A box needs an image, and a locator other than none.", param="locator")
-    outcome = await _zoom(run, conversation, targets[-1], is_expression)
+    outcome = await Zooms(run, conversation, targets[-1], is_expression).best()
     if isinstance(outcome, Notice):
         return Location(None, (outcome,), run.usage, run.timings)
     return Location(outcome, (), run.usage, run.timings)
 
 
-async def _zoom(
-    run: Run, conversation: Conversation, index: int, is_expression: bool = False
-) -> Step | Notice:
-    image = conversation.pictures[index].image
-    with run.timing("locate"):
-        found = await LOCATORS[run.locator](run, Query(conversation.about(index), is_expression))
-    if isinstance(found, Notice):
-        return found
-    with run.timing("sample"):
-        least = max(run.model.dialect.least_crop, found.least_crop)
-        region = run.options.sampler.region(found.box, image.size, least)
-        crop = await asyncio.to_thread(image.crop, region.pixels())
-    return Step(
-        run.locator, index, Box(*found.box.pixels()), region, crop, found.raw, found.thought
-    )
+def _is_unsure(reply: Completion) -> bool:
+    return reply.confidence is not None and reply.confidence < SURE_ANSWER
+
+
+async def _further(zooms: Sequence[Zooms]) -> list[Step]:
+    return [step for zoom in zooms if zoom.can_go_on and (step := await zoom.another())]
 
 
 def _targets(run: Run, conversation: Conversation) -> list[int]:

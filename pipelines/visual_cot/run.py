@@ -17,11 +17,15 @@ from ...models.engine import (
     require,
 )
 from ...models.errors import InputError
+from ...models.families import UNLISTED
 from .conversation import Conversation
 from .dialects import VISCOT
 from .model import VisionModel
 from .options import Options
 from .results import Timings
+from .sampler import Sampler
+
+_BY_MAP = ("attention", "learned")  # the locators that read the model's attention
 
 
 class Run:
@@ -32,13 +36,15 @@ class Run:
             model = replace(model, dialect=VISCOT, writes_boxes=True, rambles=False)
         self.model, self.options = model, options
         self.locator = _locator(model, options)
+        self.sampler = _sampler(model, options.sampler, self.locator)
+        self.max_zooms = 1 if options.preset else options.max_zooms or 1
         self.usage, self.timings = Usage(), Timings()
         self._started = time.perf_counter()
         self._check()
 
     def conversation(self, messages: Sequence[Message]) -> Conversation:
         """With each picture as this run shows it. A model that deals in boxes sees their frame."""
-        deals_in_boxes = self.model.writes_boxes and self.locator not in ("none", "attention")
+        deals_in_boxes = self.model.writes_boxes and self.locator not in ("none", *_BY_MAP)
         padded = deals_in_boxes and self.model.dialect.frame.padded
 
         def shown(part: str | Picture) -> str | Picture:
@@ -49,6 +55,18 @@ class Run:
             )
 
         return Conversation.of([replace(m, parts=tuple(map(shown, m.parts))) for m in messages])
+
+    @property
+    def may_skip(self) -> bool:
+        """Whether a needless zoom is left out: when nothing about it was asked for.
+
+        Never for a model that was trained always to get a crop, or whose view isn't known.
+        """
+        options = self.options
+        is_open = options.locator == "auto" and options.box is None and not options.reasoning
+        return (
+            is_open and not self.model.expects_square and self.model.engine.family is not UNLISTED
+        )
 
     @property
     def answer_decoding(self) -> Decoding:
@@ -74,13 +92,20 @@ class Run:
 
     def _check(self) -> None:
         engine = self.model.engine
-        if self.locator == "attention":
-            instead = 'Use the locator "generate" or a `box`, or the transformers engine.'
+        if self.locator == "learned" and self.model.calibration.probe is None:
+            raise InputError(
+                f'{engine.name} has no "learned" locator. A `calibrate` job fits one from a few '
+                "hundred boxes, on the transformers engine: ask for the model that it makes.",
+                param="locator",
+                code="unsupported",
+            )
+        if self.locator in _BY_MAP:
+            instead = 'Use the locator "generate" or "search", or the transformers engine.'
             require(engine, Capability.ATTENTION, param="locator", instead=instead)
         if self.options.decoding.regex is not None:
             instead = "Use a JSON schema, or a local engine."
             require(engine, Capability.REGEX, param="response_format", instead=instead)
-        if self.options.reasoning and self.locator not in ("generate", "attention"):
+        if self.options.reasoning and self.locator not in ("generate", *_BY_MAP):
             raise InputError(
                 'Reasoning steps are written while locating: they need the locator "generate" or '
                 '"attention", and no `box`.',
@@ -89,13 +114,20 @@ class Run:
 
 
 def _locator(model: VisionModel, options: Options) -> str:
-    """`auto` remains only where this model and engine have no way to locate."""
     if options.max_zooms == 0:
         return "none"
     if options.box is not None:
         return "given"
     if options.locator != "auto":
         return options.locator
+    if model.calibration.locator and not options.preset:
+        return model.calibration.locator
     if model.writes_boxes:
         return "generate"
-    return "attention" if model.can(Capability.ATTENTION) else "auto"
+    return "attention" if model.can(Capability.ATTENTION) else "search"
+
+
+def _sampler(model: VisionModel, sampler: Sampler, locator: str) -> Sampler:
+    """The paper's square goes with its model, its switches and its ablations."""
+    is_papers = model.expects_square or sampler != Sampler() or locator in ("center", "random")
+    return replace(sampler, shape=sampler.shape or ("square" if is_papers else "fitted"))

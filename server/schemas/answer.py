@@ -12,6 +12,7 @@ from ...models.families import Detail
 from ...pipelines.boxes import Box
 from ...pipelines.drawing import overlay
 from ...pipelines.visual_cot import LocatorName, Options, Sampler, Step
+from ...pipelines.visual_cot.sampler import Shape
 from .common import (
     Body,
     ImageString,
@@ -52,9 +53,11 @@ class SamplerFields(Body):
     """Grow a smaller square to `min_size`."""
     center: bool = True
     """Move a square that sticks out back inside the image, instead of cutting it off."""
+    shape: Shape | None = None
+    """`fitted` follows the box. By default the model's own, or `square` with any field above."""
 
     def to_sampler(self) -> Sampler:
-        return Sampler(self.min_size, self.expand, self.center)
+        return Sampler(self.min_size, self.expand, self.center, self.shape)
 
 
 class LocatingFields(Body):
@@ -73,7 +76,7 @@ class ZoomFields(LocatingFields):
     box: BoxIn | None = None
     """Replaces the locator."""
     max_zooms: int | None = Field(default=None, ge=0, le=16)
-    """0 answers in one pass."""
+    """0 answers in one pass. More than 1 looks again while the answer is unsure."""
     detail: Detail = "low"
     """`high` lets the model tile the whole image in its own way."""
 

@@ -42,6 +42,7 @@ _NAMED = {
     **{name: {"locator": name} for name in ("none", *get_args(ArmLocator))},  # the baseline first
     "tiled": {"locator": "none", "detail": "high"},
     "paper": {"preset": "paper"},
+    "square": {"sampler": {"shape": "square"}},
     "no-expand": {"sampler": {"expand": False}},
     "no-center": {"sampler": {"center": False}},
     "no-expand-no-center": {"sampler": {"expand": False, "center": False}},

@@ -8,10 +8,11 @@ from pathlib import Path
 from ....models.embedder import Embedder
 from ....models.engine import Capability, Engine
 from ....models.errors import ViscotError
+from ...concurrency import together
 from ...datasets import Story
 from ...events import result_of
 from ...infilling import Infilled, Models, Options, Request, Step, infill
-from ...infilling.context import Context, together
+from ...infilling.context import Context
 from ...infilling.foveation import multipoint_foveation
 from ...infilling.pipeline import gen_infilling, task_unification
 from ...infilling.records import Gap

@@ -1,0 +1,36 @@
+"""Crops as a model's own tiles, which is how it was trained to see detail."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from PIL.Image import Image
+
+Tiles = tuple[tuple[Image, ...], ...]  # rows
+
+STRETCH = 1.4  # a crop with a side of more tiles than this is cut in two
+
+
+def tiles_of(crops: Sequence[Image], tile: int) -> Tiles:
+    """A grid must be whole: crops of different widths in tiles are stacked in one column."""
+    rows = [row for crop in crops for row in _split(crop, *grid_for(crop.size, tile))]
+    if len({len(row) for row in rows}) > 1:
+        return tuple((each,) for row in rows for each in row)
+    return tuple(rows)
+
+
+def grid_for(size: tuple[int, int], tile: int) -> tuple[int, int]:
+    """Columns and rows. Two tiles at most: a third buys less than it costs."""
+    if max(size) <= STRETCH * tile:
+        return 1, 1
+    return (2, 1) if size[0] >= size[1] else (1, 2)
+
+
+def _split(crop: Image, columns: int, rows: int) -> Tiles:
+    xs, ys = (
+        np.linspace(0, side, count + 1).round().tolist()
+        for side, count in ((crop.width, columns), (crop.height, rows))
+    )
+    return tuple(
+        tuple(crop.crop((x0, y0, x1, y1)) for x0, x1 in pairwise(xs)) for y0, y1 in pairwise(ys)
+    )

@@ -1,0 +1,106 @@
+"""Where to zoom into one image: first, and then again for as long as the answer is unsure."""
+
+import asyncio
+import math
+from dataclasses import replace
+
+from ...models.engine import Completion
+from ...models.families import Size
+from ..boxes import Box
+from ..events import Notice
+from .conversation import Conversation
+from .finding import DRAFT, Found, Query
+from .focus import is_same_place
+from .locators import LOCATORS, SEEKING
+from .results import Step
+from .run import Run
+
+SURE_DRAFT = 0.8  # the probability of every token of a one-look answer that needs no zoom
+RIVAL = 0.7  # a place that weighs this much against the best is shown with it
+WHOLE = 1.1  # an image that is reduced by no more to fit its view has no more pixels to give
+SHRUNK = 1.4  # a crop that is reduced by more is worth a closer look
+
+_SURE = Notice("zoom_skipped", "The model was sure at the first look, so there was no zoom.")
+_SEEN = Notice("zoom_skipped", "The image has no more pixels to give, so there was no zoom.")
+
+
+class Zooms:
+    def __init__(
+        self, run: Run, conversation: Conversation, index: int, is_expression: bool = False
+    ) -> None:
+        self._run, self._conversation, self._index = run, conversation, index
+        self._query = Query(conversation.about(index), is_expression)
+        self._others: list[Found] = []  # places not yet looked at, best first
+        self.steps: list[Step] = []
+
+    async def best(self) -> Step | Notice:
+        """The locator's first choice, however needless a zoom may be."""
+        found = await self._locate(self._query)
+        return found if isinstance(found, Notice) else await self._take(found[0])
+
+    async def first(self) -> list[Step] | Notice:
+        """What the first answer is shown: the best place and its rivals, or why there is none."""
+        run = self._run
+        if run.may_skip and _shrinkage(run, self._query.size) <= WHOLE:
+            return _SEEN
+        if run.may_skip and run.locator in ("generate", "search"):  # they write no one-look answer
+            with run.timing("locate"):
+                if _is_sure(await run.first_pass(self._query.draft, DRAFT)):
+                    return _SURE
+        if isinstance(found := await self._locate(self._query), Notice):
+            return found
+        if run.may_skip and found[0].draft and _is_sure(found[0].draft):
+            return _SURE
+        count = min(sum(each.weight >= RIVAL for each in found), run.max_zooms)
+        self._others = found[count:]
+        return [await self._take(each) for each in found[:count]]
+
+    @property
+    def can_go_on(self) -> bool:
+        return 0 < len(self.steps) < self._run.max_zooms and self._run.locator in SEEKING
+
+    async def another(self) -> Step | None:
+        """Within the last crop if that has more pixels to give, or else at the next best place."""
+        last, places = self.steps[-1], self._others
+        if _shrinkage(self._run, last.crop.size) > SHRUNK:
+            inside = await self._locate(self._query.within(last.crop))
+            if not isinstance(inside, Notice):
+                closer = replace(inside[0].moved(last.region.x0, last.region.y0), raw=None)
+                places = [closer, *places]
+        for found in places:
+            region = _region(self._run, found, self._query.size)
+            if not any(is_same_place(region, step.region) for step in self.steps):
+                return await self._take(found)
+        return None
+
+    async def _locate(self, query: Query) -> list[Found] | Notice:
+        with self._run.timing("locate"):
+            return await LOCATORS[self._run.locator](self._run, query)
+
+    async def _take(self, found: Found) -> Step:
+        self.steps.append(await cut(self._run, self._conversation, self._index, found))
+        return self.steps[-1]
+
+
+async def cut(run: Run, conversation: Conversation, index: int, found: Found) -> Step:
+    """Cut a place out of the original, at full resolution."""
+    image = conversation.pictures[index].image
+    with run.timing("sample"):
+        region = _region(run, found, image.size)
+        crop = await asyncio.to_thread(image.crop, region.pixels())
+    box = Box(*found.box.pixels())
+    return Step(run.locator, index, box, region, crop, found.raw, found.thought)
+
+
+def _region(run: Run, found: Found, size: Size) -> Box:
+    return run.sampler.region(found.box, size, run.model.dialect.least_crop, found.context)
+
+
+def _shrinkage(run: Run, size: Size) -> float:
+    view = run.model.view_size(size)
+    return max(size[0] / view[0], size[1] / view[1])
+
+
+def _is_sure(draft: Completion) -> bool:
+    probabilities = [math.exp(token.logprob) for token in draft.tokens]
+    return draft.finish_reason == "stop" and min(probabilities, default=0) >= SURE_DRAFT
