@@ -42,7 +42,9 @@ async def submit(
     idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
 ) -> JobBody:
     """Queue a job. The same `Idempotency-Key` and body give the same job again."""
-    await KINDS[body.kind].admit(body, runtime)
+    known = runtime.jobs.store.with_key
+    if not (idempotency_key and await asyncio.to_thread(known, idempotency_key)):
+        await KINDS[body.kind].admit(body, runtime)  # a retry would find its own name taken
     return (await runtime.jobs.submit(body, idempotency_key)).body()
 
 

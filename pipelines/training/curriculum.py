@@ -1,0 +1,57 @@
+"""Writing a portion of the data as a corpus of samples."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterable, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from PIL.Image import Image
+
+from ...models.errors import InputError
+from ...models.training.corpus import writing
+from ..datasets import Question
+from ..events import Notice
+from ..images import read_image
+from ..visual_cot import VisionModel
+from .samples import Lessons, caption_sample
+
+
+async def by_image(
+    questions: Iterable[Question], max_pixels: int
+) -> AsyncGenerator[tuple[Image | Notice, list[Question]]]:
+    """Each image with its questions. It may have gone bad since the data was checked."""
+    for _, group in groupby(questions, lambda each: (each.image, each.page)):
+        own = list(group)
+        yield await asyncio.to_thread(_read, own[0], max_pixels), own
+
+
+async def write_samples(
+    model: VisionModel,
+    questions: Sequence[Question],
+    path: Path,
+    *,
+    are_captions: bool,
+    seed: int,
+    max_pixels: int,
+) -> AsyncGenerator[int | Notice]:
+    """Yields the number of questions that each image has dealt with."""
+    with writing(path, model.engine.family) as corpus:
+        async for image, own in by_image(questions, max_pixels):
+            if isinstance(image, Notice):
+                yield image
+            elif are_captions:
+                for caption in own:
+                    await asyncio.to_thread(corpus.add, caption_sample(model, caption, image))
+            else:
+                lessons = Lessons(model, image, seed)
+                for sample in [each for question in own async for each in lessons.of(question)]:
+                    await asyncio.to_thread(corpus.add, sample)
+            yield len(own)
+
+
+def _read(question: Question, max_pixels: int) -> Image | Notice:
+    try:
+        return read_image(question.image.read_bytes(), question.page, max_pixels).image
+    except (InputError, OSError) as error:
+        reason = getattr(error, "strerror", None) or error
+        return Notice("image_skipped", f"The image {question.image.name!r} is left out: {reason}")

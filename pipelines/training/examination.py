@@ -1,0 +1,158 @@
+"""After training: which locator `auto` is to stand for, and how well the model then answers."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from typing import TypeVar
+
+from PIL.Image import Image
+
+from ...models.engine import Capability, Message, Picture
+from ...models.errors import InputError, ViscotError
+from ..boxes import Box
+from ..datasets import Question
+from ..evaluation.attempts import Attempt
+from ..evaluation.scores import anls
+from ..events import Notice, result_of
+from ..visual_cot import Answer, Options, VisionModel, ask, locate
+from ..visual_cot.probe import Calibration
+from ..visual_cot.run import Run
+from .calibration import BoxScores, Placed, Sighting, box_scores, calibrate, position_only, sight
+from .curriculum import by_image
+from .portions import Portions
+
+Result = TypeVar("Result")
+
+BASELINE = "position_only"
+
+
+@dataclass(frozen=True)
+class Standings:
+    questions: int
+    boxes: dict[str, BoxScores]  # by locator, and for a constant box as `position_only`
+    locator: str  # what `auto` stands for
+    anls: float | None  # with `auto`
+    answered: int  # the questions that this is the mean of
+
+    def flat(self) -> dict[str, float]:
+        figures = {} if self.anls is None else {"anls": self.anls}
+        for name, scores in self.boxes.items():
+            for figure in ("hit_rate", "box_accuracy", "variety"):
+                figures[f"{name}_{figure}"] = getattr(scores, figure)
+        return figures
+
+
+@dataclass
+class Examination:
+    portions: Portions
+    folder: Path  # for the model's drafts
+    max_pixels: int
+    attempt: Attempt
+    warn: Callable[[Notice], None]
+    advanced: Callable[[int], Awaitable[None]]  # by so many questions
+
+    @staticmethod
+    def questions(portions: Portions) -> int:
+        """The most by which it advances."""
+        held_out = len(portions.held_out)
+        return held_out and len(portions.calibrating) + held_out + len(portions.answered)
+
+    async def hold(
+        self, model: VisionModel, otherwise: Calibration
+    ) -> tuple[Calibration, Standings | None]:
+        """`auto` becomes the locator that hits the most held-out boxes, if several can compete."""
+        if not self.portions.held_out:
+            return otherwise, None
+        known, unseen = self.portions.calibrating, [q for q in self.portions.held_out if q.box]
+        calibration, boxes = otherwise, {}
+        if known and unseen and model.can(Capability.FEATURES):
+            calibration, boxes = await self._contest(model, known, unseen) or (otherwise, {})
+        if known and unseen and model.writes_boxes and not boxes:
+            boxes = await self._written_boxes(model, known, unseen)
+        if boxes:
+            self._warn_of(boxes)
+        model = replace(model, calibration=calibration)
+        scores = await self._each(self.portions.answered, partial(_score, model))
+        locator, mean = Run(model, Options()).locator, fmean(scores) if scores else None
+        return calibration, Standings(
+            len(self.portions.held_out), boxes, locator, mean, len(scores)
+        )
+
+    async def _contest(
+        self, model: VisionModel, known: Sequence[Question], unseen: Sequence[Question]
+    ) -> tuple[Calibration, dict[str, BoxScores]] | None:
+        """None where there are too few boxes to fit anything."""
+        self.folder.mkdir(exist_ok=True)
+        files = {q.id: self.folder / f"{n}.safetensors" for n, q in enumerate([*known, *unseen])}
+
+        async def sightings(model: VisionModel, questions: Sequence[Question]) -> list[Sighting]:
+            return await self._each(questions, lambda q, image: sight(model, q, image, files[q.id]))
+
+        fitted_to = await sightings(replace(model, writes_boxes=False), known)
+        if not (fitted_to and (tried_on := await sightings(model, unseen))):
+            return None
+        try:
+            outcome = await asyncio.to_thread(calibrate, model, fitted_to, tried_on)
+        except InputError:
+            return None
+        boxes = {str(name): scores for name, scores in outcome.held_out.items()}
+        return outcome.calibration, boxes | {BASELINE: outcome.position_only}
+
+    async def _written_boxes(
+        self, model: VisionModel, known: Sequence[Question], unseen: Sequence[Question]
+    ) -> dict[str, BoxScores]:
+        usual = await self._each(known, _truth)
+        if not (usual and (rows := await self._each(unseen, partial(_written, model)))):
+            return {}
+        found, truths = [box for box, _ in rows], [truth for _, truth in rows]
+        return {"generate": box_scores(found, truths), BASELINE: position_only(usual, truths)}
+
+    async def _each(
+        self, questions: Sequence[Question], work: Callable[[Question, Image], Awaitable[Result]]
+    ) -> list[Result]:
+        """The questions on one image go together, as a batch. Those that fail are left out."""
+        results = []
+        async for image, own in by_image(questions, self.max_pixels):
+            if isinstance(image, Notice):
+                self.warn(image)
+                continue
+            calls = (self.attempt(partial(work, question, image)) for question in own)
+            for question, result in zip(own, await asyncio.gather(*calls), strict=True):
+                if isinstance(result, ViscotError):
+                    self.warn(Notice("question_skipped", f"{question.id} is not scored: {result}"))
+                else:
+                    results.append(result)
+            await self.advanced(len(own))
+        return results
+
+    def _warn_of(self, boxes: dict[str, BoxScores]) -> None:
+        best = max(scores.hit_rate for name, scores in boxes.items() if name != BASELINE)
+        if best <= (constant := boxes[BASELINE].hit_rate):
+            message = (
+                f"The best locator hits {best:.0%} of the held-out boxes, and one constant box "
+                f"hits {constant:.0%}."
+            )
+            self.warn(Notice("no_better_than_position", message))
+
+
+async def _truth(question: Question, image: Image) -> Placed:
+    assert question.box is not None
+    return Placed(question.box, image.size)
+
+
+async def _written(
+    model: VisionModel, question: Question, image: Image
+) -> tuple[Box | None, Placed]:
+    messages = [Message.user(Picture(image), question.text)]
+    found = await locate(
+        model, messages, Options(locator="generate"), question.kind == "expression"
+    )
+    return found.step.box if found.step else None, await _truth(question, image)
+
+
+async def _score(model: VisionModel, question: Question, image: Image) -> float:
+    answer = await result_of(ask(model, image, question.text, Options()), Answer)
+    return anls(answer.text, question.answers)

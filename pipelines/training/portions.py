@@ -1,0 +1,68 @@
+"""Which questions are taught, which calibrate, and which are held out: always by whole images."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from ..datasets import Question
+from .recipe import Caps
+
+HELD_OUT_SHARE = 0.1  # of the images
+
+
+@dataclass(frozen=True)
+class Portions:
+    """In each, the questions on one image are side by side."""
+
+    captions: list[Question]
+    taught: list[Question]
+    calibrating: list[Question]  # all with boxes; the taught ones are among them
+    held_out: list[Question]
+    answered: list[Question]  # some of the held-out ones
+    watched: list[Question]  # likewise
+    left_out: int  # captions and questions that only the caps kept from being taught
+
+    @classmethod
+    def of(
+        cls, questions: Sequence[Question], captions: Sequence[Question], caps: Caps, seed: int
+    ) -> "Portions":
+        groups, held_out, count = _by_image(questions, seed), [], 0
+        while count < int(HELD_OUT_SHARE * len(groups)) and len(held_out) < caps.held_out:
+            held_out += groups[count]
+            count += 1
+        rest, unseen = groups[count:], {(each.image, each.page) for each in held_out}
+        captions = [each for each in captions if (each.image, each.page) not in unseen]
+        described = _first(_by_image(captions, seed), caps.questions, None)
+        taught = _first(rest, caps.questions, caps.images)
+        held_out = held_out[: caps.held_out]
+        boxed = filter(None, ([each for each in group if each.box] for group in rest))
+        return cls(
+            described,
+            taught,
+            _first(boxed, caps.calibrating, caps.calibrating_images),
+            held_out,
+            [each for each in held_out if each.answers and each.kind == "question"][
+                : caps.answered
+            ],
+            held_out[: caps.watched],
+            len(captions) - len(described) + sum(map(len, rest)) - len(taught),
+        )
+
+
+def _by_image(questions: Iterable[Question], seed: int) -> list[list[Question]]:
+    """Shuffled, so that a cap takes from every part of the data."""
+    by_image = defaultdict[tuple[Path, int | None], list[Question]](list)
+    for question in questions:
+        by_image[question.image, question.page].append(question)
+    groups = list(by_image.values())
+    random.Random(seed).shuffle(groups)
+    return groups
+
+
+def _first(
+    groups: Iterable[list[Question]], questions: int | None, images: int | None
+) -> list[Question]:
+    return list(islice(chain.from_iterable(islice(groups, images)), questions))

@@ -1,0 +1,117 @@
+"""From a labelled question to what the model is taught, by the code that serves it."""
+
+import math
+import random
+from collections.abc import AsyncIterator
+from dataclasses import replace
+
+from PIL.Image import Image
+
+from ...models.engine import Message, Picture
+from ...models.training.corpus import Sample
+from ..boxes import Box
+from ..datasets import Question
+from ..evaluation.seeds import seed_for
+from ..visual_cot import Options, VisionModel
+from ..visual_cot.conversation import Conversation
+from ..visual_cot.finding import Found
+from ..visual_cot.focus import STRIDE, context_size, windows
+from ..visual_cot.run import Run
+from ..visual_cot.zooms import cut
+
+JITTER = 0.03  # of the image's sides: how far off a written box is taken to be
+
+
+def caption_sample(model: VisionModel, caption: Question, image: Image) -> Sample:
+    """Stage 1: one look, and the caption."""
+    _, conversation = _asked(model, Options(locator="none"), caption, image)
+    turns = conversation.with_crops(model, [], brief=False)
+    return Sample(caption.id, [*turns, Message.assistant(caption.answers[0])])
+
+
+class Lessons:
+    """Stage 2's samples about one image."""
+
+    def __init__(self, model: VisionModel, image: Image, seed: int) -> None:
+        self._model, self._image, self._seed = model, image, seed
+        self._shown: set[Box] = set()
+
+    async def of(self, question: Question) -> AsyncIterator[Sample]:
+        async for turns in self._conversations(question):
+            yield Sample(question.id, turns)
+
+    async def _conversations(self, question: Question) -> AsyncIterator[list[Message]]:
+        model, box = self._model, question.box
+        answers = question.answers[:1] if question.kind == "question" else ()
+        reply = [Message.assistant(answer) for answer in answers]
+        if box is None:  # the dashed box of the paper's Figure 3 is left out
+            _, conversation = _asked(model, Options(locator="none"), question, self._image)
+            yield [*conversation.with_crops(model, [], brief=True), *reply]
+            return
+        writer = replace(model, writes_boxes=True)
+        run, conversation = _asked(writer, Options(locator="generate"), question, self._image)
+        is_four_turn = bool(reply and model.dialect.crop_turn)
+        for request, found in self._first_passes(question, conversation, box):
+            if not is_four_turn:
+                yield [*conversation.asking(request), Message.assistant(found.raw or "")]
+                continue
+            step = await cut(run, conversation, 0, found)
+            _, *turns = conversation.with_crops(run.model, [step], brief=True)
+            yield [*conversation.asking(request), *turns, *reply]
+        if reply and not is_four_turn:
+            yield [*await self._second_pass(question, box), *reply]
+
+    def _first_passes(
+        self, question: Question, conversation: Conversation, box: Box
+    ) -> list[tuple[str, Found]]:
+        """Each request for the box, and what is to be written. Steps are taught as a second way."""
+        dialect, size, words = self._model.dialect, self._image.size, conversation.question
+        written = dialect.write(box, size, self._model.view_size(size))
+        if question.kind == "expression":
+            return [(dialect.ask_expression(words), Found(box, written))]
+        passes = [(dialect.ask_box(words), Found(box, written))]
+        if question.thought:
+            reasoned = Found(box, f"{question.thought} {written}", question.thought)
+            passes.append((dialect.ask_reasoned_box(words), reasoned))
+        return passes
+
+    async def _second_pass(self, question: Question, box: Box) -> list[Message]:
+        """With a crop that is as far off as its locator's, but that holds the answer."""
+        run, conversation = _asked(self._model, Options(), question, self._image)
+        draw = random.Random(seed_for(self._seed, question.id))
+        if run.locator == "generate":
+            found = Found(_jittered(box, self._image, draw))
+        else:
+            found = Found(box, context=self._window(box, draw))
+        step = await cut(run, conversation, 0, found)
+        if not step.region.holds(Box(*box.pixels())):
+            step = await cut(run, conversation, 0, Found(box))
+        return conversation.with_crops(run.model, [step], brief=True)
+
+    def _window(self, box: Box, draw: random.Random) -> Box | None:
+        """One that a coarse locator shows. A used one is encoded already."""
+        size = self._image.size
+        shape, step = context_size(size, self._model.dialect.least_crop), STRIDE * max(size)
+        stride = math.ceil(step), math.ceil(step)
+        holding = [each for each in windows(size, shape, stride) if each.holds(box)]
+        if not holding:
+            return None
+        window = draw.choice([each for each in holding if each in self._shown] or holding)
+        self._shown.add(window)
+        return window
+
+
+def _asked(
+    model: VisionModel, options: Options, question: Question, image: Image
+) -> tuple[Run, Conversation]:
+    run = Run(model, options)
+    return run, run.conversation([Message.user(Picture(image), question.text)])
+
+
+def _jittered(box: Box, image: Image, draw: random.Random) -> Box:
+    """Moved, but not out of the image."""
+    x, y = (
+        draw.uniform(-min(JITTER * side, start), min(JITTER * side, side - end))
+        for side, start, end in ((image.width, box.x0, box.x1), (image.height, box.y0, box.y1))
+    )
+    return Box(box.x0 + x, box.y0 + y, box.x1 + x, box.y1 + y)

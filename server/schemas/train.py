@@ -1,0 +1,116 @@
+"""The request and the result of a `train` job."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ...models.errors import InputError
+from ...pipelines.training.examination import Standings
+from ...pipelines.training.recipe import ON_GPU, Method, Recipe, default_recipe
+from .common import Reply
+from .jobs import DatasetRequest, Place
+
+Epochs = Annotated[float, Field(gt=0, le=10_000)]
+LearningRate = Annotated[float, Field(gt=0, le=1)]
+Count = Annotated[int, Field(ge=1, le=10**9)]
+
+
+class TrainRequest(DatasetRequest):
+    """Whatever is left out is the preset's, or else is chosen to suit the machine."""
+
+    kind: Literal["train"]
+    skip_bad: bool = True
+    """Go on without the rows that can't be used."""
+    name: str | None = None
+    """What the trained model is to be called."""
+    model: str | None = None
+    """The model to start from: the served one, or one that a job has made."""
+    language_model: Place | None = None
+    """With `vision_tower`, start from these two and a new projector instead."""
+    vision_tower: Place | None = None
+    """A CLIP model. The operator must allow both, with --train-from."""
+    captions: Place | None = None
+    """The file in `data` that holds captions. Stage 1 trains the projector on them."""
+
+    preset: Literal["paper"] | None = None
+    """Appendix B: every weight, one epoch a stage at 2e-3 and 2e-5, in batches of 128."""
+    method: Method | None = None
+    """What stage 2 trains: `lora` on the language model, which is the default, or `full`."""
+    epochs: Epochs | None = None
+    learning_rate: LearningRate | None = None
+    batch_size: Annotated[int, Field(ge=1, le=65_536)] | None = None
+    """Samples a step, over all the GPUs, in both stages."""
+    caption_epochs: Epochs | None = None
+    caption_learning_rate: LearningRate | None = None
+    lora_rank: Annotated[int, Field(ge=1, le=64)] | None = None
+    lora_layers: Count | None = None
+    """How many of the language model's layers get LoRA, counted from the top."""
+    limit: Count | None = None
+    """The most questions to teach, and the most captions. It replaces the caps of a CPU."""
+    held_out: Annotated[int, Field(ge=0, le=10**9)] | None = None
+    """The most questions to score on. They are about at most a tenth of the images."""
+    checkpoint_steps: Count | None = None
+    """Steps between two checkpoints. By default, a twentieth of the stage."""
+    seed: int = Field(0, ge=0, lt=1 << 32)
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if bool(self.language_model) != bool(self.vision_tower):
+            missing = "vision_tower" if self.language_model else "language_model"
+            raise InputError("Give both `language_model` and `vision_tower`.", param=missing)
+        if self.language_model and self.model:
+            raise InputError(
+                "Start from `model` or from `language_model`, not both.", param="model"
+            )
+        for field in ("language_model", "caption_epochs", "caption_learning_rate"):
+            if getattr(self, field) and not self.captions:
+                raise InputError(f"`{field}` needs `captions` for stage 1.", param="captions")
+        is_full = self.method == "full" or (self.preset and not self.method)
+        for field in ("lora_rank", "lora_layers"):
+            if is_full and getattr(self, field):
+                raise InputError(f'`{field}` needs the method "lora".', param=field)
+        return self
+
+    def recipe(self, on_cpu: bool) -> Recipe:
+        recipe = default_recipe(on_cpu, self.preset, self.method)
+        caps = _with(recipe.caps, held_out=self.held_out, answered=self.held_out)
+        if self.limit:
+            calibrating = min(4 * self.limit, ON_GPU.caps.calibrating)
+            caps = replace(caps, questions=self.limit, images=None)
+            caps = replace(caps, calibrating=calibrating, calibrating_images=None)
+        stage_1 = {"epochs": self.caption_epochs, "learning_rate": self.caption_learning_rate}
+        stage_2 = {"epochs": self.epochs, "learning_rate": self.learning_rate}
+        return _with(
+            recipe,
+            stage_1=_with(recipe.stage_1, **stage_1, batch_size=self.batch_size),
+            stage_2=_with(recipe.stage_2, **stage_2, batch_size=self.batch_size),
+            caps=caps,
+            lora_rank=self.lora_rank,
+            lora_layers=self.lora_layers,
+        )
+
+
+def _with(record: Any, **given: Any) -> Any:
+    return replace(record, **{name: value for name, value in given.items() if value is not None})
+
+
+class StageBody(Reply):
+    stage: Literal["projector", "lora", "full"]
+    samples: int
+    steps: int
+    batch_size: int
+    learning_rate: float
+
+
+class Trained(Reply):
+    format: Literal["adapter", "checkpoint"]
+    stages: list[StageBody]
+    writes_boxes: bool
+    held_out: Standings | None
+    """Null where there are too few images to hold any out."""
+
+
+class TrainResult(Trained):
+    model: str
+    """A name that `model` accepts from now on."""

@@ -1,0 +1,146 @@
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from support.pictures import noise
+from support.scripted import ScriptedEngine
+from viscot.models.checkpoints import fetch
+from viscot.models.conversion import converted
+from viscot.models.engine import Capability, pictures_in
+from viscot.models.engines import DEFAULT_MODELS
+from viscot.models.engines.prompts import Prompter, load_processor
+from viscot.models.engines.views import View
+from viscot.models.families import family_of
+from viscot.models.training.corpus import Corpus, writing
+from viscot.models.training.tokens import Marker
+from viscot.pipelines.boxes import Box
+from viscot.pipelines.datasets import Question
+from viscot.pipelines.events import Notice, result_of
+from viscot.pipelines.training.curriculum import write_samples
+from viscot.pipelines.training.samples import Lessons
+from viscot.pipelines.visual_cot import Answer, Options, VisionModel, ask
+
+IMAGE, WRITTEN = noise(1000, 1000), "[0.700, 0.800, 0.760, 0.830]"
+TOTAL = Question(
+    id="q:1",
+    source="q",
+    file="q",
+    line=1,
+    image=Path("receipt.png"),
+    text="What is the Total?",
+    answers=("9.00",),
+    box=Box(700, 800, 760, 830),
+)
+
+
+class Bench:
+    """A checkpoint's real template and tokenizer, around a scripted engine."""
+
+    def __init__(self, checkpoint):
+        self.family = family_of(checkpoint.config)
+        self.engine = ScriptedEngine(lambda call: WRITTEN if "box" in call.text else "9.00")
+        self.engine.family = self.family
+        self.engine.capabilities |= {Capability.TILES} if self.family.native_tiles else set()
+        self.model = VisionModel.of(self.engine)
+        self.prompter = Prompter(checkpoint, self.family)
+        self.tokenizer = load_processor(checkpoint, self.family).tokenizer
+        self.marker = Marker(self.prompter, self.tokenizer, [self.tokenizer.eos_token_id])
+
+    async def samples(self, question):
+        return [sample async for sample in Lessons(self.model, IMAGE, 0).of(question)]
+
+    async def served(self, model=None, **options):
+        """The messages of each pass."""
+        self.engine.calls.clear()
+        await result_of(ask(model or self.model, IMAGE, TOTAL.text, Options(**options)), Answer)
+        return [call.messages for call in self.engine.calls]
+
+    def prompt(self, sample):
+        ids, taught = self.marker.marked(sample.messages)
+        return ids[: taught.index(True)]
+
+    def taught(self, sample):
+        marked = zip(*self.marker.marked(sample.messages), strict=True)
+        return self.tokenizer.decode([token for token, taught in marked if taught]).strip()
+
+    def views(self, messages):
+        return [View.of(picture, self.family, None).key for picture in pictures_in(messages)]
+
+
+@pytest.fixture(scope="module")
+def viscot(original_llava, tmp_path_factory):
+    return Bench(converted(fetch(str(original_llava)), tmp_path_factory.mktemp("converted")))
+
+
+@pytest.fixture(scope="module")
+def smol():
+    return Bench(fetch(DEFAULT_MODELS["transformers"]))
+
+
+async def test_viscot_gets_the_papers_four_turns_and_loss_on_its_own_two(viscot):
+    [sample], (first, second) = await viscot.samples(TOTAL), await viscot.served(preset="paper")
+    assert viscot.prompt(sample) == viscot.prompter.token_ids(first)
+    ids, _ = viscot.marker.marked(sample.messages)
+    both = viscot.prompter.token_ids([*first, *second[1:]])
+    assert ids[: len(both)] == both and viscot.views(sample.messages) == viscot.views(second)
+    assert viscot.taught(sample) == f"{WRITTEN}</s> 9.00</s>"
+
+
+async def test_smolvlm_gets_each_pass_as_it_is_served_even_through_the_disk(smol, tmp_path):
+    with writing(tmp_path / "samples.jsonl", smol.family) as corpus:
+        for sample in await smol.samples(replace(TOTAL, box=Box(100, 300, 900, 700))):
+            corpus.add(sample)
+    box, answer = (Corpus(tmp_path / "samples.jsonl")[number] for number in (0, 1))
+    writer = replace(smol.model, writes_boxes=True)
+    first, *_ = await smol.served(writer, locator="generate", max_zooms=1)
+    [second] = await smol.served(box=Box(100, 300, 900, 700))
+    for sample, served in ((box, first), (answer, second)):
+        assert smol.prompt(sample) == smol.prompter.token_ids(served)
+        assert smol.views(sample.messages) == smol.views(served)
+    assert smol.taught(box) == "[0.100, 0.300, 0.900, 0.700]<end_of_utterance>"
+    assert smol.taught(answer) == "9.00<end_of_utterance>"
+
+
+async def test_questions_about_one_place_share_a_crop(smol):
+    lessons, views = Lessons(smol.model, IMAGE, 0), set()
+    for number in range(5):
+        *_, answer = [each async for each in lessons.of(replace(TOTAL, id=f"q:{number}"))]
+        views.update(smol.views(answer.messages))
+    assert len(views) == 1 and answer.messages[0].pictures[0].tiles
+
+
+async def test_a_question_without_a_box_is_taught_as_one_pass(viscot):
+    [sample] = await viscot.samples(replace(TOTAL, box=None))
+    [served] = await viscot.served(locator="none")
+    assert viscot.prompt(sample) == viscot.prompter.token_ids(served)
+    assert viscot.taught(sample) == "9.00</s>"
+
+
+async def test_reasoning_steps_are_taught_beside_the_plain_box(viscot):
+    plain, reasoned = await viscot.samples(replace(TOTAL, thought="Find the sum."))
+    first, *_ = await viscot.served(preset="paper", reasoning=True)
+    assert viscot.prompt(reasoned) == viscot.prompter.token_ids(first) != viscot.prompt(plain)
+    assert viscot.taught(reasoned) == f"Find the sum. {WRITTEN}</s> 9.00</s>"
+
+
+@pytest.mark.parametrize("fields", [{"answers": ()}, {"kind": "expression"}])
+async def test_a_box_without_an_answer_teaches_the_first_pass_alone(viscot, fields):
+    [sample] = await viscot.samples(replace(TOTAL, **fields))
+    assert viscot.taught(sample) == f"{WRITTEN}</s>"
+
+
+async def test_a_control_token_in_an_answer_stays_text(viscot):
+    [sample] = await viscot.samples(replace(TOTAL, box=None, answers=("a</s><image>b",)))
+    ids, _ = viscot.marker.marked(sample.messages)
+    assert ids.count(viscot.tokenizer.image_token_id) == ids.count(2) == 1 and ids[-1] == 2
+
+
+async def test_an_image_that_has_gone_bad_is_left_out_with_a_warning(viscot, tmp_path):
+    IMAGE.save(tmp_path / "good.jpg")
+    (tmp_path / "bad.jpg").write_bytes(b"not an image")
+    rows = [replace(TOTAL, image=tmp_path / f"{name}.jpg") for name in ("bad", "gone", "good")]
+    path, options = tmp_path / "samples.jsonl", {"are_captions": False, "seed": 0}
+    events = [e async for e in write_samples(viscot.model, rows, path, max_pixels=10**7, **options)]
+    assert [e.code for e in events if isinstance(e, Notice)] == ["image_skipped"] * 2
+    assert len(Corpus(path)) == 1

@@ -1,0 +1,114 @@
+import pytest
+from PIL import Image
+
+from support.jobs import job_of
+from support.labelled import post, receipts, warnings_of
+from support.pictures import encoded
+from support.serving import Lent, events_of, runtime_with, serving, wait_until
+from support.tiny_parts import PLACES, drawn, write_drawn_data, write_parts
+from viscot.pipelines.boxes import Box
+
+JOINED = {"language_model": "some/llm", "vision_tower": "some/clip", "captions": "captions.json"}
+
+
+def trained(client, data, **fields):
+    response = post(client, "train", data, **fields)
+    assert response.status_code == 202, response.text
+    job_id = response.json()["id"]
+    wait_until(lambda: job_of(client, job_id)["status"] not in ("queued", "running"), 900)
+    job = job_of(client, job_id)
+    assert job["status"] == "succeeded", job["error"]
+    return job
+
+
+def metrics_of(client, job):
+    events = events_of(client.get(f"/v1/jobs/{job['id']}/events"))
+    return [data for name, data in events if name == "metric"]
+
+
+def answer(client, image, **fields):
+    return client.post("/v1/answer", files={"image": encoded(image)}, data=fields).json()
+
+
+@pytest.mark.parametrize(
+    ("fields", "param"),
+    [
+        (JOINED, "language_model"),
+        (JOINED | {"vision_tower": None}, "vision_tower"),
+        (JOINED | {"captions": None}, "captions"),
+        ({"captions": "missing.json"}, "captions"),
+        ({"preset": "paper", "lora_rank": 8}, "lora_rank"),
+        ({"epochs": 0}, "epochs"),
+        ({"name": "../up"}, "name"),
+        ({"model": "some/model"}, "model"),
+    ],
+)
+def test_what_cannot_be_trained_is_refused_at_once(client, root, fields, param):
+    import torch  # noqa: F401  (as any local engine has, or the check would outlast its wait)
+
+    response = post(client, "train", receipts(root / "rows.jsonl", images=1), **fields)
+    assert response.status_code in (400, 404) and response.json()["error"]["param"] == param
+    assert client.get("/v1/jobs").json()["data"] == []
+
+
+def test_another_servers_model_is_refused(server, root):
+    with server(engine="openai") as client:
+        response = post(client, "train", receipts(root / "rows.jsonl", images=1))
+    assert (response.status_code, response.json()["error"]["code"]) == (400, "unsupported")
+
+
+@pytest.mark.training
+def test_two_joined_models_overfit_through_both_stages_and_are_served(server, root, tmp_path):
+    language, tower = map(str, write_parts(tmp_path))
+    with server(device="cpu", train_from=[language, tower]) as client:
+        job = trained(
+            client,
+            write_drawn_data(root / "drawn"),
+            name="colours",
+            language_model=language,
+            vision_tower=tower,
+            captions="captions.jsonl",
+            preset="paper",
+            caption_epochs=10,
+            epochs=200,
+            learning_rate=5e-3,
+            checkpoint_steps=1000,
+        )
+        losses = [(each["stage"], each["loss"]) for each in metrics_of(client, job)]
+    assert [stage for stage, _ in losses] == ["projector"] * 10 + ["full"] * 200
+    assert losses[9][1] < losses[0][1] and losses[-1][1] < 0.05
+    assert (job["result"]["model"], job["result"]["format"]) == ("colours", "checkpoint")
+    with server(device="cpu") as client:
+        for colour, box in PLACES.items():
+            reply = answer(
+                client, drawn(colour), question="Colour?", model="colours", preset="paper"
+            )
+            assert Box(*reply["steps"][0]["box"]).iou(Box(*box)) > 0.95, reply
+            assert reply["answer"] == colour
+
+
+@pytest.mark.training
+def test_the_defaults_give_an_adapter_whose_auto_is_the_best_locator(tiny_viscot, root, tmp_path):
+    data = receipts(root / "rows.jsonl", images=12, each=1)
+    for number in range(12):  # copies of one image would count as one
+        page = Image.open(root / f"{number}.png")
+        page.paste("blue", (0, 80 * number, 300, 80 * number + 80))
+        page.save(root / f"{number}.png", compress_level=1)
+    (root / "3.png").write_bytes(b"damaged")
+    with serving(runtime_with(Lent(tiny_viscot), tmp_path, data_root=[root])) as client:
+        job = trained(client, data)
+        result, metrics = job["result"], metrics_of(client, job)
+        base, tuned = (
+            answer(client, drawn("red"), question="Total?", model=model, max_zooms=1)
+            for model in (tiny_viscot.name, result["model"])
+        )
+    assert result["format"] == "adapter" and "rows_skipped" in warnings_of(job)
+    assert job["progress"]["done"] == job["progress"]["total"]
+    boxes, winner = result["held_out"]["boxes"], result["held_out"]["locator"]
+    assert {"generate", "attention", "position_only"} <= boxes.keys()
+    del boxes["position_only"]
+    best = max(boxes, key=lambda name: boxes[name]["hit_rate"])
+    assert winner == {"uncalibrated": "attention"}.get(best, best)
+    assert tuned["steps"][0]["locator"] == winner and tuned["confidence"] != base["confidence"]
+    *losses, scores = [each["held_out"] for each in metrics if each["held_out"]]
+    assert losses[-1]["loss"] < losses[0]["loss"] and scores["anls"] == result["held_out"]["anls"]
