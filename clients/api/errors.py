@@ -4,7 +4,7 @@ from typing import Any
 
 import httpx
 
-from ...models.errors import ViscotError
+from ...models.errors import Stopping, ViscotError
 from ...server.schemas.common import ErrorBody
 
 
@@ -25,7 +25,7 @@ class BadRequest(ServerError):
 
 
 class Unauthorized(ServerError):
-    """401: the API key is missing or wrong."""
+    """401 or 403: the API key is missing or wrong, or the caller is not let in."""
 
 
 class NotFound(ServerError):
@@ -33,7 +33,7 @@ class NotFound(ServerError):
 
 
 class Unavailable(ServerError):
-    """429 or 503, after the retries: the server is busy, or a model is not loaded."""
+    """429 or 503, after the retries: the server is busy or stopping, or a model is not loaded."""
 
 
 class JobFailed(ServerError):
@@ -61,6 +61,7 @@ class TimedOut(NoReply, TimeoutError):
 _BY_STATUS = {
     400: BadRequest,
     401: Unauthorized,
+    403: Unauthorized,
     404: NotFound,
     413: BadRequest,
     429: Unavailable,
@@ -86,4 +87,6 @@ def refusal(response: httpx.Response) -> ServerError:
 
 
 def streamed_error(body: dict[str, Any]) -> ServerError:
-    return _BY_TYPE.get(body["error"]["type"], ServerError)(body)
+    error = ErrorBody.model_validate(body).error
+    kind = Unavailable if error.code == Stopping.code else _BY_TYPE.get(error.type, ServerError)
+    return kind(body)

@@ -15,7 +15,7 @@ from ...server.schemas.common import WarningBody
 from ...server.schemas.files import Deleted
 from ...server.schemas.jobs import JobBody, JobProgress, Metric
 from .blocking import Arguments, blocking
-from .errors import JobCancelled, JobFailed, NoReply, ServerError, TimedOut
+from .errors import JobCancelled, JobFailed, NoReply, ServerError, TimedOut, Unavailable
 from .notebook import card
 from .packing import local_path
 from .progress import JobBar, progress_text
@@ -35,7 +35,8 @@ class JobState(Result, JobBody):
         return self
 
     def _become(self, newer: "JobState") -> Self:
-        self.__dict__.update(newer.__dict__)
+        for field, value in newer:
+            setattr(self, field, value)
         self._body = newer.body
         return self
 
@@ -53,15 +54,14 @@ class JobState(Result, JobBody):
                     async for event in events:
                         failures = 0
                         if isinstance(event, JobProgress):
-                            self.progress = event
                             yield event
                         elif (text := event.model_dump_json()) not in seen:
                             seen.add(text)
-                            if isinstance(event, WarningBody) and event not in self.warnings:
-                                self.warnings.append(event)
                             yield event
                 return
-            except NoReply as error:
+            except (NoReply, ServerError) as error:
+                if not _may_pass(error):
+                    raise
                 if deadline is not None and time.monotonic() >= deadline:
                     message = f"The job {self.id} has not ended after {seconds:g} s. It goes on."
                     raise TimedOut(message) from None
@@ -72,11 +72,13 @@ class JobState(Result, JobBody):
                     failures += 1
 
     async def _stream(self, deadline: float | None) -> AsyncGenerator[JobEvent]:
+        """One connection's events, which also keep the job's fields up to date."""
         silence = httpx.Timeout(CONNECT_SECONDS, read=min(max(_left(deadline), 0.5), _GLANCE))
         events = self._session.events(
             {"progress": JobProgress, "warning": WarningBody, "metric": Metric, "result": JobState},
             "GET",
             route("jobs", self.id, "events"),
+            retries=0,  # `_events` does its own, within the deadline
             timeout=httpx.USE_CLIENT_DEFAULT if deadline is None else silence,
         )
         try:
@@ -85,6 +87,10 @@ class JobState(Result, JobBody):
                     if isinstance(event, JobState):
                         self._become(event)
                         return
+                    if isinstance(event, JobProgress):
+                        self.progress = event
+                    elif isinstance(event, WarningBody) and event not in self.warnings:
+                        self.warnings.append(event)
                     yield event
                     if not _left(deadline) and self.progress.stage != "ended":
                         raise TimedOut("The time is up.")
@@ -183,6 +189,11 @@ class Job(JobState):
     read = blocking(AsyncJob.read)
     download = blocking(AsyncJob.download)
     download_all = blocking(AsyncJob.download_all)
+
+
+def _may_pass(error: NoReply | ServerError) -> bool:
+    """A job outlives a restart of its server, during which a proxy gives 502 or 504."""
+    return isinstance(error, NoReply | Unavailable) or error.status in (502, 504)
 
 
 def _left(deadline: float | None) -> float:

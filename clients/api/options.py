@@ -10,12 +10,14 @@ from typing import Any, Literal, TypedDict
 from ...models.families import Detail
 from ...pipelines.infilling.request import ImageSource, Method, Neighbours, Task
 from ...pipelines.visual_cot import LocatorName
+from ...pipelines.visual_cot.sampler import Shape
 
 
 class SamplerOptions(TypedDict, total=False):
     min_size: int | None
     expand: bool
     center: bool
+    shape: Shape | None
 
 
 class SampleOptions(SamplerOptions, total=False):

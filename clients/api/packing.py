@@ -25,9 +25,10 @@ def local_path(name: str | os.PathLike[str]) -> Path:
 
 def reader_for(kind: str) -> Reader | None:
     """What reads the rows of this kind's data. An `answer` job's data has none."""
-    from ...pipelines.datasets import questions, stories
+    from ...pipelines.datasets import drafts, questions, stories
 
-    return {"answer": None, "infill": stories, "infill_benchmark": stories}.get(kind, questions)
+    readers = {"answer": None, "annotate": drafts, "infill": stories, "infill_benchmark": stories}
+    return readers.get(kind, questions)
 
 
 def files_of(place: Path) -> list[Path]:

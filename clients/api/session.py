@@ -89,8 +89,7 @@ class Session(ABC):
 
     async def read(self, method: str, path: str, **options: Any) -> httpx.Response:
         """`options` are those of an httpx request, and `retries`."""
-        async with self._response(method, path, **options) as response:
-            await response.aread()
+        async with self._response(method, path, whole=True, **options) as response:
             return response
 
     async def json(self, method: str, path: str, **options: Any) -> Any:
@@ -153,31 +152,36 @@ class Session(ABC):
 
     @asynccontextmanager
     async def _response(
-        self, method: str, path: str, retries: int | None = None, **options: Any
+        self,
+        method: str,
+        path: str,
+        whole: bool = False,
+        retries: int | None = None,
+        **options: Any,
     ) -> AsyncGenerator[httpx.Response]:
-        """A successful reply, whose body is still to be read."""
+        """A successful reply, whose body is still to be read unless it is wanted `whole`."""
         if "json" in options:
             options["json"] = _plain(options["json"])
         if "params" in options:
             options["params"] = {k: v for k, v in options["params"].items() if v is not None}
         request = self.http.build_request(method, path, **options)
+        retries = self.max_retries if retries is None else retries
         with self._explained():
-            response = await self._tried(request, self.max_retries if retries is None else retries)
-            try:
+            async with aclosing(await self._tried(request, whole, retries)) as response:
                 if not response.is_success:
-                    await response.aread()
                     raise refusal(response)
                 yield response
-            finally:
-                await response.aclose()
 
-    async def _tried(self, request: httpx.Request, retries: int) -> httpx.Response:
+    async def _tried(self, request: httpx.Request, whole: bool, retries: int) -> httpx.Response:
         # A request whose reply was lost may have been carried out.
         is_repeatable = request.method == "GET" or "Idempotency-Key" in request.headers
         for tries in count():
             pause = backoff(tries)
             try:
                 response = await self.send(request)
+                if whole or not response.is_success:
+                    async with aclosing(response):
+                        await response.aread()
             except (httpx.NetworkError, httpx.RemoteProtocolError) as error:
                 is_wrong_address = isinstance(error, httpx.ConnectError) and not tries
                 if tries >= retries or is_wrong_address or not is_repeatable:
@@ -187,7 +191,6 @@ class Session(ABC):
                 is_passing = response.status_code in (429, 503) and pause <= LONGEST_PAUSE
                 if tries >= retries or not is_passing:
                     return response
-                await response.aclose()
             await self.sleep(pause * random.uniform(1, 1.25))  # or a crowd comes back all at once
         raise AssertionError("the last try returns or raises")
 

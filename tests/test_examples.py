@@ -1,0 +1,58 @@
+"""The files in examples/ and the code in docs/client.md, against a scripted engine."""
+
+import re
+import runpy
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.infilling import infilling_runtime, writing
+from support.jobs import scans
+from support.scripted import BOX
+from support.serving import serving
+
+ROOT = Path(__file__).parents[1]
+
+
+def script(call):
+    if "bounding box" in call.text:
+        return BOX
+    return "5839-2746" if "booking" in call.messages[0].text else writing()(call)
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    runtime = infilling_runtime(tmp_path_factory.mktemp("data"), api_key="key")
+    runtime.served.loaded.engine.script = script
+    with serving(runtime) as client:
+        yield str(client.base_url).rstrip("/")
+
+
+@pytest.fixture(autouse=True)
+def checkout(url, tmp_path, monkeypatch, _no_settings_from_outside):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("VISCOT_URL", url)
+    monkeypatch.setenv("VISCOT_API_KEY", "key")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in ROOT.glob("examples/ask*")))
+def test_an_example_prints_the_answer(name, capfd):
+    if name.endswith(".py"):
+        runpy.run_path(f"examples/{name}")
+    elif shutil.which("curl"):
+        subprocess.run(["sh", f"examples/{name}"], check=True)
+    else:
+        pytest.skip("curl is not installed")
+    assert "5839-2746" in capfd.readouterr().out
+
+
+def test_the_code_on_the_clients_page_runs(tmp_path, capsys):
+    scans(tmp_path / "invoices", 2)
+    page = (ROOT / "docs/client.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    assert capsys.readouterr().out.count("5839-2746") == 4
+    assert all(Path(name).is_file() for name in ("overlay.png", "answers.csv", "bread/result.json"))
