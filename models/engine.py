@@ -188,6 +188,13 @@ async def complete(engine: Engine, messages: Sequence[Message], decoding: Decodi
     raise AssertionError("an engine's last output is a Completion")
 
 
+def usual_heads(family: Family, heads: Sequence[Head]) -> Sequence[Head]:
+    """Of all a model's heads, those known to locate, or else the third quarter of its layers."""
+    layers = max(heads)[0] + 1
+    middle = range(layers // 2, max(layers * 3 // 4, layers // 2 + 1))
+    return family.heads or [(layer, head) for layer, head in heads if layer in middle]
+
+
 def require(engine: Engine, capability: Capability, *, param: str, instead: str) -> None:
     """Refuse work that needs a capability which the engine lacks, and say what to use instead."""
     if capability not in engine.capabilities:

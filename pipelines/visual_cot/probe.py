@@ -20,6 +20,8 @@ CalibratedLocator = Literal["attention", "learned", "generate"]
 FORMAT = 1
 CALIBRATION_FILE, PROBE_FILE = "calibration.json", "probe.safetensors"
 PLACES = 8  # bumps along each axis, from which a preference for some position is built
+# One penalty holds back all the weights, so a clue's scale says how readily it is believed.
+_GAZE, _CONTENT, _PLACE = 0.5, 0.7, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +64,11 @@ class Probe:
         maps = np.stack([draft.by_head[head] for head in self.heads], -1) + 1e-12
         gazes = np.log(maps / maps.mean((0, 1)) + 0.1)  # against an even spread, with a floor
         contents = self.image(unit(draft.features.image))
-        return np.concatenate([gazes, contents, _places(*maps.shape[:2])], -1, dtype=np.float32)
+        return np.concatenate(
+            [_GAZE * gazes, _CONTENT * contents, _PLACE * _places(*maps.shape[:2])],
+            axis=-1,
+            dtype=np.float32,
+        )
 
     def question(self, draft: Completion) -> Array:
         """[1 + directions], whose constant carries what holds for any question."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...engine import Decoding, Features, Head, Usage
+from ...engine import Decoding, Features, Head, Usage, usual_heads
 from ...errors import InputError
 from ...families import TEXT_ONLY, Family
 from ..prompts import context_exceeded
@@ -30,7 +30,7 @@ class Network:
         self._all_heads = list(
             product(range(text.num_hidden_layers), range(text.num_attention_heads))
         )
-        self._usual_heads = family.heads or _middle_heads(text)
+        self._usual_heads = usual_heads(family, self._all_heads)
         self._three_axes = hasattr(model.base_model, "get_rope_index")
 
     def prefill(self, request: Request) -> torch.Tensor:
@@ -148,10 +148,3 @@ def _features(picture: Encoded, grid: tuple[int, int], states: Sequence[torch.Te
 def _negative(digest: bytes) -> int:
     """A number that stands for some content, and that no token has as its id."""
     return -1 - (int.from_bytes(digest[:8]) >> 1)
-
-
-def _middle_heads(text_config: Any) -> list[Head]:
-    """For a model whose locating heads aren't known: every head of its third quarter of layers."""
-    layers = text_config.num_hidden_layers
-    middle = range(layers // 2, max(layers * 3 // 4, layers // 2 + 1))
-    return [(layer, head) for layer in middle for head in range(text_config.num_attention_heads)]

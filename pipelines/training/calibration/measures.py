@@ -34,7 +34,7 @@ class Placed:
 class BoxScores:
     n: int
     hit_rate: float  # see `hits`
-    box_accuracy: float  # the share with an IoU above 0.5
+    box_accuracy: float  # the share with an IoU of 0.5 or more
     variety: float  # see `variety`
 
 
@@ -44,7 +44,7 @@ def box_scores(found: Sequence[Box | None], truths: Sequence[Placed]) -> BoxScor
     return BoxScores(
         n=len(truths),
         hit_rate=sum(hits(box, truth) for box, truth in pairs) / len(truths),
-        box_accuracy=sum(box.iou(truth.box) > SAME_BOX for box, truth in pairs) / len(truths),
+        box_accuracy=sum(box.iou(truth.box) >= SAME_BOX for box, truth in pairs) / len(truths),
         variety=variety([Placed(box, truth.size) for box, truth in pairs]),
     )
 
@@ -78,13 +78,13 @@ def position_only(known: Sequence[Placed], truths: Sequence[Placed]) -> BoxScore
     return BoxScores(
         n=len(truths),
         hit_rate=fmean(hits(cell.on(each.size), each) for each in truths),
-        box_accuracy=fmean(usual.on(each.size).iou(each.box) > SAME_BOX for each in truths),
+        box_accuracy=fmean(usual.on(each.size).iou(each.box) >= SAME_BOX for each in truths),
         variety=0.0,
     )
 
 
 def _share_like(box: Box, boxes: Sequence[Box]) -> float:
-    return fmean(box == other or box.iou(other) > SAME_BOX for other in boxes)
+    return fmean(box == other or box.iou(other) >= SAME_BOX for other in boxes)
 
 
 def _candidates(boxes: Sequence[Box]) -> Sequence[Box]:

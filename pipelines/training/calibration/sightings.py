@@ -1,0 +1,109 @@
+"""The one pass over the data: what the model looks at for each question, kept on disk.
+
+Everything else in calibration is arithmetic on these, and needs neither the model nor the images.
+"""
+
+import asyncio
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from PIL.Image import Image
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+
+from ....models.engine import (
+    Capability,
+    Completion,
+    Engine,
+    Features,
+    Message,
+    Picture,
+    Usage,
+    complete,
+    require,
+)
+from ....models.errors import EngineError, InputError
+from ...boxes import Box
+from ...datasets import Question
+from ...visual_cot import Options, VisionModel, locate
+from ...visual_cot.conversation import Conversation
+from ...visual_cot.dialects.frames import Frame
+from ...visual_cot.finding import DRAFT, Query
+from ...visual_cot.probe import Array, unit
+from .measures import Placed
+
+WHAT_IT_NEEDS = (
+    "Calibrating needs a vision model of a known family, served with --engine transformers."
+)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    image: str  # a hash of what the model saw, so that a copy of an image counts as that image
+    truth: Placed
+    padded: bool  # whether the maps cover a square that the image is centred in
+    written: Box | None  # by the `generate` locator, where the model writes boxes
+    file: Path  # holds the draft, which is megabytes for a large model
+
+    def draft(self) -> Completion:
+        """With the map of every head, and the features."""
+        tensors = load_file(self.file)
+        heads = [(layer, head) for layer, head in tensors["heads"].tolist()]
+        by_head = dict(zip(heads, tensors["maps"], strict=True))
+        features = Features(tensors["image"].astype(np.float32), tensors["prompt"])
+        return Completion("", (), "stop", Usage(), by_head=by_head, features=features)
+
+    def is_intact(self) -> bool:
+        try:
+            self.draft()
+        except (OSError, SafetensorError):
+            return False
+        return True
+
+    def overlaps(self, rows: int, columns: int) -> Array:
+        """[rows, columns]: the share of each cell that lies in the true box."""
+        frame = Frame(span=None, padded=self.padded)
+        x0, y0, x1, y1 = frame.from_box(self.truth.box, self.truth.size, (columns, rows))
+        down, across = (
+            np.diff(np.arange(count + 1).clip(start, end))
+            for count, start, end in ((rows, y0, y1), (columns, x0, x1))
+        )
+        return np.outer(down, across).astype(np.float32)
+
+
+def require_insight(engine: Engine) -> None:
+    for capability in (Capability.ATTENTION, Capability.FEATURES):
+        require(engine, capability, param="model", instead=WHAT_IT_NEEDS)
+
+
+async def sight(model: VisionModel, question: Question, image: Image, file: Path) -> Sighting:
+    """Draft an answer as the locators do, and keep in `file` all that they could go by."""
+    assert question.box is not None
+    if not (box := question.box.clipped(image.size)).area:
+        raise InputError("Its box lies outside its image.")
+    messages = [Message.user(Picture(image), question.text)]
+    query = Query(Conversation.of(messages), question.kind == "expression")
+    decoding = replace(DRAFT, attention=True, heads="all", features=True)
+    seen = await asyncio.to_thread(_keep, await complete(model.engine, query.draft, decoding), file)
+    written = None
+    if model.writes_boxes:
+        location = await locate(model, messages, Options(locator="generate"), query.is_expression)
+        written = location.step.box if location.step else None
+    return Sighting(seen, Placed(box, image.size), model.engine.family.fit == "pad", written, file)
+
+
+def _keep(draft: Completion, file: Path) -> str:
+    """Returns the hash of the image's features."""
+    assert draft.features and draft.by_head
+    tensors = {
+        "heads": np.array(list(draft.by_head)),
+        "maps": np.array(list(draft.by_head.values())),
+        "image": unit(draft.features.image).astype(np.float16),  # the probe ignores their lengths
+        "prompt": draft.features.prompt,
+    }
+    if not all(np.isfinite(each).all() for each in tensors.values()):
+        raise EngineError("The model's states overflowed. Serve it with --dtype float32.")
+    save_file(tensors, file)
+    return hashlib.blake2b(tensors["image"].tobytes(), digest_size=16).hexdigest()

@@ -1,0 +1,177 @@
+"""The `calibrate` job: a better locator from the data's boxes, served as a new model."""
+
+import asyncio
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Literal
+
+from PIL.Image import Image
+from pydantic import BaseModel, Field
+
+from ....models.engine import Head
+from ....models.errors import InputError, ViscotError
+from ....pipelines.datasets import Question, questions
+from ....pipelines.evaluation.attempts import Attempt
+from ....pipelines.events import Notice
+from ....pipelines.images import read_image
+from ....pipelines.training.calibration import (
+    WHAT_IT_NEEDS,
+    BoxScores,
+    Entrant,
+    Sighting,
+    calibrate,
+    require_enough,
+    require_insight,
+    sight,
+)
+from ....pipelines.visual_cot.probe import CalibratedLocator
+from ...runtime import Runtime
+from ...schemas.common import Reply
+from ...schemas.jobs import DatasetRequest
+from ..kind import Kind, identity
+from ..rows import sound_rows
+
+DEFAULT_QUESTIONS, DEFAULT_IMAGES = 1000, 250  # an image costs more than a question
+MAX_QUESTIONS = 4000  # all their clues are in memory while the probe is fitted
+
+
+class CalibrateRequest(DatasetRequest):
+    kind: Literal["calibrate"]  # pyright: ignore[reportIncompatibleVariableOverride]
+    model: str | None = None
+    """The model to calibrate. By default the served one."""
+    name: str | None = None
+    """Of the new model. By default it is made from that model's."""
+    limit: int | None = Field(None, ge=1, le=MAX_QUESTIONS)
+    """The most questions. By default 1,000, on at most 250 images."""
+    skip_bad: bool = True
+    """Go on without the rows that can't be used."""
+
+
+class CalibrateResult(Reply):
+    model: str
+    locator: CalibratedLocator
+    """What `auto` now stands for."""
+    winner: Entrant
+    heads: list[Head]
+    """Of the locator `attention`. Empty where the family's own did as well."""
+    questions: int
+    images: int
+    held_out: dict[Entrant, BoxScores]
+    position_only: BoxScores
+
+
+class Seen(BaseModel):
+    question: str
+    sighting: Sighting | None = None  # whose file is named from the scratch folder
+    error: str | None = None
+
+
+class CalibrateJob(Kind[CalibrateRequest, Question, Seen]):
+    request_type, record_type = CalibrateRequest, Seen
+
+    @classmethod
+    async def admit(cls, request: CalibrateRequest, runtime: Runtime) -> None:
+        await asyncio.to_thread(runtime.catalog.check_name, request.name)
+        if runtime.served.loaded:
+            require_insight((await runtime.model(request.model)).engine)
+        elif request.model is None:  # known without the minutes that loading would take
+            kind = await asyncio.to_thread(runtime.settings.engine_spec().chosen_kind)
+            if kind != "transformers":
+                message = f"The {kind} engine shows no attention. {WHAT_IT_NEEDS}"
+                raise InputError(message, param="model", code="unsupported")
+
+    def check(self) -> int:
+        rows, limit = sound_rows(questions, self.context, self.request.skip_bad), self.request.limit
+        by_image = defaultdict[tuple[Path, int | None], list[Question]](list)
+        for row in rows:
+            if row.box:
+                by_image[row.image, row.page].append(row)
+        # In the order of a hash, so that a limit takes from every part of the data.
+        groups = sorted(by_image.values(), key=lambda group: _digest(group[0].id))
+        taken = chain.from_iterable(groups if limit else groups[:DEFAULT_IMAGES])
+        self._questions = list(islice(taken, limit or DEFAULT_QUESTIONS))
+        require_enough(len(self._questions), len({(q.image, q.page) for q in self._questions}))
+        boxed = sum(map(len, groups))
+        if boxed < len(rows):
+            message = f"Rows without a box, which were left out: {len(rows) - boxed:,}."
+            self.context.warn(Notice("rows_without_boxes", message))
+        if not limit and len(self._questions) < boxed:
+            message = f"Using {len(self._questions):,} of {boxed:,} boxes. Set `limit` for more."
+            self.context.warn(Notice("rows_left_out", message))
+        return len(self._questions)
+
+    async def load(self) -> Mapping[str, str]:
+        self._model = await self.context.model(self.request.model)
+        require_insight(self._model.engine)
+        return {"model": identity(self._model.engine)}
+
+    def items(self) -> Iterator[Question]:
+        return iter(self._questions)
+
+    def images(self, item: Question) -> Iterable[Path]:
+        return [item.image]
+
+    async def work(self, item: Question, attempt: Attempt) -> Seen:
+        name = Path(f"{_digest(self.key(item))}.safetensors")
+
+        async def look() -> Sighting:
+            image = await asyncio.to_thread(self._image, item)
+            return await sight(self._model, item, image, self.context.scratch / name)
+
+        if isinstance(sighting := await attempt(look), ViscotError):
+            return Seen(question=item.id, error=str(sighting))
+        return Seen(question=item.id, sighting=replace(sighting, file=name))
+
+    def fold(self, records: Iterable[Seen]) -> CalibrateResult:
+        context, sightings = self.context, self._sightings(records)
+        outcome = calibrate(self._model, sightings)
+        calibration, folder = outcome.calibration, context.scratch / "model"
+        calibration.save(folder)
+        assert calibration.locator
+        if outcome.held_out[outcome.winner].hit_rate <= outcome.position_only.hit_rate:
+            message = "On the held-out images, no locator did better than one constant box."
+            context.warn(Notice("no_better_than_position", message))
+        result = CalibrateResult(
+            model=context.runtime.catalog.add(
+                folder, self.request.name, base=self._model.engine.name, job=context.job_id
+            ),
+            locator=calibration.locator,
+            winner=outcome.winner,
+            heads=list(calibration.heads),
+            questions=len(sightings),
+            images=len({each.image for each in sightings}),
+            held_out=outcome.held_out,
+            position_only=outcome.position_only,
+        )
+        (context.output / "summary.json").write_text(result.model_dump_json(indent=2), "utf-8")
+        return result
+
+    def _image(self, question: Question) -> Image:
+        try:
+            data = question.image.read_bytes()
+        except OSError as error:
+            raise InputError(f"Its image can't be read: {error.strerror}.") from error
+        return read_image(data, question.page, self.context.runtime.settings.max_pixels).image
+
+    def _sightings(self, records: Iterable[Seen]) -> list[Sighting]:
+        sightings, failures = [], []
+        for record in records:
+            seen = record.sighting
+            seen = seen and replace(seen, file=self.context.scratch / seen.file)
+            if seen and seen.is_intact():
+                sightings.append(seen)
+            else:
+                failures.append(f"{record.question}: {record.error or 'Its draft was lost.'}")
+        if failures:
+            (self.context.output / "failed.txt").write_text("\n".join(failures) + "\n", "utf-8")
+            message = f"Questions that failed: {len(failures):,}. The first is {failures[0]}"
+            self.context.warn(Notice("failed_questions", message))
+        return sightings
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:32]
