@@ -180,8 +180,8 @@ def _json_items(text: TextIO, prefix: str | None) -> Values:
             start = start or line
             builder.event(event, str(value) if isinstance(value, Decimal) else value)
             if path == prefix and event not in ("start_map", "start_array", "map_key"):
-                has_id = keyed and event == "end_map"
-                yield start, builder.value | {"id": prefix} if has_id else builder.value
+                item = builder.value
+                yield start, (item | {"id": prefix}) if keyed and isinstance(item, dict) else item
                 start, builder = 0, ijson.ObjectBuilder()
     except _Broken as broken:
         yield broken.args[0], _Bad(broken.args[1])
