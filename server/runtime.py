@@ -32,8 +32,8 @@ class Runtime:
     def __init__(self, settings: Settings, *, lazy: bool = False) -> None:
         """A `lazy` runtime serves one command: it loads a model at need, while the caller waits."""
         self.settings, self.lazy = settings, lazy
-        self.budget = budget_of(settings)
-        if self.budget and not lazy:  # one command loads no more than it needs
+        self.budget = None if lazy else budget_of(settings)  # a command loads only what it needs
+        if self.budget:
             self.budget.check()
         self.traffic = Traffic(settings.max_requests)
         self.files = Files(settings.data_dir / "files")

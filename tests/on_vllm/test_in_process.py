@@ -8,9 +8,12 @@ import openai
 import pytest
 
 from support.chat import sign, three_turns, user
+from support.lora import trained_adapter
 from support.pictures import as_url, noise
-from support.serving import Lent, events_of, runtime_with, serving, wait_until
+from support.serving import events_of, runtime_with, serving, wait_until
+from viscot.models.checkpoints import fetch
 from viscot.models.engines import EngineSpec, load_engine
+from viscot.server.catalog import Catalog
 
 pytestmark = pytest.mark.vllm
 
@@ -42,8 +45,12 @@ def vllm(engine, tower_log):
 
 
 @pytest.fixture(scope="module")
-def embedded(smolvlm, tmp_path_factory):
-    with serving(runtime_with(Lent(smolvlm), tmp_path_factory.mktemp("data"))) as client:
+def embedded(tower_log):
+    """In the same precision, and with the same catalog."""
+    engine = load_engine(EngineSpec(tower_log.parent, MODEL, "transformers", "cpu", "float32"))
+    runtime = runtime_with(engine, tower_log.parent / "embedded")
+    runtime.catalog = Catalog(tower_log.parent / "models")
+    with serving(runtime) as client:
         yield client
 
 
@@ -69,6 +76,21 @@ def test_greedy_answers_for_a_given_box_equal_the_embedded_engines(vllm, embedde
     assert theirs["confidence"] == pytest.approx(ours["confidence"], abs=2e-3)
     for count in ("prompt_tokens", "image_tokens"):
         assert theirs["usage"][count] == ours["usage"][count]
+
+
+def test_an_adapter_added_while_it_runs_answers_as_on_the_embedded_engine(
+    vllm, embedded, tower_log, tmp_path
+):
+    folder = trained_adapter(fetch(MODEL).folder, tmp_path / "adapter", steps=2, rate=1e-3)
+    Catalog(tower_log.parent / "models").add(folder, "tuned", base=MODEL, job="job-1")
+    body = ASK | {"max_tokens": 8}
+
+    base = answered(vllm, body)  # whose cached prefix the adapter must not get
+    ours, theirs = (answered(client, body | {"model": "tuned"}) for client in (embedded, vllm))
+
+    assert (theirs["model"], theirs["answer"]) == ("tuned", ours["answer"])
+    assert theirs["confidence"] == pytest.approx(ours["confidence"], abs=2e-3)
+    assert theirs["confidence"] != pytest.approx(base["confidence"], abs=1e-2)
 
 
 def test_pass_2_and_later_questions_reuse_the_original(vllm, tower_log):

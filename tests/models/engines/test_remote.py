@@ -151,3 +151,23 @@ async def test_of_several_models_one_must_be_named(tmp_path):
             pass
     async with remote(tmp_path, says, models="ab", model="b") as (engine, _):
         assert engine.name == "b"
+
+
+async def test_an_adapter_is_refused_and_not_dropped(tmp_path):
+    async with remote(tmp_path, lambda body: says("9.00")) as (engine, requests):
+        with pytest.raises(InputError, match="adapter"):
+            await complete(engine, [Message.user("Total?")], Decoding(adapter=tmp_path))
+    assert requests == []
+
+
+async def test_its_health_is_the_servers(tmp_path):
+    status = 404  # not every server lists its models
+    with upstream(lambda request: fails(status)) as url:
+        engine = load_engine(EngineSpec(tmp_path, "plain", url=url))
+        await engine.check()
+        status = 502
+        with pytest.raises(EngineUnavailable, match="is down"):
+            await engine.check()
+    with pytest.raises(EngineUnavailable, match="is down"):
+        await engine.check()
+    await engine.close()
