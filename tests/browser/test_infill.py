@@ -86,6 +86,7 @@ def test_lists_are_read_as_people_write_them(visit, tmp_path):
     files = [
         "\ufeffBread\r\n\r\n1. Add 1.5 cups of flour.\r\n2) Knead it\r\n   well.\r\n",
         "# Bread\n---\n- [ ] Add 1.5 cups of flour.\n## Then\n• Knead it well.",
+        "Bread\n\nAdd 1.5 cups of flour.\nKnead it well.\n",
         "Bread:\nAdd 1.5 cups of flour.\n\nKnead it well.",
         "Title: Bread\nSTEP 1: Add 1.5 cups of flour.\nStep 2 – Knead it well.",
         json.dumps({"title": "Bread", "steps": [steps[0], {"text": steps[1]}]}),
@@ -108,7 +109,9 @@ def test_dropped_photos_become_steps_and_a_pool_illustrates_the_gap(visit, tmp_p
     button(page, "Fill the gaps").click()
     expect(page.get_by_role("alert")).to_contain_text("Give two steps or more")
 
-    hand_over(page.locator("body"), "drop", {"10.png": BLUE, "9.png": RED})
+    hand_over(
+        page.locator("body"), "drop", {"9.png": BLUE, "10.png": RED, "a.md": b"![](photos/10.png)"}
+    )
     expect(page.locator("#steps img")).to_have_count(2)
     page.locator("#depth").select_option("1")
     page.locator("#images").select_option("retrieve")

@@ -25,9 +25,6 @@ def test_a_benchmark_runs_from_a_folder_and_its_report_opens_without_an_origin(v
     data = receipts(tmp_path / "reçus" / "questions.jsonl", images=2, each=1, question=HTML).parent
     runtime = runtime_with(ScriptedEngine(short_sighted), tmp_path / "data")
     page = visit(runtime, "jobs")
-    assert page.locator("#kind option").evaluate_all("all => all.map(o => o.value).sort()") == (
-        sorted(KINDS)
-    )
     choose(page, "Choose a folder", data)
     page.locator("#job-form summary").click()
     page.get_by_label("Other fields").fill(json.dumps({"arms": {HTML: {}}, "locators": ["none"]}))
@@ -35,7 +32,7 @@ def test_a_benchmark_runs_from_a_folder_and_its_report_opens_without_an_origin(v
 
     expect(status(page)).to_have_text("Succeeded")
     expect(page.locator("#job tbody th")).to_have_text(["none", HTML])
-    expect(page.locator("#job tbody td:nth-child(3)")).to_have_text(["0.000", "1.000"])
+    expect(page.locator("#job tbody td:nth-child(2)")).to_have_text(["0.000", "1.000"])
     summary = downloaded(page, page.get_by_role("button", name="summary.json"))
     assert json.loads(summary.read_text())["questions"] == 2
     assert {file.purpose for file in runtime.files.all()} == {"job_output"}
@@ -62,12 +59,14 @@ def test_training_draws_its_loss_and_the_new_model_can_be_asked(visit, tmp_path,
         runtime_with(engine, tmp_path / "data"), "jobs", viewport={"width": 360, "height": 740}
     )
     page.get_by_label("Kind").select_option("train")
+    page.get_by_label("Name of the new model").fill("tuned")
     hand_over(page.locator("body"), "drop", {f.name: f.read_bytes() for f in data.iterdir()})
     button(page, "Start").click()
 
     def curve_at(loss, step):
-        expect(page.get_by_label(f"Loss curve, now {loss} at step {step} of 20")).to_be_visible()
-        return page.locator("polyline").get_attribute("points").split()
+        legend = [f"LoRA: {loss:.3f} at step {step}", f"Held out: {loss + 0.2:.3f} at step {step}"]
+        expect(page.locator("#job .legend span")).to_have_text(legend)
+        return page.locator("polyline").first.get_attribute("points").split()
 
     assert len(curve_at(0.2, 10)) == 10
     expect(page.locator(".advance")).to_contain_text("about 30 s left")
@@ -75,14 +74,14 @@ def test_training_draws_its_loss_and_the_new_model_can_be_asked(visit, tmp_path,
     expect(status(page)).to_have_text("Succeeded")
     page.reload()
     assert len(curve_at(0.1, 20)) == 20
-    expect(page.locator("#job tbody td")).to_have_text(["0.250", "0.500"])
+    expect(page.locator("#job tbody td")).to_have_text(["0.750", "0.500", "8"])
     assert fits_its_window(page)
 
     button(page, "Ask with this model").click()
     button(page.locator("#ask"), "Try an example").click()
     expect(page.locator("#question")).not_to_be_empty()
     button(page, "Ask").click()
-    expect(page.locator(".facts")).to_contain_text("· tuned")
+    expect(page.locator(".facts")).to_contain_text("tuned")
     assert engine.calls[-1].decoding.adapter.parent.name == "tuned"
 
 
@@ -122,3 +121,11 @@ def test_bad_data_and_a_failed_job_are_said_in_words(visit, tmp_path):
     button(page, "Start").click()
     expect(status(page)).to_have_text("Failed")
     expect(page.get_by_role("alert")).to_contain_text(f"It died: {HTML}")
+
+
+def test_the_form_knows_every_kind_and_only_fields_that_it_takes(visit, tmp_path):
+    page = visit(runtime_with(ScriptedEngine(), tmp_path), "jobs")
+    offered = page.evaluate("import('./static/jobs/kinds.js').then(({ KINDS }) => KINDS)")
+    assert offered.keys() == KINDS.keys()
+    for name, kind in KINDS.items():
+        assert set(offered[name]["fields"]) <= kind.request_type.model_fields.keys(), name

@@ -2,21 +2,20 @@
 
 import asyncio
 import math
-from typing import Any
 
 from pydantic import RootModel
 
 from viscot.pipelines.datasets import questions
 from viscot.server.jobs.kind import Kind
-from viscot.server.jobs.kinds import KINDS
 from viscot.server.jobs.rows import sound_rows
 from viscot.server.schemas.jobs import Metric
+from viscot.server.schemas.train import TrainRequest, TrainResult
 
 
 class ScriptedTraining(Kind):
-    """It takes the real kind's requests, and goes no further than the step `allowed`."""
+    """It has the real kind's request and result, and goes no further than the step `allowed`."""
 
-    request_type, record_type = KINDS["train"].request_type, RootModel[int]
+    request_type, record_type = TrainRequest, RootModel[int]
     steps, allowed = 20, math.inf
 
     def check(self):
@@ -31,7 +30,7 @@ class ScriptedTraining(Kind):
         return iter([0])
 
     def metric(self, step):
-        held_out = None if step % 10 else {"box_accuracy": step / self.steps / 2}
+        held_out = None if step % 10 else {"loss": 2 / step + 0.2}
         return Metric(
             step=step, total_steps=self.steps, stage="lora", loss=2 / step, held_out=held_out
         )
@@ -48,5 +47,19 @@ class ScriptedTraining(Kind):
         context = self.context
         (folder := context.scratch / "adapter").mkdir()
         (folder / "adapter_config.json").write_text("{}")
-        name = context.runtime.catalog.add(folder, "tuned", base=self._base, job=context.job_id)
-        return RootModel[dict[str, Any]]({"model": name, "questions": self._rows})
+        catalog, job = context.runtime.catalog, context.job_id
+        stage = {"stage": "lora", "samples": self._rows, "steps": self.steps}
+        boxes = {"learned": {"n": 8, "hit_rate": 0.75, "box_accuracy": 0.5, "variety": 1}}
+        return TrainResult(
+            model=catalog.add(folder, self.request.name, base=self._base, job=job),
+            format="adapter",
+            writes_boxes=True,
+            stages=[stage | {"batch_size": 1, "learning_rate": 1e-4}],
+            held_out={
+                "questions": 8,
+                "boxes": boxes,
+                "locator": "learned",
+                "anls": 0.8,
+                "answered": 8,
+            },
+        )

@@ -3,8 +3,10 @@
 import { pause } from "../common/api.js";
 import { announce, errorNote, fill, h, warningNote } from "../common/dom.js";
 import { isLoading } from "../common/models.js";
-import { count, dotted, duration, number, percent } from "../common/words.js";
+import { count, duration, number, percent } from "../common/words.js";
 import { answering } from "./requests.js";
+
+const HEADLINE_LENGTH = 60; // characters; a longer answer is set as running text
 
 export class Look {
   steps = [];
@@ -50,8 +52,7 @@ export class Look {
     this.#facts.textContent = this.isOneLook ? "Reading…" : "Finding where to look…";
     for await (const [name, data] of answering(this.request, signal)) {
       if (name === "step") this.#addStep(data);
-      if (name === "token") this.#text.append(data.text);
-      if (name === "token") this.#facts.textContent = "Answering…";
+      if (name === "token") this.#addToken(data);
       if (name === "warning") this.#notes.append(warningNote(data));
       if (name === "result") this.#finish(data, (performance.now() - started) / 1000);
     }
@@ -67,15 +68,24 @@ export class Look {
     this.#onShow(this, { asked: false });
   }
 
+  #addToken({ text }) {
+    this.#text.append(text);
+    this.#text.classList.toggle("long", this.#text.textContent.length > HEADLINE_LENGTH);
+    this.#facts.textContent = "Answering…";
+  }
+
   #finish({ answer, confidence, usage, model }, seconds) {
     this.answer = answer;
     fill(this.#text, answer || h("span.hint", "The model wrote nothing."));
-    this.#text.classList.toggle("long", answer.length > 60);
-    this.#facts.textContent = dotted(
+    const facts = [
       duration(seconds),
       `${count(usage.prompt_tokens, "token")} in, ${number(usage.completion_tokens)} out`,
       confidence !== null && `${percent(confidence)} confidence`,
       this.request.model && model,
+    ];
+    fill(
+      this.#facts,
+      facts.map((fact) => (fact ? h("span", fact) : null)),
     );
     this.#retitle();
     announce(`Answer: ${answer}`);

@@ -26,7 +26,9 @@ export class Stage {
     });
     $("draw-box").addEventListener("click", () => this.#edit());
     $("reset-box").addEventListener("click", () => this.reset());
-    $("magnify").addEventListener("click", () => this.#magnify($("magnify").ariaPressed !== "true"));
+    $("magnify").addEventListener("click", () =>
+      this.#magnify($("magnify").ariaPressed !== "true"),
+    );
   }
 
   open(picture) {

@@ -133,7 +133,8 @@ $("page").addEventListener("change", ({ target }) => {
   if (target.reportValidity()) open(picture.file, target.valueAsNumber, picture.pages);
 });
 $("model").addEventListener("change", ({ target }) => {
-  fill($("other-model"), "Questions now go to ", h("strong", target.value), ".").hidden = !target.value;
+  fill($("other-model"), "Questions now go to ", h("strong", target.value), ".").hidden =
+    !target.value;
 });
 $("ask-again").addEventListener("click", askAgain);
 $("stop-asking").addEventListener("click", stop);

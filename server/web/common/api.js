@@ -70,7 +70,7 @@ export async function* events(path, options) {
 async function* lines(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
-  for (let chunk; !(chunk = await reader.read().catch(lost)).done; ) {
+  for (let chunk; !(chunk = await reader.read().catch(lost)).done;) {
     const parts = chunk.value.split("\n");
     parts[0] = unfinished + parts[0];
     unfinished = parts.pop();

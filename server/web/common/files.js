@@ -61,7 +61,7 @@ async function filesUnder(entry) {
   const reader = entry.createReader();
   const nextBatch = () => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
   const files = [];
-  for (let batch; (batch = await nextBatch()).length; ) {
+  for (let batch; (batch = await nextBatch()).length;) {
     files.push(await Promise.all(batch.map(filesUnder)));
   }
   return files.flat(2);

@@ -45,7 +45,7 @@ const u32 = (...numbers) => littleEndian(4, numbers);
 async function crc32(blob) {
   const reader = blob.stream().getReader();
   let crc = -1;
-  for (let bytes; (bytes = (await reader.read()).value); ) {
+  for (let bytes; (bytes = (await reader.read()).value);) {
     for (let n = 0; n < bytes.length; n++) crc = CRC_TABLE[(crc ^ bytes[n]) & 0xff] ^ (crc >>> 8);
   }
   return ~crc;

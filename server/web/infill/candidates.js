@@ -21,7 +21,11 @@ export function candidatesOf(step) {
     h(
       "li",
       one.image ? h("img", { src: one.image, alt: `Candidate ${n + 1}` }) : h("span.blank"),
-      h("p", one.score === null ? "Withheld" : score(one.score), one === chosenImage && chosenBadge()),
+      h(
+        "p",
+        one.score === null ? "Withheld" : score(one.score),
+        one === chosenImage && chosenBadge(),
+      ),
     );
   const best = (candidates) => candidates.toSorted((a, b) => (b.score ?? -2) - (a.score ?? -2));
   return h(

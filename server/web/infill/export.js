@@ -17,7 +17,8 @@ export async function saveHtml(title, result) {
   title ||= "Storyboard";
   const sheet = async (name) => (await request(`static/css/${name}.css`)).text();
   const styles = await Promise.all(["base", "storyboard"].map(sheet));
-  const folded = (step) => step.candidates && h("details", h("summary", "Candidates"), candidatesOf(step));
+  const folded = (step) =>
+    step.candidates && h("details", h("summary", "Candidates"), candidatesOf(step));
   const panels = result.steps.map((step, n) => card(step, n + 1, folded(step)));
   const content = [h("h1", title), gist(result), h("ol.panels", panels), retelling(result)];
   save(

@@ -1,6 +1,16 @@
 // The editable list of given steps. A step moves by dragging its handle, or by the arrow keys.
 
-import { $, announce, drag, fill, h, icon, iconButton, isPlainEnter, reporting } from "../common/dom.js";
+import {
+  $,
+  announce,
+  drag,
+  fill,
+  h,
+  icon,
+  iconButton,
+  isPlainEnter,
+  reporting,
+} from "../common/dom.js";
 import { pick } from "../common/files.js";
 import { IMAGE_TYPES, openPicture } from "../common/picture.js";
 
@@ -62,7 +72,9 @@ class Step {
   number(index) {
     const name = `step ${index + 1}`;
     this.field.ariaLabel = `Step ${index + 1}`;
-    this.field.placeholder = this.picture ? "Described from the picture" : (PLACEHOLDERS[index] ?? "");
+    this.field.placeholder = this.picture
+      ? "Described from the picture"
+      : (PLACEHOLDERS[index] ?? "");
     this.#handle.ariaLabel = `Move ${name}`;
     this.#remove.ariaLabel = `Remove ${name}`;
     const action = this.picture ? "Remove the picture of" : "Add a picture to";
@@ -81,7 +93,9 @@ class Step {
       this.picture = null;
       return renumber();
     }
-    pick({ accept: IMAGE_TYPES }, ([file]) => reporting($("infill-trouble"), () => this.attach(file)));
+    pick({ accept: IMAGE_TYPES }, ([file]) =>
+      reporting($("infill-trouble"), () => this.attach(file)),
+    );
   }
 
   #leave() {

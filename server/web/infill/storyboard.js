@@ -29,7 +29,11 @@ function openable(step, number) {
     openDialog(`Step ${number}`, h("div.body", { tabindex: 0 }, lead, candidatesOf(step)));
   };
   const label = `Candidates for step ${number}`;
-  return card(step, number, step.candidates && h("button.open", { "aria-label": label, onclick }, "Candidates"));
+  return card(
+    step,
+    number,
+    step.candidates && h("button.open", { "aria-label": label, onclick }, "Candidates"),
+  );
 }
 
 export class Storyboard {

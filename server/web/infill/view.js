@@ -27,28 +27,40 @@ let pool = [];
 let controller = null;
 let finished = null; // [title, result]
 
+/** A picture goes to the step that names it, or that has the cursor. Otherwise it is a new step. */
 export function receive(files, text) {
   const step = focusedStep();
+  const pictures = files.filter((file) => !isText(file));
   return attempt(async () => {
-    if (!files.length) return take(text);
-    if (files.length === 1 && !isText(files[0]) && step && !step.picture) return step.attach(files[0]);
-    for (const file of files) {
-      if (isText(file)) take(await textOf(file));
-      else addSteps([{ picture: await openPicture(file) }]);
+    if (!files.length) return take(text, []);
+    if (pictures.length && !files[1] && step && !step.picture) return step.attach(files[0]);
+    const unnamed = new Set(pictures);
+    for (const file of files.filter(isText)) {
+      for (const used of await take(await textOf(file), pictures)) unnamed.delete(used);
     }
+    for (const file of unnamed) addSteps([{ picture: await openPicture(file) }]);
   });
 }
 
-function take(text) {
+/** Adds a text's steps, and gives those of `files` that they name. */
+async function take(text, files) {
   const { title, steps } = readSteps(text);
   if (!steps.length) throw new Error("There are no steps in that text. Write one a line.");
-  const isEmbedded = ({ image }) => String(image).startsWith("data:image/");
-  const embedded = (step) => (isEmbedded(step) ? { source: step.image, url: step.image } : null);
-  $("title").value ||= title;
-  addSteps(steps.map((step) => ({ text: step.text, picture: embedded(step) })));
-  if (steps.some((step) => step.image && !isEmbedded(step))) {
-    throw new Error("The texts were added, but not the pictures that they name. Add those here.");
+  const used = [];
+  for (const step of steps.filter(({ image }) => image)) {
+    if (step.image.startsWith("data:")) {
+      step.picture = { source: step.image, url: step.image };
+      continue;
+    }
+    const file = files.find(({ name }) => name === step.image.split(/[/\\]/).at(-1));
+    if (!file)
+      throw new Error(`A step names ${step.image}. Drop that picture along with the text.`);
+    step.picture = await openPicture(file);
+    used.push(file);
   }
+  $("title").value ||= title;
+  addSteps(steps);
+  return used;
 }
 
 async function requestBody() {
@@ -70,6 +82,7 @@ async function requestBody() {
 
 async function run() {
   const body = await requestBody();
+  if (controller) return;
   const started = performance.now();
   const say = (text) => fill($("infill-status"), text);
   let [board, result] = [null, null];
@@ -110,7 +123,7 @@ function setBusy(isBusy) {
 
 $("infill-form").addEventListener("submit", (event) => {
   event.preventDefault();
-  if (!controller) attempt(run);
+  attempt(run);
 });
 $("steps").addEventListener("paste", (event) => {
   const text = event.clipboardData.getData("text/plain").trim();
@@ -123,7 +136,7 @@ $("stop-filling").addEventListener("click", () => controller.abort());
 $("add-step").addEventListener("click", () => addEmptyStep());
 $("add-files").addEventListener("click", () => pick({ multiple: true }, receive));
 $("example-steps").addEventListener("click", () => {
-  take(EXAMPLE);
+  receive([], EXAMPLE);
   $("fill").focus();
 });
 $("images").addEventListener("change", ({ target }) => {

@@ -1,31 +1,36 @@
-// The loss curve and the held-out scores, drawn from a job's `metric` events.
+// The loss curve, drawn from a job's `metric` events.
 
 import { fill, h, svg } from "../common/dom.js";
-import { dotted, number } from "../common/words.js";
-import { measure, titled } from "./results.js";
+import { number } from "../common/words.js";
 
 const HEIGHT = 220;
-const MARGIN = { top: 10, right: 14, bottom: 26, left: 44 };
+const MARGIN = { top: 10, right: 14, bottom: 26, left: 40 };
 const MAX_POINTS = 400;
-const MAX_ROWS = 12;
+const HELD_OUT = "Held out";
+const STAGES = { projector: "Projector", lora: "LoRA", full: "All weights" };
 
 export class Curve {
-  #points = new Map(); // a resumed job, or a new connection, reports some steps again
-  #plot = h("div.plot");
-  #latest = h("span.hint");
-  #scores = h("div");
+  #lines = new Map(); // by name, each loss by its step: a new connection replays them all
+  #steps = 0;
   #frame = 0;
-  element = h("section", { hidden: true }, h("h3", "Loss ", this.#latest), this.#plot, this.#scores);
+  #plot = h("div.plot");
+  #legend = h("p.legend");
+  element = h("section", { hidden: true }, h("h3", "Loss"), this.#plot, this.#legend);
 
   constructor() {
     new ResizeObserver(() => this.#drawSoon()).observe(this.#plot);
   }
 
   add({ stage, step, total_steps, loss, held_out }) {
-    const key = `${step} ${stage}`;
-    const known = this.#points.get(key);
-    [loss, held_out] = [loss ?? known?.loss ?? null, held_out ?? known?.held_out];
-    this.#points.set(key, { stage, step, total_steps, loss, held_out });
+    this.#steps = total_steps;
+    this.#note(STAGES[stage] ?? stage, step, loss);
+    this.#note(HELD_OUT, step, held_out?.loss);
+  }
+
+  #note(name, step, loss) {
+    if (typeof loss !== "number") return;
+    if (!this.#lines.has(name)) this.#lines.set(name, new Map());
+    this.#lines.get(name).set(step, loss);
     this.element.hidden = false;
     this.#drawSoon();
   }
@@ -36,16 +41,18 @@ export class Curve {
   }
 
   #draw() {
-    const points = [...this.#points.values()];
-    const losses = points.filter(({ loss }) => loss !== null);
-    if (losses.length && this.#plot.clientWidth) {
-      const { loss, step, total_steps, stage } = losses.at(-1);
-      const where = `${number(loss)} at step ${number(step)} of ${number(total_steps)}`;
-      fill(this.#latest, dotted(where, stage));
-      fill(this.#plot, chart(losses, this.#plot.clientWidth, `Loss curve, now ${where}`));
-    }
-    const checks = points.filter(({ held_out }) => held_out);
-    fill(this.#scores, checks.length > 0 && heldOut(checks));
+    if (!this.#plot.clientWidth) return;
+    const lines = [...this.#lines].map(([name, losses]) => ({ name, points: [...losses] }));
+    const latest = ({ name, points }) => {
+      const [step, loss] = points.at(-1);
+      return h(
+        "span.key",
+        { "data-line": name },
+        `${name}: ${loss.toFixed(3)} at step ${number(step)}`,
+      );
+    };
+    fill(this.#legend, lines.map(latest));
+    fill(this.#plot, chart(lines, this.#steps, this.#plot.clientWidth));
   }
 }
 
@@ -56,30 +63,28 @@ function ticks(high, wanted) {
   return Array.from({ length: Math.ceil(high / gap) + 1 }, (_, n) => n * gap);
 }
 
-function chart(losses, width, label) {
-  const highest = (name) => losses.reduce((high, point) => Math.max(high, point[name]), 0) || 1;
-  const [steps, levels] = [highest("total_steps"), ticks(highest("loss"), 5)];
-  const x = (step) => MARGIN.left + (step / steps) * (width - MARGIN.left - MARGIN.right);
-  const y = (loss) => MARGIN.top + (1 - loss / levels.at(-1)) * (HEIGHT - MARGIN.top - MARGIN.bottom);
+function chart(lines, steps, width) {
+  lines = lines.map(({ name, points }) => ({ name, points: thinned(points) }));
+  const losses = lines.flatMap(({ points }) => points.map(([, loss]) => loss));
+  const levels = ticks(Math.max(...losses) || 1, 5);
+  const marks = ticks(steps, width / 80).filter((step) => Number.isInteger(step) && step <= steps);
+  const { top, right, bottom, left } = MARGIN;
+  const x = (step) => left + (step / steps) * (width - left - right);
+  const y = (loss) => top + (1 - loss / levels.at(-1)) * (HEIGHT - top - bottom);
+
   const level = (loss) => [
     svg("line", { x1: x(0), x2: x(steps), y1: y(loss), y2: y(loss) }),
     svg("text.level", { x: x(0) - 8, y: y(loss) + 4 }, number(loss)),
   ];
-  const marks = ticks(steps, width / 80).filter((step) => Number.isInteger(step) && step <= steps);
-  const stages = [...new Set(losses.map(({ stage }) => stage))];
-  const line = (stage, n) => {
-    const own = thinned(losses.filter((point) => point.stage === stage));
-    const points = own.map(({ step, loss }) => `${x(step)},${y(loss)}`).join(" ");
-    const end = svg("circle", { cx: x(own.at(-1).step), cy: y(own.at(-1).loss), r: 3.5 });
-    return svg("g", { "data-depth": n % 3 }, svg("title", stage), svg("polyline", { points }), end);
+  const mark = (step) => svg("text", { x: x(step), y: HEIGHT - 6 }, number(step));
+  const line = ({ name, points }) => {
+    const placed = points.map(([step, loss]) => [x(step), y(loss)]);
+    const [cx, cy] = placed.at(-1);
+    const path = svg("polyline", { points: placed.join(" ") });
+    return svg("g", { "data-line": name }, path, svg("circle", { cx, cy, r: 3.5 }));
   };
-  return svg(
-    "svg",
-    { width, height: HEIGHT, role: "img", "aria-label": label },
-    levels.map(level),
-    marks.map((step) => svg("text", { x: x(step), y: HEIGHT - 6 }, number(step))),
-    stages.map(line),
-  );
+  const attributes = { width, height: HEIGHT, role: "img", "aria-label": "The loss at each step" };
+  return svg("svg", attributes, levels.map(level), marks.map(mark), lines.map(line));
 }
 
 /** A long run is drawn by the means of its stretches. */
@@ -87,17 +92,6 @@ function thinned(points) {
   const stretch = Math.ceil(points.length / MAX_POINTS);
   return Array.from({ length: Math.ceil(points.length / stretch) }, (_, n) => {
     const part = points.slice(n * stretch, (n + 1) * stretch);
-    const loss = part.reduce((sum, point) => sum + point.loss, 0) / part.length;
-    return { step: part.at(-1).step, loss };
+    return [part.at(-1)[0], part.reduce((sum, [, loss]) => sum + loss, 0) / part.length];
   });
-}
-
-/** The first check, to compare with, and the latest ones. */
-function heldOut(checks) {
-  const shown = checks.filter((_, n) => n === 0 || n > checks.length - MAX_ROWS);
-  const names = [...new Set(shown.flatMap(({ held_out }) => Object.keys(held_out)))];
-  const row = ({ step, held_out }) =>
-    h("tr", h("th", `Step ${number(step)}`), names.map((name) => h("td", measure(name, held_out[name]))));
-  const head = h("tr", h("th", "Held out"), names.map((name) => h("th", titled(name))));
-  return h("div.scroll", { tabindex: 0 }, h("table", h("thead", head), h("tbody", shown.map(row))));
 }

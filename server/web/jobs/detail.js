@@ -1,7 +1,17 @@
 // One job: followed while it runs, and then its results and what can be done with them.
 
 import { call, events, fileContent, pause } from "../common/api.js";
-import { $, announce, errorNote, fill, h, icon, openDialog, reporting, warningNote } from "../common/dom.js";
+import {
+  $,
+  announce,
+  errorNote,
+  fill,
+  h,
+  icon,
+  openDialog,
+  reporting,
+  warningNote,
+} from "../common/dom.js";
 import { save } from "../common/files.js";
 import { askWith } from "../common/models.js";
 import { dotted, duration, moment, size } from "../common/words.js";
@@ -71,18 +81,19 @@ export class Detail {
   #show(job) {
     const hadFocus = this.#top.contains(document.activeElement);
     const took = job.started_at && job.finished_at && job.finished_at - job.started_at;
-    const facts = dotted(moment(job.created_at), took && `took ${duration(took)}`, job.id);
+    const facts = dotted(moment(job.created_at), took && `took ${duration(took)}`);
     const hasBar = isActive(job) || (job.status !== "succeeded" && job.progress.total > 0);
     fill(
       this.#top,
       h("div.row", h("h2", titleOf(job)), statusBadge(job), h("span.row.end", this.#actions(job))),
-      h("p.hint", facts),
+      h("p.facts", h("span", facts), h("span", job.id)),
       hasBar && h("div.advance", this.#bar, this.#progress),
       job.error && errorNote(job.error),
       job.warnings.map(warningNote),
-      job.result?.model && h("p.notice.success", "The new model is ", h("strong", job.result.model), "."),
+      job.result?.model &&
+        h("p.notice.success", "The new model is ", h("strong", job.result.model), "."),
     );
-    fill(this.#outcome, job.result && resultsOf(job.result), job.files.length > 0 && this.#files(job));
+    fill(this.#outcome, job.result && resultsOf(job), job.files.length > 0 && this.#files(job));
     if (hadFocus) $("job").focus({ preventScroll: true });
     this.#advance(job.progress);
     announce(`${titleOf(job)}: ${job.status}`);
@@ -109,8 +120,14 @@ export class Detail {
     return [
       this.#button("button.quiet", () => this.#confirmDeletion(), "Delete"),
       job.status !== "succeeded" && this.#button("button", resume, "Resume"),
-      report && this.#button(model ? "button" : "button.primary", () => openReport(report), "Open the report"),
-      dataset && this.#button("button.primary", () => prepareJob("train", dataset), "Train on this"),
+      report &&
+        this.#button(
+          model ? "button" : "button.primary",
+          () => openReport(report),
+          "Open the report",
+        ),
+      dataset &&
+        this.#button("button.primary", () => prepareJob("train", dataset), "Train on this"),
       model && this.#button("button.primary", () => askWith(model), "Ask with this model"),
     ];
   }
@@ -133,7 +150,14 @@ export class Detail {
   #files({ files }) {
     const button = ({ id, filename, bytes }) => {
       const download = async () => save(filename, await fileContent(id));
-      return this.#button("button.file", download, icon("down"), h("span", filename), " ", h("small", size(bytes)));
+      return this.#button(
+        "button.file",
+        download,
+        icon("down"),
+        h("span", filename),
+        " ",
+        h("small", size(bytes)),
+      );
     };
     return h("section", h("h3", "Files"), h("div.row", files.map(button)));
   }

@@ -8,7 +8,11 @@ import { zip } from "../common/zip.js";
 import { KINDS } from "./kinds.js";
 
 const FIELDS = {
-  questions: () => $("questions").value.split("\n").filter((line) => line.trim()),
+  questions: () =>
+    $("questions")
+      .value.split("\n")
+      .filter((line) => line.trim()),
+  name: () => $("model-name").value.trim() || undefined,
   model: () => $("job-model").value || undefined,
   limit: () => $("limit").valueAsNumber || undefined,
   skip_bad: () => $("skip-bad").checked || undefined,
@@ -102,5 +106,8 @@ $("job-form").addEventListener("submit", async (event) => {
 $("pick-data").addEventListener("click", () => pick({ multiple: true }, chooseData));
 $("pick-folder").addEventListener("click", () => pick({ webkitdirectory: true }, chooseData));
 $("kind").addEventListener("change", showKind);
-fill($("kind"), Object.entries(KINDS).map(([value, { title }]) => h("option", { value }, title)));
+fill(
+  $("kind"),
+  Object.entries(KINDS).map(([value, { title }]) => h("option", { value }, title)),
+);
 showKind();

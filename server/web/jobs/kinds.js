@@ -14,13 +14,13 @@ export const KINDS = {
     title: "Train",
     about: "Fine-tunes the model to find the box, and to answer from the crop.",
     data: `${LABELLED}, answers and boxes`,
-    fields: ["skip_bad"],
+    fields: ["name", "model", "limit"],
   },
   calibrate: {
     title: "Calibrate",
     about: "Fits a small locator to your boxes. Much quicker than training.",
     data: `${LABELLED} and boxes`,
-    fields: ["skip_bad"],
+    fields: ["name", "model", "limit"],
   },
   annotate: {
     title: "Annotate",

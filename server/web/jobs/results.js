@@ -3,47 +3,60 @@
 import { h } from "../common/dom.js";
 import { duration, number } from "../common/words.js";
 
-const TITLES = {
-  n: "Scored",
-  anls: "ANLS",
-  iou: "IoU",
-  seconds_per_question: "Time",
-  image_tokens_per_question: "Image tokens",
-};
-const ARM_COLUMNS = ["n", "judge", "anls", "contains", "box_accuracy", "seconds_per_question"];
-
-export const titled = (name) =>
-  TITLES[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+const TITLES = { n: "Scored", anls: "ANLS", seconds_per_question: "Time" };
+const ARM_COLUMNS = ["judge", "anls", "contains", "box_accuracy", "seconds_per_question", "n"];
+const BOX_COLUMNS = ["hit_rate", "box_accuracy", "n"];
+const SCORES = ["judge", "anls", "contains", "box_accuracy", "hit_rate"]; // even when they are whole
 
 const isNumber = (value) => typeof value === "number";
 
-export function measure(name, value) {
-  if (!isNumber(value)) return "–";
-  if (name.includes("seconds")) return duration(value);
-  const isScore = name !== "n" && (ARM_COLUMNS.includes(name) || !Number.isInteger(value));
-  return isScore ? value.toFixed(3) : number(value);
-}
-
 const numbersIn = (record) => Object.keys(record).filter((name) => isNumber(record[name]));
 
-export function resultsOf(result) {
-  const figure = (name) => h("div", h("dt", titled(name)), h("dd", measure(name, result[name])));
-  const { arms, methods, before, after } = result;
-  return h(
-    "section",
-    h("h3", "Results"),
-    h("dl.figures", numbersIn(result).map(figure)),
-    arms && table("Arm", arms, ARM_COLUMNS),
-    methods && table("Method", methods, numbersIn(Object.values(methods)[0])),
-    before && after && table("Held out", { Before: before, After: after }, numbersIn(after)),
-  );
+const titled = (name) => TITLES[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+function measure(name, value) {
+  if (!isNumber(value)) return value ?? "–";
+  if (name.includes("seconds")) return duration(value);
+  return SCORES.includes(name) || !Number.isInteger(value) ? value.toFixed(3) : number(value);
 }
+
+const figures = (record, names = numbersIn(record)) =>
+  h(
+    "dl.figures",
+    names.map((name) => h("div", h("dt", titled(name)), h("dd", measure(name, record[name])))),
+  );
 
 function table(corner, rows, wanted) {
   const columns = wanted.filter((name) => Object.values(rows).some((row) => isNumber(row[name])));
-  const head = h("tr", h("th", corner), columns.map((name) => h("th", titled(name))));
-  const line = ([label, row]) =>
-    h("tr", h("th", label), columns.map((name) => h("td", measure(name, row[name]))));
-  const body = h("tbody", Object.entries(rows).map(line));
-  return h("div.scroll", { tabindex: 0 }, h("table", h("thead", head), body));
+  const headings = [corner, ...columns.map(titled)].map((title) => h("th", title));
+  const cells = (row) => columns.map((name) => h("td", measure(name, row[name])));
+  const lines = Object.entries(rows).map(([label, row]) => h("tr", h("th", label), cells(row)));
+  const whole = h("table", h("thead", h("tr", headings)), h("tbody", lines));
+  return h("div.scroll", { tabindex: 0 }, whole);
 }
+
+const LAYOUTS = {
+  benchmark: (result) => [
+    figures(result, ["questions", "images", "boxes"]),
+    table("Arm", result.arms, ARM_COLUMNS),
+  ],
+  infill_benchmark: (result) => [
+    figures(result),
+    table("Method", result.methods, numbersIn(result.methods.vcot)),
+  ],
+  calibrate: ({ held_out, position_only, ...result }) => [
+    figures(result, ["locator", "questions", "images"]),
+    table("On held-out images", { ...held_out, position_only }, BOX_COLUMNS),
+  ],
+  train: ({ stages, held_out }) => [
+    figures({ ...stages.at(-1), ...held_out }, [
+      "samples",
+      "steps",
+      ...(held_out ? ["locator", "anls"] : []),
+    ]),
+    held_out && table("On held-out images", held_out.boxes, BOX_COLUMNS),
+  ],
+};
+
+export const resultsOf = ({ kind, result }) =>
+  h("section", h("h3", "Results"), (LAYOUTS[kind] ?? figures)(result));

@@ -47,7 +47,10 @@ function refresh() {
     if (String(hashes) !== String([...links.keys()])) {
       // Only now, since a new list loses the focus and any click that is under way.
       for (const href of hashes) links.set(href, h("a", { href }));
-      fill($("job-list"), hashes.map((hash) => h("li", links.get(hash))));
+      fill(
+        $("job-list"),
+        hashes.map((hash) => h("li", links.get(hash))),
+      );
     }
     data.forEach((job, n) => describe(links.get(hashes[n]), job));
   });
@@ -57,7 +60,12 @@ function describe(link, job) {
   const { done, total } = job.progress;
   const share = job.status === "running" && total && percent(done / total);
   link.ariaCurrent = job.id === openId ? "true" : null;
-  fill(link, h("strong", titleOf(job)), statusBadge(job), h("small", dotted(moment(job.created_at), share)));
+  fill(
+    link,
+    h("strong", titleOf(job)),
+    statusBadge(job),
+    h("small", dotted(moment(job.created_at), share)),
+  );
 }
 
 $("more-jobs").addEventListener("click", () => {
