@@ -39,7 +39,8 @@ class TrainedModels:
             load = partial(self._load, entry.name, checkpoint)
             lease = partial(self.shelf.lease, checkpoint.name, load)
             async with lease() as engine:
-                model = VisionModel.of(engine)
+                vouched = manifest.dialect == self._settings.dialect
+                model = VisionModel.of(engine, manifest.dialect if vouched else None)
         # Naming the dialect that it has anyway would undo its family's prompts and crop layout.
         if manifest.dialect not in (None, model.dialect.name):
             model = VisionModel.of(model.engine, manifest.dialect)

@@ -2,7 +2,6 @@ import asyncio
 from dataclasses import replace
 from pathlib import Path
 
-import huggingface_hub
 import pytest
 
 from support.made import made
@@ -83,7 +82,7 @@ async def test_a_model_that_the_served_one_cannot_carry_is_refused(tmp_path, par
 async def test_another_revision_of_the_base_will_do_only_with_the_same_weights(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     first, new_readme, retrained = (digit * 40 for digit in "123")
     for revision, blob in {first: "a", new_readme: "a", retrained: "b"}.items():
         folder = tmp_path / "hub" / "models--org--base" / "snapshots" / revision
@@ -142,7 +141,11 @@ async def test_a_whole_checkpoint_loads_once_at_first_use_whatever_is_served(tmp
         assert [engine.is_closed for engine in loads] == [is_closed]
 
 
-async def test_more_checkpoints_than_there_is_room_for_take_turns(tmp_path, loads):
+@pytest.mark.parametrize("room", [1, 2])
+async def test_more_checkpoints_than_there_is_room_for_take_turns(
+    tmp_path, loads, monkeypatch, room
+):
+    monkeypatch.setattr(trained, "MAX_CHECKPOINTS", room)
     runtime, names = runtime_with(engine_called(), tmp_path), ["a", "b", "c", "d"]
     for name in names:
         add(runtime, tmp_path, name, "checkpoint")
@@ -151,6 +154,19 @@ async def test_more_checkpoints_than_there_is_room_for_take_turns(tmp_path, load
     texts = await asyncio.gather(*map(say, models * 3))
 
     assert texts == [f"{name} it is" for name in names] * 3
+
+
+async def test_a_caller_who_leaves_during_a_load_does_not_pin_the_engine(tmp_path, loads):
+    runtime = runtime_with(engine_called(), tmp_path)
+    add(runtime, tmp_path, "whole", "checkpoint")
+    leaving = asyncio.create_task(runtime.model("whole"))
+    while not (loads or leaving.done()):
+        await asyncio.sleep(0)
+    leaving.cancel()
+
+    await asyncio.wait_for(runtime.trained.shelf.keep_only(set()), 60)
+
+    assert [engine.is_closed for engine in loads] == [True]
 
 
 async def test_a_checkpoint_given_as_the_served_model_is_not_loaded_again(tmp_path, loads):
