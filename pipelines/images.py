@@ -26,6 +26,8 @@ _SRGB = ImageCms.createProfile("sRGB")
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+# glibc gives a freed block back to the system only past 32 MB, and keeps the others by thread.
+Image.core.set_block_size(64 << 20)
 PngImagePlugin.MAX_TEXT_CHUNK = 32 << 20  # editors write their whole history into a PNG's XMP
 
 

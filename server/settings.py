@@ -22,6 +22,7 @@ from .jobs.settings import JobSettings
 from .judging import JudgeSettings
 from .limits import LimitSettings
 from .monitoring.settings import LogSettings
+from .training import TrainSettings
 
 MB = 1 << 20
 
@@ -34,6 +35,7 @@ class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
     InfillSettings,
     JobSettings,
     JudgeSettings,
+    TrainSettings,
 ):
     model_config = SettingsConfigDict(
         env_prefix="VISCOT_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True

@@ -194,3 +194,26 @@ def test_real_files_of_every_format_are_read(shared_data):
     assert {images[name].getpixel((0, 0)) for name in images if name.startswith("tb")} == {WHITE}
     assert len(np.unique(images["basn0g16.png"])) > 200
     assert images["arrow.heic"].size == (3024, 4032)
+    for name in (name for name in images if name.startswith("basi")):  # interlaced, and not
+        assert images[name] == images[name.replace("basi", "basn")]
+    landmarks = {
+        "pil_sample_cmyk.jpg": ((5, 2), (254, 0, 0)),
+        "multipage.tiff": ((5, 5), (0, 128, 0)),
+        "transparency.avif": ((32, 32), WHITE),
+        "transparent.webp": ((0, 0), WHITE),
+    }
+    for name, (place, colour) in landmarks.items():
+        assert near(images[name].getpixel(place), colour, by=30), name
+    fields = np.asarray(images["rot1mir0.avif"])  # under a blue sky
+    assert fields[:30, :, 2].mean() > 2 * fields[-100:, :, 2].mean()
+    with Image.open(shared_data / "formats/other/hopper_orientation_6.webp") as stored:
+        turned = stored.transpose(T.ROTATE_270)
+    assert images["hopper_orientation_6.webp"].tobytes() == turned.tobytes()
+
+
+def test_wide_colours_are_brought_to_srgb_with_or_without_transparency(shared_data):
+    with Image.open(shared_data / "formats/other/arrow.heic") as photo:
+        display_p3 = photo.info["icc_profile"]
+    for mode in ("RGB", "RGBA"):
+        file = encoded(Image.new(mode, (2, 2), (234, 51, 35)), icc_profile=display_p3)
+        assert near(read_image(file).image.getpixel((0, 0)), (255, 0, 0), by=4)

@@ -1,15 +1,25 @@
 import asyncio
 import gc
+import weakref
 
 import pytest
 
+from support.jobs import GatedEngine
 from support.pictures import as_url, encoded, noise
 from support.scripted import ScriptedEngine
 from support.serving import runtime_with, serving, wait_until
 from viscot.models.errors import EngineError
+from viscot.pipelines.images import read_image
 
 PIXELS = 640 * 480
 ASK = {"image": as_url(noise()), "question": "Total?", "locator": "center"}
+
+
+@pytest.fixture
+def no_collector():
+    gc.disable()
+    yield
+    gc.enable()
 
 
 def chat(images):
@@ -60,15 +70,30 @@ def test_pixels_are_given_back_however_a_request_ends(tmp_path):
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "GIF", "HEIF"])
-async def test_an_album_that_is_read_in_turn_counts_one_image_at_a_time(tmp_path, format):
+async def test_an_album_that_is_read_in_turn_counts_one_image_at_a_time(
+    tmp_path, no_collector, format
+):
     images = runtime_with(ScriptedEngine(), tmp_path, max_held_pixels=64 * 48).images
-    gc.disable()
-    try:
-        with images.budget.for_request():
-            for _ in range(3):
-                page = await images.read(as_url(encoded(noise(64, 48), format)))
-                assert images.budget.held == 64 * 48
-                del page
-                await asyncio.to_thread(wait_until, lambda: images.budget.held == 0)
-    finally:
-        gc.enable()
+    with images.budget.for_request():
+        for _ in range(3):
+            page = await images.read(as_url(encoded(noise(64, 48), format)))
+            assert images.budget.held == 64 * 48
+            del page
+            await asyncio.to_thread(wait_until, lambda: images.budget.held == 0)
+
+
+@pytest.mark.parametrize("fields", [{}, {"stream": True}, {"box": [900, 900, 910, 910]}])
+def test_an_image_is_freed_with_its_request_and_not_by_a_later_collection(
+    tmp_path, monkeypatch, no_collector, fields
+):
+    alive = weakref.WeakValueDictionary()
+
+    def reading(*arguments):
+        page = read_image(*arguments)
+        alive["image"] = page.image
+        return page
+
+    monkeypatch.setattr("viscot.server.sources.read_image", reading)
+    with serving(runtime_with(GatedEngine(), tmp_path)) as client:
+        client.post("/v1/answer", json=ASK | fields)
+        wait_until(lambda: not alive, 10)
