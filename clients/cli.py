@@ -5,13 +5,17 @@ from typing import Any
 import click
 
 from ..models.errors import ViscotError
+from .commands.annotate import annotate
 from .commands.ask import ask
 from .commands.batch import batch
 from .commands.bench import bench
+from .commands.calibrate import calibrate
 from .commands.convert import convert
 from .commands.infill import infill
 from .commands.jobs import jobs
+from .commands.models import models
 from .commands.serve import serve
+from .commands.train import train
 
 
 class _Commands(click.Group):
@@ -31,5 +35,17 @@ def main() -> None:
     """Make a vision-language model look twice: find the region, crop it, answer, show the box."""
 
 
-for command in (ask, batch, bench, infill, jobs, serve, convert):
+for command in (
+    ask,
+    batch,
+    bench,
+    infill,
+    annotate,
+    calibrate,
+    train,
+    jobs,
+    models,
+    serve,
+    convert,
+):
     main.add_command(command)

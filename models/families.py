@@ -57,7 +57,7 @@ class Family:
             return _bounded(image)
         if padded:
             image = _padded(_bounded(image))
-        return image.resize(self.view_size(image.size), Image.Resampling.LANCZOS, reducing_gap=3)
+        return image.resize(self.view_size(image.size), Image.Resampling.LANCZOS, reducing_gap=1.5)
 
     def processor_options(self, detail: Detail) -> dict[str, Any]:
         return dict(self.one_tile) if detail == "low" else {}

@@ -25,6 +25,7 @@ from .options import Options
 from .results import Timings
 from .sampler import Sampler
 
+DEFAULT_ZOOMS = 2  # the second is only for a rival peak: looking again must be asked for
 _BY_MAP = ("attention", "learned")  # the locators that read the model's attention
 
 
@@ -37,7 +38,7 @@ class Run:
         self.model, self.options = model, options
         self.locator = _locator(model, options)
         self.sampler = _sampler(model, options.sampler, self.locator)
-        self.max_zooms = 1 if options.preset else options.max_zooms or 1
+        self.max_zooms = 1 if options.preset else options.max_zooms or DEFAULT_ZOOMS
         self.usage, self.timings = Usage(), Timings()
         self._started = time.perf_counter()
         self._check()
@@ -64,9 +65,8 @@ class Run:
         """
         options = self.options
         is_open = options.locator == "auto" and options.box is None and not options.reasoning
-        return (
-            is_open and not self.model.expects_square and self.model.engine.family is not UNLISTED
-        )
+        is_known = self.model.engine.family is not UNLISTED
+        return is_open and is_known and not self.model.expects_square
 
     @property
     def answer_decoding(self) -> Decoding:

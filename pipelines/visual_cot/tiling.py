@@ -8,7 +8,7 @@ from PIL.Image import Image
 
 Tiles = tuple[tuple[Image, ...], ...]  # rows
 
-STRETCH = 1.4  # a crop with a side of more tiles than this is cut in two
+STRETCH = 1.4  # how far a crop may be squeezed into one tile, or be from square, and stay whole
 
 
 def tiles_of(crops: Sequence[Image], tile: int) -> Tiles:
@@ -20,8 +20,8 @@ def tiles_of(crops: Sequence[Image], tile: int) -> Tiles:
 
 
 def grid_for(size: tuple[int, int], tile: int) -> tuple[int, int]:
-    """Columns and rows. Two tiles at most: a third buys less than it costs."""
-    if max(size) <= STRETCH * tile:
+    """Columns and rows. A seam cuts through words, so there is one at most, and only if needed."""
+    if max(size) <= STRETCH * max(tile, min(size)):
         return 1, 1
     return (2, 1) if size[0] >= size[1] else (1, 2)
 

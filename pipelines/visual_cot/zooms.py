@@ -57,7 +57,9 @@ class Zooms:
 
     @property
     def can_go_on(self) -> bool:
-        return 0 < len(self.steps) < self._run.max_zooms and self._run.locator in SEEKING
+        run = self._run
+        was_asked = run.options.max_zooms is not None and run.locator in SEEKING
+        return was_asked and 0 < len(self.steps) < run.max_zooms
 
     async def another(self) -> Step | None:
         """Within the last crop if that has more pixels to give, or else at the next best place."""

@@ -42,7 +42,7 @@ def with_sound_boxes(engine):
 
 
 class ScriptedEngine:
-    """`script` maps a Call to the reply, or raises. A word is a token of log-probability -0.1."""
+    """`script` maps a Call to the reply, or raises. A word is a token of that `logprob`."""
 
     name = "scripted"
     revision = None
@@ -55,11 +55,13 @@ class ScriptedEngine:
         capabilities=(Capability.IMAGES, Capability.REGEX),
         attention=None,
         delay=0,
+        logprob=lambda call: -0.1,
     ):
         self.script = script or box_then("9.00")
         self.family, self.capabilities = family, frozenset(capabilities)
         self.attention = None if attention is None else np.asarray(attention, np.float32)
         self.delay = delay  # seconds before each token
+        self.logprob = logprob
         self.calls = []
         self.running = 0
 
@@ -69,7 +71,7 @@ class ScriptedEngine:
         self.running += 1
         try:
             words = re.findall(r"\s*\S+|\s+", self.script(call))
-            tokens = tuple(Token(word, -0.1) for word in words[: decoding.max_tokens])
+            tokens = tuple(Token(word, self.logprob(call)) for word in words[: decoding.max_tokens])
             for token in tokens:
                 await asyncio.sleep(self.delay)
                 yield Delta(token.text, (token,))

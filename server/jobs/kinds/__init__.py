@@ -3,14 +3,20 @@
 from typing import Any
 
 from ..kind import Kind
+from .annotate import AnnotateJob
 from .answer import AnswerJob
 from .benchmark import BenchmarkJob
+from .calibrate import CalibrateJob
 from .infill import InfillJob
 from .infill_benchmark import InfillBenchmarkJob
+from .train import TrainJob
 
 KINDS: dict[str, type[Kind[Any, Any, Any]]] = {
     "answer": AnswerJob,
     "benchmark": BenchmarkJob,
     "infill": InfillJob,
     "infill_benchmark": InfillBenchmarkJob,
+    "annotate": AnnotateJob,
+    "calibrate": CalibrateJob,
+    "train": TrainJob,
 }

@@ -18,7 +18,6 @@ from viscot.pipelines.visual_cot import (
     converse,
     locate,
 )
-from viscot.pipelines.visual_cot.focus import focus
 
 IMAGE = noise(1000, 600)
 SMOLVLM = family_of({"model_type": "idefics3"})
@@ -32,7 +31,7 @@ def smolvlm(attention=True):
     weights = np.zeros((8, 8))
     weights[6, 1] = 1  # low on the left
     capabilities = [Capability.IMAGES, *([Capability.ATTENTION] if attention else [])]
-    return ScriptedEngine(family=SMOLVLM, capabilities=capabilities, attention=weights)
+    return ScriptedEngine(family=SMOLVLM, capabilities=capabilities, attention=weights, logprob=lambda call: -1)
 
 
 async def asked(engine, question="What is the Total?", **options):
@@ -109,9 +108,9 @@ async def test_a_model_that_writes_no_boxes_is_located_by_its_attention():
     engine = smolvlm()
     [step] = (await asked(engine)).steps
     assert (step.locator, step.box) == ("attention", (125, 450, 250, 525))
-    assert step.region == (0, 88, 512, 600)
+    assert step.region == (0, 88, 600, 600)
     assert shape(engine.calls[1]) == [
-        ("user", (1000, 600), (512, 512), "What is the Total?\nGive a very brief answer.")
+        ("user", (1000, 600), (600, 512), "What is the Total?\nGive a very brief answer.")
     ]
 
 
@@ -123,18 +122,11 @@ async def test_a_rambling_models_brief_answer_ends_with_its_line_unless_it_has_a
     assert [call.decoding.stop for call in engine.calls] == [("\n",), (), ()]
 
 
-async def test_without_any_way_to_locate_auto_warns_and_attention_is_refused():
-    result = await asked(smolvlm(attention=False))
-    assert (result.steps, result.warnings[0].code) == ((), "no_locator")
+async def test_without_attention_auto_searches_and_attention_is_refused():
+    [step] = (await asked(smolvlm(attention=False))).steps
+    assert step.locator == "search"
     with pytest.raises(InputError, match=r"does not support attention\. Use the locator"):
         await asked(smolvlm(attention=False), locator="attention")
-
-
-def test_the_focus_is_the_centre_of_the_attention_near_its_peak_outside_the_padding():
-    weights = np.zeros((4, 4), np.float32)
-    weights[0, 0], weights[1, 2], weights[1, 3], weights[2, 0] = 9, 6, 2, 3
-    assert focus(weights, (400, 200), 60, padded=False).pixels() == (0, 0, 100, 50)
-    assert focus(weights, (400, 200), 200, padded=True).pixels() == (225, 0, 325, 100)
 
 
 async def test_the_paper_preset_pins_the_method_on_any_model():
@@ -233,12 +225,12 @@ async def test_a_follow_up_zooms_anew_into_the_earlier_image():
         ("system", "Be kind."),
         ("user", (1000, 600), "What is this?"),
         ("assistant", "A receipt."),
-        ("user", (512, 512), "And the {total}?"),
+        ("user", (600, 512), "And the {total}?"),
     ]
 
 
 async def test_each_of_several_images_is_located_alone():
-    engine, other = smolvlm(), noise(300, 200)
+    engine, other = smolvlm(), noise(900, 600)
     messages = [Message.user(Picture(IMAGE), Picture(other), "Which costs more?")]
 
     result = await chatted(engine, messages)
@@ -246,7 +238,7 @@ async def test_each_of_several_images_is_located_alone():
     assert [step.image_index for step in result.steps] == [0, 1]
     assert [[p.image for p in call.pictures] for call in engine.calls[:2]] == [[IMAGE], [other]]
     assert shape(engine.calls[2])[0][3:] == (
-        *("A detail of image 1:", (512, 512), "A detail of image 2:", (300, 200)),
+        *("A detail of image 1:", (600, 512), "A detail of image 2:", (540, 512)),
         "Which costs more?",
     )
 

@@ -1,0 +1,89 @@
+"""What every contender is asked, and how it is timed."""
+
+import io
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from PIL import ImageDraw
+from PIL.Image import Image
+
+from viscot.models.families import Family
+from viscot.pipelines.boxes import Box
+from viscot.pipelines.datasets import questions, sound
+from viscot.pipelines.images import read_image
+from viscot.pipelines.visual_cot import Sampler
+
+TOKENS = 12  # that every call writes, no more and no fewer
+_MARK_EVERY = 200  # px, less than any crop's side
+
+
+@dataclass(frozen=True)
+class Task:
+    file: bytes
+    question: str
+    box: Box
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    tiles: float  # that the vision tower encoded
+
+
+Way = Callable[[Task], float]  # answers, and returns its count of tiles
+
+
+@dataclass(frozen=True)
+class Model:
+    """What the peers need to know to be given the same pictures as we are."""
+
+    folder: Path  # in transformers' layout
+    family: Family
+    least_crop: int
+    tile_tokens: int
+
+    def pictures(self, task: Task) -> tuple[Image, Image]:
+        """The small view and the square crop."""
+        image = read_image(task.file).image
+        crop = image.crop(Sampler().region(task.box, image.size, self.least_crop).pixels())
+        return self.family.view(image, "low"), self.family.view(crop, "low")
+
+
+def pairs_in(data: Path, count: int) -> list[tuple[Task, Task]]:
+    """Two questions on each image, with boxes that don't meet: so no crop serves both."""
+    pairs = []
+    for image, rows in groupby(sound(questions(data)), lambda row: row.image):
+        tasks = [Task(image.read_bytes(), row.text, row.box) for row in rows if row.box]
+        if apart := [task for task in tasks if not task.box.iou(tasks[0].box)]:
+            pairs.append((tasks[0], apart[-1]))
+        if len(pairs) == count:
+            break
+    return pairs
+
+
+def variant(task: Task, mark: int) -> Task:
+    """The same work on other pixels: each crop and view has specks of a grey of its own."""
+    image = read_image(task.file).image
+    draw = ImageDraw.Draw(image)
+    for x in range(0, image.width, _MARK_EVERY):
+        for y in range(0, image.height, _MARK_EVERY):
+            draw.rectangle((x, y, x + 1, y + 1), (255 - mark * 37 % 128,) * 3)
+    image.save(file := io.BytesIO(), "JPEG", quality=95, subsampling=0)
+    return Task(file.getvalue(), task.question, task.box)
+
+
+def timed(way: Way, task: Task) -> Timing:
+    start = time.perf_counter()
+    tiles = way(task)
+    return Timing(time.perf_counter() - start, tiles)
+
+
+def median(timings: Sequence[Timing]) -> Timing:
+    return Timing(
+        statistics.median(each.seconds for each in timings),
+        statistics.mean(each.tiles for each in timings),
+    )

@@ -1,0 +1,1 @@
+"""Learning from the user's data: its annotation, a calibrated locator, and training samples."""

@@ -1,0 +1,50 @@
+import pytest
+import torch
+from torch import nn
+
+from viscot.models.engines.embedded.linears import (
+    HalfLinear,
+    Int8Linear,
+    PackedLinear,
+    can_pack,
+    packed,
+)
+
+pytestmark = pytest.mark.skipif(not can_pack(nn.Linear(1, 1)), reason="needs an x86 CPU")
+
+
+@pytest.fixture(autouse=True)
+def seeded_inference():
+    torch.manual_seed(0)
+    with torch.inference_mode():
+        yield
+
+
+def error(layer, linear, rows):
+    return float((layer(rows) - linear(rows)).norm() / linear(rows).norm())
+
+
+def test_weights_are_halved_only_where_that_loses_nothing():
+    exact, saved_in_16_bits = nn.Linear(64, 8), nn.Linear(64, 8).bfloat16().float()
+    for linear, kind in ((exact, PackedLinear), (saved_in_16_bits, HalfLinear)):
+        assert type(packed(linear)) is kind
+        assert error(packed(linear), linear, torch.randn(1, 5, 64)) < 1e-5
+
+
+def test_int8_stays_close_despite_a_channel_that_dwarfs_the_rest():
+    linear, rows = nn.Linear(256, 64), torch.randn(2, 9, 256)
+    rows[..., 7], linear.weight[:, 7] = 60, 0
+    assert error(Int8Linear(linear), linear, rows) < 0.04
+
+
+def test_int8_sums_do_not_overflow_at_the_largest_inputs_and_weights():
+    linear = nn.Linear(64, 4, bias=False)
+    linear.weight.zero_()
+    linear.weight[:, ::32] = 1  # once rotated, all its entries are equal, like the input's
+    assert error(Int8Linear(linear), linear, linear.weight[:1].clone()) < 0.02
+
+
+def test_an_int8_row_is_the_same_alone_and_in_a_batch():
+    layer, rows = Int8Linear(nn.Linear(64, 8)), torch.randn(3, 64) * torch.tensor([[1], [99], [0]])
+    assert torch.allclose(layer(rows)[:1], layer(rows[:1]), atol=1e-6)
+    assert layer(rows).isfinite().all()

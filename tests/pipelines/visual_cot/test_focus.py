@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from viscot.pipelines.boxes import Box
+from viscot.pipelines.visual_cot.focus import foci, is_same_place
+
+PAGE = (1600, 2400)  # so a cell is 200 × 300
+
+
+def places(cells, size=PAGE, padded=False):
+    weights = np.zeros((8, 8), np.float32)
+    for cell, weight in cells.items():
+        weights[cell] = weight
+    return list(foci(weights, size, 512, padded=padded))
+
+
+def test_a_box_lies_between_cells_and_is_as_wide_as_the_attention():
+    assert places({(2, 3): 1})[0].box.pixels() == (600, 600, 800, 900)
+    assert places({(2, 3): 1, (2, 4): 1})[0].box.pixels() == (600, 600, 1000, 900)
+    assert places({(2, 3): 3, (2, 4): 1})[0].box.center == pytest.approx((750, 750))
+
+
+def test_the_context_is_wider_than_tall_and_holds_its_box():
+    best = places({(6, 7): 1})[0]
+    assert (best.context.width, best.context.height) == (1440, 960)
+    assert best.context.holds(best.box)
+    assert Box(0, 0, *PAGE).holds(best.context)
+
+
+def test_peaks_that_are_far_apart_are_places_of_their_own_in_order():
+    first, second, *rest = found = places({(0, 1): 2, (7, 6): 3})
+    assert [each.box.center for each in (first, second)] == [
+        pytest.approx((1300, 2250)),
+        pytest.approx((300, 150)),
+    ]
+    assert [first.share, second.share] == pytest.approx([0.6, 0.4])
+    assert all(each.share < 1e-6 for each in rest)
+    assert not any(is_same_place(a.context, b.context) for a in found for b in found if a is not b)
+
+
+def test_attention_on_the_padding_is_ignored():
+    best = places({(0, 0): 9, (3, 5): 1}, size=(1600, 800), padded=True)[0]
+    assert best.box.pixels() == (1000, 200, 1200, 400)
+
+
+@pytest.mark.parametrize("padded", [False, True])
+@pytest.mark.parametrize("size", [(1, 1), (26, 28), (1093, 5), (10000, 20), (3, 9000)])
+def test_any_shape_of_image_gets_a_box_inside_it(size, padded):
+    for place in places({(4, 4): 1}, size, padded):
+        assert place.box.area
+        assert Box(0, 0, *size).holds(place.box)
