@@ -52,7 +52,7 @@ async def trained(plan: Plan, launcher: Launcher = on_this_machine) -> AsyncGene
         return
     plan.folder.mkdir(parents=True, exist_ok=True)
     plan.file.write_text(plan.model_dump_json(indent=2), encoding="utf-8")
-    plan.events.touch()
+    plan.events.write_bytes(b"")
     children, read, failure = asyncio.create_task(launcher(plan)), 0, None
     try:
         while True:
@@ -68,7 +68,6 @@ async def trained(plan: Plan, launcher: Launcher = on_this_machine) -> AsyncGene
     finally:
         children.cancel()
         await asyncio.wait([children])
-        plan.events.unlink(missing_ok=True)
     if not plan.result.exists():
         raise _error(plan, children.result(), failure)
 

@@ -50,10 +50,8 @@ ON_GPU = Recipe("lora", PAPER.stage_1, Schedule(2, 2e-4, 16))
 ON_CPU = Recipe(
     "lora",
     stage_1=Schedule(1, 2e-3, 4),
-    stage_2=Schedule(2, 5e-4, 4),
-    caps=Caps(
-        160, 40, calibrating=400, calibrating_images=100, held_out=64, answered=24, watched=8
-    ),
+    stage_2=Schedule(1.5, 5e-4, 4),
+    caps=Caps(128, 32, calibrating=320, calibrating_images=80, held_out=64, answered=24, watched=8),
     lora_layers=12,
 )
 

@@ -20,7 +20,7 @@ class Tally:
 
     async def advance(self, units: int) -> None:
         """The time left is the phase's own if it is the last, and otherwise unknown."""
-        self.done += units
+        self.done = min(self.done + units, self._phase_end)
         first, began = self._began
         left = (self._phase_end - self.done) * (time.monotonic() - began) / (self.done - first)
         await self._write(left if self.total == self._phase_end + 1 else None)

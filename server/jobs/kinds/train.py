@@ -14,7 +14,7 @@ from ....models.engine import Capability
 from ....models.engines import load_engine
 from ....models.errors import InputError
 from ....models.training.corpus import Corpus
-from ....models.training.launch import trained
+from ....models.training.launch import Launcher, on_this_machine, trained
 from ....models.training.plan import Plan, Scored, Skipped, Stepped
 from ....pipelines.datasets import Question, questions
 from ....pipelines.evaluation.attempts import Attempt
@@ -44,6 +44,7 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
 
     request_type, record_type = TrainRequest, Trained
     overlaps = False
+    launcher: Launcher = staticmethod(on_this_machine)
 
     @classmethod
     async def admit(cls, request: TrainRequest, runtime: Runtime) -> None:
@@ -220,7 +221,7 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
             before, later = sum(each.steps for each in plans[:at]), plans[at + 1 :]
             self._tally.begin(plan.steps, later=total - before - plan.steps + looks)
             samples_later = sum(each.steps * each.batch_size for each in later) / plan.processes
-            async with aclosing(trained(plan)) as events:
+            async with aclosing(trained(plan, self.launcher)) as events:
                 async for event in events:
                     if isinstance(event, Skipped):
                         message = f"{event.label} is left out. {event.reason}"

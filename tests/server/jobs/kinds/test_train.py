@@ -4,9 +4,13 @@ from PIL import Image
 from support.jobs import job_of
 from support.labelled import post, receipts, warnings_of
 from support.pictures import encoded
-from support.serving import Lent, events_of, runtime_with, serving, wait_until
+from support.serving import Lent, events_of, loaded, runtime_with, serving, wait_until
 from support.tiny_parts import PLACES, drawn, write_drawn_data, write_parts
 from viscot.pipelines.boxes import Box
+from viscot.pipelines.visual_cot import VisionModel
+from viscot.pipelines.visual_cot.probe import Calibration
+from viscot.server.runtime import Runtime
+from viscot.server.settings import Settings
 
 JOINED = {"language_model": "some/llm", "vision_tower": "some/clip", "captions": "captions.json"}
 
@@ -51,8 +55,10 @@ def test_what_cannot_be_trained_is_refused_at_once(client, root, fields, param):
     assert client.get("/v1/jobs").json()["data"] == []
 
 
-def test_another_servers_model_is_refused(server, root):
-    with server(engine="openai") as client:
+def test_another_servers_model_is_refused(engine, root, tmp_path):
+    runtime = Runtime(Settings(data_dir=tmp_path, data_root=[root], engine="openai"))
+    runtime.served = loaded(VisionModel.of(engine))
+    with serving(runtime) as client:
         response = post(client, "train", receipts(root / "rows.jsonl", images=1))
     assert (response.status_code, response.json()["error"]["code"]) == (400, "unsupported")
 
@@ -99,9 +105,10 @@ def test_the_defaults_give_an_adapter_whose_auto_is_the_best_locator(tiny_viscot
         job = trained(client, data)
         result, metrics = job["result"], metrics_of(client, job)
         base, tuned = (
-            answer(client, drawn("red"), question="Total?", model=model, max_zooms=1)
+            answer(client, drawn("red"), question="Total?", model=model, locator="none")
             for model in (tiny_viscot.name, result["model"])
         )
+    [saved] = (tmp_path / "models" / result["model"]).glob("*/calibration.json")
     assert result["format"] == "adapter" and "rows_skipped" in warnings_of(job)
     assert job["progress"]["done"] == job["progress"]["total"]
     boxes, winner = result["held_out"]["boxes"], result["held_out"]["locator"]
@@ -109,6 +116,7 @@ def test_the_defaults_give_an_adapter_whose_auto_is_the_best_locator(tiny_viscot
     del boxes["position_only"]
     best = max(boxes, key=lambda name: boxes[name]["hit_rate"])
     assert winner == {"uncalibrated": "attention"}.get(best, best)
-    assert tuned["steps"][0]["locator"] == winner and tuned["confidence"] != base["confidence"]
+    assert Calibration.load(saved.parent).locator == winner
+    assert tuned["confidence"] != base["confidence"]
     *losses, scores = [each["held_out"] for each in metrics if each["held_out"]]
     assert losses[-1]["loss"] < losses[0]["loss"] and scores["anls"] == result["held_out"]["anls"]
