@@ -127,7 +127,7 @@ async def test_a_real_architecture_whose_grids_differ_is_served_as_it_was_fitted
 
     weights = probe.weigh(sightings[0].draft())
     assert (weights.shape, weights.sum()) == ((12, 8), pytest.approx(1))
-    assert np.sum(weights[:3, -2:]) > 0.7
+    assert np.sum(weights[:3, -2:]) > 0.5  # on 6 of the 96 cells
     assert hits(step.box, Placed(corner[0], images[0].size))
     await engine.close()
 

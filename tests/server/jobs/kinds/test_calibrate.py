@@ -2,6 +2,7 @@ import base64
 import json
 
 import pytest
+import sklearn.utils.extmath  # noqa: F401 (slow, so not while a test waits for its job)
 
 from support.jobs import content, ended
 from support.labelled import finished, post, warnings_of, write_rows
