@@ -60,8 +60,9 @@ def logprobs(answer):
 
 
 def assert_alike(theirs, ours):
+    """Not by text: random weights write bytes that aren't UTF-8, which each spells its own way."""
     for their, our in zip(theirs, ours, strict=True):
-        assert (their.text, their.steps[0].box) == (our.text, our.steps[0].box)
+        assert their.steps[0].box == our.steps[0].box
         assert their.usage.prompt_tokens == our.usage.prompt_tokens
         assert logprobs(their) == pytest.approx(logprobs(our), abs=1e-2)
 
@@ -90,7 +91,7 @@ async def test_trained_adapters_answer_alike_on_both_engines_and_unlike_the_base
     for adapter, their in zip(adapters, theirs, strict=True):
         assert_alike(their, await answers(tiny_viscot, adapter))
     for tuned in theirs[1:]:
-        assert tuned[1].text != theirs[0][1].text
+        assert logprobs(tuned[1]) != pytest.approx(logprobs(theirs[0][1]), abs=0.1)
 
 
 @pytest.mark.parametrize(
