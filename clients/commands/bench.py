@@ -16,7 +16,7 @@ from ..output import check_writable, errors_as_json, json_flag, note, print_json
 from .bench_tables import benchmark_tables, infill_tables, print_tables
 
 _FOR_BOTH = ("limit", "seed", "skip_bad")
-_FOR_QUESTIONS = ("arms", "baseline", "judge_prompt")
+_FOR_QUESTIONS = ("arms", "baseline", "judge_prompt", "timed")
 _FOR_STORIES = ("per_story", "images", "depth", "downstream")
 
 
@@ -73,6 +73,11 @@ def _text(context: click.Context, parameter: click.Parameter, path: Path | None)
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     callback=_text,
     help="A file with your own, which holds {question}, {truth} and {answer}.",
+)
+@click.option(
+    "--timed/--untimed",
+    default=None,
+    help="Untimed arms share their caches: much quicker, but without seconds.",
 )
 @click.option("--infill", is_flag=True, help="DATA is stories or how-tos: benchmark infilling.")
 @click.option("--per-story", type=int, help="With --infill: steps to hide in each.  [default: 1]")

@@ -38,6 +38,8 @@ class Arm:
             return False
         if self.options.detail == "high":
             return self.model.engine.family.fit != "pad"  # those models have one view only
+        if self.options.sampler.shape == "square" and self.model.expects_square:
+            return False  # that is what its other arms cut
         return self.locator != "generate" or self.model.writes_boxes
 
     @property
@@ -50,13 +52,13 @@ class Arm:
             return False
         return wants_answer(question) or (question.box is not None and self.locator != "none")
 
-    def options_for(self, question: Question, seed: int, salt: str) -> Options:
-        """Arms draw alike for one question, and differently for each. None shares a cache."""
+    def options_for(self, question: Question, seed: int, salt: str | None) -> Options:
+        """Arms draw alike for one question, and differently for each."""
         decoding = self.options.decoding
         decoding = replace(
             decoding,
             seed=seed_for(seed if decoding.seed is None else decoding.seed, question.id),
-            cache_salt=f"{salt}-{seed_for(0, self.name)}",
+            cache_salt=salt,
         )
         box = question.box if self.true_box else self.options.box
         return replace(self.options, box=box, decoding=decoding)

@@ -20,6 +20,7 @@ Measure = Literal[
     "crop_holds_box",
     "seconds",
     "image_tokens",
+    "scored",
     "failed",
     "judge_failed",
 ]
@@ -91,6 +92,7 @@ def _measures(outcome: Outcome | None) -> list[float]:
         outcome.crop_holds_box,
         outcome.seconds,
         (outcome.usage and outcome.usage.image_tokens) or None,  # a remote engine does not say
+        outcome.error is None or None,
         outcome.error is not None,
         outcome.judge_error is not None,
     ]

@@ -106,7 +106,7 @@ def _scores(sheet: Sheet, arm: str, rows: Rows, baseline: str | None, seed: int)
         crop_holds_box_without_tall=average("crop_holds_box", without_tall),
         seconds_per_question=average("seconds"),
         image_tokens_per_question=average("image_tokens"),
-        n=count(sheet.column(arm, "seconds")[rows]),
+        n=count(sheet.column(arm, "scored")[rows]),
         failed=total("failed"),
         judge_failed=total("judge_failed"),
         gains=gains,

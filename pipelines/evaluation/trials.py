@@ -26,6 +26,7 @@ from . import scores
 from .arms import Arm, wants_answer
 from .attempts import Attempt
 from .judge import Judge, Verdict
+from .seeds import seed_for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +92,10 @@ def name_within(roots: Iterable[Path], image: Path) -> str:
 
 @dataclass
 class Bench:
-    """Runs trials one call at a time, so that an arm's seconds are its own."""
+    """Runs trials one call at a time, so that an arm's seconds are its own.
+
+    If they are not `timed`, the arms share one cache and run side by side, which is much quicker.
+    """
 
     arms: Sequence[Arm]
     seed: int
@@ -99,15 +103,18 @@ class Bench:
     roots: Sequence[Path] = ()  # the folders that images are named from
     judge: Judge | None = None
     max_pixels: int = MAX_PIXELS
+    timed: bool = True
     _shown: tuple[tuple[Path, int | None], Image] | None = field(default=None, init=False)
 
     async def trial(self, question: Question, attempt: Attempt) -> Trial:
         is_first = self._shown is None
         image = await self._image(question)
         arms = [arm for arm in self.arms if arm.applies_to(question)]
-        if is_first:
+        if is_first and self.timed:
             await self._warm_up(arms, question, image)
-        outcomes = {arm.name: await self._outcome(arm, question, image, attempt) for arm in arms}
+        calls = (self._outcome(arm, question, image, attempt) for arm in arms)
+        given = [await call for call in calls] if self.timed else await together(calls)
+        outcomes = {arm.name: outcome for arm, outcome in zip(arms, given, strict=True)}
         if self.judge:
             outcomes = await _judged(self.judge, question, outcomes, attempt)
         return Trial(
@@ -135,21 +142,22 @@ class Bench:
         """An engine's first calls page in weights and compile grammars. No arm pays for that."""
         for arm in {(arm.model.engine.name, arm.locator): arm for arm in arms}.values():
             options = arm.options_for(question, self.seed, self.salt)
-            decoding = replace(options.decoding, max_tokens=1, cache_salt=self.salt)
+            decoding = replace(options.decoding, max_tokens=1)
             with suppress(ViscotError):  # the timed call will meet it again, and report it
                 await _run(arm, question, image, replace(options, detail="low", decoding=decoding))
 
     async def _outcome(
         self, arm: Arm, question: Question, image: Image, attempt: Attempt
     ) -> Outcome:
-        outcome = await attempt(lambda: self._timed(arm, question, image))
+        outcome = await attempt(lambda: self._scored(arm, question, image))
         return outcome if isinstance(outcome, Outcome) else Outcome(error=str(outcome))
 
-    async def _timed(self, arm: Arm, question: Question, image: Image) -> Outcome:
-        options, start = arm.options_for(question, self.seed, self.salt), time.perf_counter()
+    async def _scored(self, arm: Arm, question: Question, image: Image) -> Outcome:
+        salt = f"{self.salt}-{seed_for(0, arm.name)}" if self.timed else None
+        options, start = arm.options_for(question, self.seed, salt), time.perf_counter()
         result = await _run(arm, question, image, options)
         outcome = Outcome(
-            seconds=round(time.perf_counter() - start, 4),
+            seconds=round(time.perf_counter() - start, 4) if self.timed else None,
             usage=result.usage,
             warnings=tuple(warning.code for warning in result.warnings),
         )

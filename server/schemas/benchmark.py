@@ -75,6 +75,8 @@ class BenchmarkRequest(JudgedFields, DatasetRequest):
     limit: int | None = Field(None, ge=1)
     """The most questions. They are taken from each source in turn."""
     seed: Seed = 0
+    timed: bool = True
+    """If not, the arms share the engine's caches and run side by side, and have no seconds."""
     judge_prompt: (
         Annotated[str, Field(max_length=MAX_QUESTION), AfterValidator(_names_the_answers)] | None
     ) = None

@@ -22,7 +22,7 @@ from ...schemas.benchmark import NAMED_ARMS, ArmFields, BenchmarkRequest
 from ..kind import Kind, identity
 from ..rows import Unwrapped, sound_rows, write_lines
 
-_ALIASES = ("auto", "paper")  # each comes to one of the other arms, so they run only by name
+_BY_NAME_ONLY = ("auto", "paper")  # each comes to much the same as one of the other arms
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +70,7 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
             roots=[root.resolve() for root in (folder, context.image_root) if root],
             judge=Judge(judge, request.judge_prompt or JUDGE_PROMPT) if judge else None,
             max_pixels=context.runtime.settings.max_pixels,
+            timed=request.timed,
         )
         models = {"model": identity(self._model.engine)}
         return models | ({"judge": identity(judge)} if judge else {})
@@ -86,7 +87,7 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
     def fold(self, records: Iterable[RootModel[Trial]]) -> RootModel[BenchmarkResult]:
         trials, output = Unwrapped(records), self.context.output
         sheet = Sheet(trials, [arm.name for arm in self._arms])
-        if not sheet.has("seconds"):
+        if not sheet.has("scored"):
             raise EngineError(
                 f"No question could be answered. The first error: {sheet.first_error}"
             )
@@ -107,7 +108,7 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
         allowed = {
             name: fields
             for name, fields in NAMED_ARMS.items()
-            if name not in _ALIASES and fields.to_arm(name, self._model).suits_its_model
+            if name not in _BY_NAME_ONLY and fields.to_arm(name, self._model).suits_its_model
         }
         return allowed or {"none": NAMED_ARMS["none"]}  # whose refusal will say what is wrong
 

@@ -119,6 +119,17 @@ def test_questions_are_timed_one_at_a_time(server, data):
     assert set(overlap) == {1}
 
 
+def test_untimed_arms_share_the_cache_and_get_the_same_scores_without_seconds(server, data):
+    with server(engine := ScriptedEngine(short_sighted)) as client:
+        untimed = finished(client, "benchmark", data, timed=False)
+        assert {call.decoding.cache_salt for call in engine.calls} == {None}
+        assert "s a question" not in str(content(client, untimed, "report.html"))
+        timed = finished(client, "benchmark", data)
+    assert untimed["result"]["arms"] == {
+        name: arm | {"seconds_per_question": None} for name, arm in timed["result"]["arms"].items()
+    }
+
+
 def test_random_boxes_differ_by_question_and_repeat_with_the_seed(server, data):
     def boxes(seed):
         job = finished(client, "benchmark", data, locators=["random"], seed=seed)
