@@ -12,12 +12,20 @@ from ..checkpoints import Checkpoint
 from ..engine import Message, Picture, pictures_in
 from ..errors import EngineUnavailable, InputError
 from ..families import TEXT_ONLY, Family
+from .views import View
 
 
 def load_processor(checkpoint: Checkpoint, family: Family) -> Any:
     """The checkpoint's processor or, for a model without eyes, its tokenizer."""
     loader = AutoTokenizer if family is TEXT_ONLY else AutoProcessor
     return loader.from_pretrained(checkpoint.folder, trust_remote_code=False)
+
+
+def tile_layout(processor: Any, view: View) -> list[int]:
+    """A view's close-ups and then itself, marked as the processor marks an image it has tiled."""
+    grid = {"rows": [[len(view.tiles)]], "cols": [[len(view.tiles[0])]]}
+    text = processor.replace_image_token(grid, 0)
+    return processor.tokenizer.encode(text, add_special_tokens=False)
 
 
 def context_exceeded(length: int, context: int) -> InputError:
@@ -30,7 +38,7 @@ def context_exceeded(length: int, context: int) -> InputError:
 
 class Prompter:
     def __init__(self, checkpoint: Checkpoint, family: Family) -> None:
-        processor = load_processor(checkpoint, family)
+        self._processor = processor = load_processor(checkpoint, family)
         self._name = checkpoint.name
         self._has_eyes = family is not TEXT_ONLY
         self._tokenizer = getattr(processor, "tokenizer", processor)
@@ -63,6 +71,14 @@ class Prompter:
             message = f"The model's chat template refuses these messages: {error}"
             raise InputError(message, param="messages") from error
         return ids if set(self._opening) <= set(ids) else self._opening + ids
+
+    @property
+    def image_token(self) -> int:
+        return self._tokenizer.convert_tokens_to_ids(self._processor.image_token)
+
+    def tile_layout(self, view: View) -> list[int]:
+        with self._lock:
+            return tile_layout(self._processor, view)
 
     def _content(self, message: Message) -> str | list[dict[str, str]]:
         if not self._has_eyes:

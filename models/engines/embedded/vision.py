@@ -12,6 +12,7 @@ from transformers.utils import ModelOutput
 
 from ...errors import InputError
 from ...families import Family
+from ..prompts import tile_layout
 from ..views import View
 
 
@@ -62,15 +63,9 @@ class Vision:
         return output
 
     def _lay_out(self, view: View) -> Encoded:
-        """Close-ups and then the small view, marked as the processor marks an image it has tiled.
-
-        Each is cached by itself, so the small view of pass 1 is not encoded again.
-        """
-        pieces = [self.encode(piece) for piece in view.pieces]
-        layout = {"rows": [[len(view.tiles)]], "cols": [[len(view.tiles[0])]]}
-        text = self._processor.replace_image_token(layout, 0)
-        ids = self._processor.tokenizer.encode(text, add_special_tokens=False)
-        return Encoded(ids, torch.cat([piece.features for piece in pieces]), [], None)
+        """Each piece is cached by itself, so the small view of pass 1 is not encoded again."""
+        features = torch.cat([self.encode(piece).features for piece in view.pieces])
+        return Encoded(tile_layout(self._processor, view), features, [], None)
 
     def _run_tower(self, view: View) -> Encoded:
         try:
