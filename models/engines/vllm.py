@@ -112,7 +112,8 @@ class VllmEngine:
         prompt, rank = await asyncio.to_thread(
             lambda: (self._prompt(messages, decoding), rank_for(messages, self._ranks))
         )
-        [prompt] = await self.llm.renderer.render_cmpl_async([prompt])
+        rendered: Any = await self.llm.renderer.render_cmpl_async([prompt])
+        [prompt] = rendered
         places = prompt.get("mm_placeholders", {}).get("image", ())
         text, tokens, count = "", (), 0
         await self._admit()  # again: a request that it took asleep would wait until it woke
