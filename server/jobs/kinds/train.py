@@ -19,8 +19,8 @@ from ....models.training.plan import Plan, Scored, Skipped, Stepped
 from ....pipelines.datasets import Question, questions
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice
-from ....pipelines.training.examination import Examination, Standings
 from ....pipelines.training.curriculum import write_samples
+from ....pipelines.training.examination import Examination, Standings
 from ....pipelines.training.portions import Portions
 from ....pipelines.visual_cot import Options, VisionModel
 from ....pipelines.visual_cot.probe import Calibration
