@@ -32,6 +32,7 @@ from .prompts import Prompter, context_exceeded
 from .ranks import rank_for
 from .views import View
 from .vllm_adapters import VllmAdapters, skeleton_of
+from .vllm_tiles import relaid, with_a_place_for_each_piece
 
 _DIED = "vLLM has died. Restart the server."
 
@@ -54,6 +55,7 @@ class VllmEngine:
         able = {
             Capability.REGEX: True,
             Capability.IMAGES: self.family is not TEXT_ONLY,
+            Capability.TILES: self.family.native_tiles,
             Capability.ADAPTERS: self._adapters is not None,
             Capability.SLEEP: arguments.enable_sleep_mode,
         }
@@ -109,11 +111,8 @@ class VllmEngine:
     ) -> AsyncGenerator[Delta | Completion]:
         await self._admit()
         adapter = await self._adapter(decoding)
-        prompt, rank = await asyncio.to_thread(
-            lambda: (self._prompt(messages, decoding), rank_for(messages, self._ranks))
-        )
-        rendered: Any = await self.llm.renderer.render_cmpl_async([prompt])
-        [prompt] = rendered
+        prompt = await self._rendered(messages, decoding)
+        rank = await asyncio.to_thread(rank_for, messages, self._ranks)
         places = prompt.get("mm_placeholders", {}).get("image", ())
         text, tokens, count = "", (), 0
         await self._admit()  # again: a request that it took asleep would wait until it woke
@@ -155,23 +154,32 @@ class VllmEngine:
             raise InputError(message, param="model", code="unsupported")
         return await self._adapters.request(decoding.adapter)
 
-    def _prompt(self, messages: Sequence[Message], decoding: Decoding) -> Any:
+    async def _rendered(self, messages: Sequence[Message], decoding: Decoding) -> Any:
+        prompt, views = await asyncio.to_thread(self._prompt, messages, decoding)
+        [rendered] = await self.llm.renderer.render_cmpl_async([prompt])
+        if not any(view.tiles for view in views):
+            return rendered
+        return await asyncio.to_thread(relaid, rendered, views, self._prompter)
+
+    def _prompt(self, messages: Sequence[Message], decoding: Decoding) -> tuple[Any, list[View]]:
         ids, tokenizer = self._prompter.token_ids(messages), self.llm.get_tokenizer()
         if len(ids) >= (context := self.llm.model_config.max_model_len):
             raise context_exceeded(len(ids), context)
         if self.family.name == "paligemma":  # vLLM writes its images and their <bos> itself
             ids = tokenizer.encode("") + ids[ids.index(tokenizer.bos_token_id) + 1 :]
+        views = [View.of(each, self.family, decoding.cache_salt) for each in pictures_in(messages)]
+        if any(view.tiles for view in views):
+            ids = with_a_place_for_each_piece(ids, self._prompter.image_token, views)
         prompt: dict[str, Any] = {"prompt_token_ids": ids}
         if decoding.cache_salt:
             prompt["cache_salt"] = decoding.cache_salt
-        views = [View.of(each, self.family, decoding.cache_salt) for each in pictures_in(messages)]
-        if views:
+        if pieces := [piece for view in views for piece in view.pieces]:
             # Processor options hold for a whole prompt: one picture in high detail tiles them all.
             detail = "high" if any(view.detail == "high" for view in views) else "low"
             prompt["mm_processor_kwargs"] = self.family.processor_options(detail)
-            prompt["multi_modal_data"] = {"image": [view.image for view in views]}
-            prompt["multi_modal_uuids"] = {"image": [view.key.hex() + detail for view in views]}
-        return prompt
+            prompt["multi_modal_data"] = {"image": [piece.image for piece in pieces]}
+            prompt["multi_modal_uuids"] = {"image": [piece.key.hex() + detail for piece in pieces]}
+        return prompt, views
 
 
 def _arguments(checkpoint: Checkpoint, spec: EngineSpec) -> AsyncEngineArgs:

@@ -3,12 +3,13 @@
 Each close-up goes in as an image of its own. Then the marks around them are rewritten.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from vllm.multimodal.inputs import PlaceholderRange
 
+from .prompts import Prompter
 from .views import View
 
 
@@ -19,10 +20,8 @@ def with_a_place_for_each_piece(
     return [each for each in ids for _ in range(next(counts) if each == image_token else 1)]
 
 
-def relaid(
-    prompt: Any, image_token: int, views: Sequence[View], layout: Callable[[View], list[int]]
-) -> Any:
-    """A rendered prompt, with the pieces of each tiled view marked as `layout` gives them."""
+def relaid(prompt: Any, views: Sequence[View], prompter: Prompter) -> Any:
+    """A rendered prompt, with the pieces of each tiled view marked as the model knows tiles."""
     old, places = prompt["prompt_token_ids"], iter(prompt["mm_placeholders"]["image"])
     ids, moved, end = [], [], 0
     for view in views:
@@ -33,8 +32,9 @@ def relaid(
             ids += old[own[0].offset : end]
             moved.append(replace(own[0], offset=start))
             continue
-        ids += layout(view)
+        ids += prompter.tile_layout(view)
         for place in own:
-            moved.append(PlaceholderRange(ids.index(image_token, start), place.get_num_embeds()))
-            start = moved[-1].offset + moved[-1].length
+            offset = ids.index(prompter.image_token, start)
+            moved.append(PlaceholderRange(offset, place.get_num_embeds()))
+            start = offset + moved[-1].length
     return prompt | {"prompt_token_ids": ids + old[end:], "mm_placeholders": {"image": moved}}

@@ -6,6 +6,7 @@ import re
 import httpx
 import openai
 import pytest
+from PIL import Image
 
 from support.chat import sign, three_turns, user
 from support.lora import trained_adapter
@@ -67,8 +68,9 @@ def answered(client, body):
         {"question": "Describe the picture.", "max_tokens": 16},
         {"question": "<image> What is the room number?<end_of_utterance>"},
         {"response_format": {"type": "regex", "regex": " ?[0-9]{2}"}},
+        {"box": [0, 440, 900, 560]},
     ],
-    ids=["plain", "longer", "control tokens", "regex"],
+    ids=["plain", "longer", "control tokens", "regex", "two tiles"],
 )
 def test_greedy_answers_for_a_given_box_equal_the_embedded_engines(vllm, embedded, change):
     ours, theirs = answered(embedded, ASK | change), answered(vllm, ASK | change)
@@ -96,16 +98,23 @@ def test_an_adapter_added_while_it_runs_answers_as_on_the_embedded_engine(
 def test_pass_2_and_later_questions_reuse_the_original(vllm, tower_log):
     body, before = ASK | {"image": as_url(sign().resize((880, 700)))}, tower_log.stat().st_size
 
-    # SmolVLM's written box is no use, but it makes a first pass whose prefix the second shares.
-    first = answered(vllm, body | {"box": None, "locator": "generate"})
+    # The paper's layout puts the crop last, so its second pass shares the first one's prefix.
+    first = answered(vllm, body | {"box": None, "preset": "paper", "max_tokens": 4})
     encoded = tower_log.stat().st_size - before
     later = answered(vllm, body)
 
-    assert "42" in first["answer"]
     assert first["usage"]["cached_tokens"] >= 64
     assert encoded == 1 + len(first["steps"])
-    assert later["usage"]["cached_tokens"] >= 64
+    assert "42" in later["answer"]
     assert tower_log.stat().st_size - before == encoded + 1  # only the new crop
+
+
+def test_search_finds_the_region(vllm):
+    page = Image.new("RGB", (500, 1000), "white")
+    page.paste(sign().resize((360, 280)), (70, 700))
+    reply = answered(vllm, ASK | {"image": as_url(page), "box": None, "locator": "search"})
+    assert "42" in reply["answer"]
+    assert reply["steps"][0]["region"][3] == 1000
 
 
 def test_other_pixels_of_the_same_size_are_another_image(vllm):
