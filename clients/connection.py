@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from .api.client import Client
-from .flags import given, settings_from
+from .flags import Command, given, server_flags, settings_from
+from .output import errors_as_json, json_flag
 
 
 @contextmanager
@@ -30,6 +31,21 @@ def connect(url: str | None, flags: dict[str, Any]) -> Iterator[Client]:
         # A retry would only load a model that has just failed to load.
         Client(url, api_key=key, timeout=None, max_retries=0, trust_env=False) as client,
     ):
+        yield client
+
+
+def group_flags(command: Command) -> Command:
+    """For a group of commands, such as `viscot jobs`, and for each of them."""
+    return json_flag(server_flags("data_dir")(command))
+
+
+@contextmanager
+def group_client(flags: dict[str, Any]) -> Iterator[Client]:
+    """The flags may stand before the subcommand or after it."""
+    before = click.get_current_context().find_object(dict) or {}
+    merged = flags | given(before) | given({k: v for k, v in flags.items() if v is not False})
+    flags["as_json"] = merged.pop("as_json")
+    with errors_as_json(flags["as_json"]), connect(merged.pop("url"), merged) as client:
         yield client
 
 

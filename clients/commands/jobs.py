@@ -1,7 +1,6 @@
 """viscot jobs"""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,42 +10,26 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from ...server.schemas.jobs import JobList
-from ..api.client import Client
 from ..api.job import Job
 from ..api.progress import progress_text
-from ..connection import connect
-from ..flags import Command, given, server_flags
+from ..connection import group_client, group_flags
 from ..jobs import follow
-from ..output import errors_as_json, json_flag, note, print_json, printable, warn
+from ..output import note, print_json, printable, warn
 
 _OUT = click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), help="A folder for its files."
 )
 
 
-def _common(command: Command) -> Command:
-    return json_flag(server_flags("data_dir")(command))
-
-
-@contextmanager
-def _client(flags: dict[str, Any]) -> Iterator[Client]:
-    """The flags may stand before the subcommand or after it."""
-    before = click.get_current_context().find_object(dict) or {}
-    merged = flags | given(before) | given({k: v for k, v in flags.items() if v is not False})
-    flags["as_json"] = merged.pop("as_json")
-    with errors_as_json(flags["as_json"]), connect(merged.pop("url"), merged) as client:
-        yield client
-
-
 @click.group(invoke_without_command=True)
-@_common
+@group_flags
 @click.pass_context
 def jobs(context: click.Context, **flags: Any) -> None:
     """List the jobs, newest first: a server's, or without --url those in the data folder."""
     if context.invoked_subcommand:
         context.obj = flags
         return
-    with _client(flags) as client:
+    with group_client(flags) as client:
         body = client.request("GET", "/v1/jobs", params={"limit": 1000})
     if flags["as_json"]:
         return print_json(body)
@@ -62,13 +45,13 @@ def jobs(context: click.Context, **flags: Any) -> None:
 
 
 def _subcommand(command: Callable[..., None]) -> click.Command:
-    return jobs.command()(click.argument("job_id", metavar="JOB")(_common(command)))
+    return jobs.command()(click.argument("job_id", metavar="JOB")(group_flags(command)))
 
 
 @_subcommand
 def show(job_id: str, **flags: Any) -> None:
     """Print a job's status, and its error or its files."""
-    with _client(flags) as client:
+    with group_client(flags) as client:
         _print(client.jobs.get(job_id), flags)
 
 
@@ -76,7 +59,7 @@ def show(job_id: str, **flags: Any) -> None:
 @_OUT
 def watch(job_id: str, out: Path | None, **flags: Any) -> None:
     """Follow a job to its end."""
-    with _client(flags) as client:
+    with group_client(flags) as client:
         _follow(client.jobs.get(job_id), out, flags)
 
 
@@ -84,7 +67,7 @@ def watch(job_id: str, out: Path | None, **flags: Any) -> None:
 @_OUT
 def resume(job_id: str, out: Path | None, **flags: Any) -> None:
     """Let a stopped job go on, and follow it. Without --url, it runs here."""
-    with _client(flags) as client:
+    with group_client(flags) as client:
         _follow(client.jobs.get(job_id).resume(), out, flags)
 
 
@@ -92,7 +75,7 @@ def resume(job_id: str, out: Path | None, **flags: Any) -> None:
 @_OUT
 def download(job_id: str, out: Path | None, **flags: Any) -> None:
     """Save the files of a job that has succeeded, by default in this folder."""
-    with _client(flags) as client:
+    with group_client(flags) as client:
         job = client.jobs.get(job_id)
         _save(job, out or Path())
         if flags["as_json"]:
@@ -102,14 +85,14 @@ def download(job_id: str, out: Path | None, **flags: Any) -> None:
 @_subcommand
 def cancel(job_id: str, **flags: Any) -> None:
     """Stop a job, and keep its finished items."""
-    with _client(flags) as client:
+    with group_client(flags) as client:
         _print(client.jobs.get(job_id).cancel(), flags)
 
 
 @_subcommand
 def delete(job_id: str, **flags: Any) -> None:
     """Stop a job, and remove it with its results."""
-    with _client(flags) as client:
+    with group_client(flags) as client:
         deleted = client.jobs.get(job_id).delete()
     if flags["as_json"]:
         return print_json(deleted.model_dump())

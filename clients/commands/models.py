@@ -9,12 +9,12 @@ from rich.console import Console
 from rich.table import Table
 
 from ...server.schemas.models import ModelList
+from ..connection import group_client, group_flags
 from ..output import check_writable, note, print_json, printable, warn
-from .jobs import _client, _common
 
 
 @click.group(invoke_without_command=True)
-@_common
+@group_flags
 @click.pass_context
 def models(context: click.Context, **flags: Any) -> None:
     """List the trained models: a server's, or without --url those in the data folder."""
@@ -24,10 +24,10 @@ def models(context: click.Context, **flags: Any) -> None:
 
 
 @models.command("list")
-@_common
+@group_flags
 def list_(**flags: Any) -> None:
     """The same as without a command. Oldest first."""
-    with _client(flags) as client:
+    with group_client(flags) as client:
         cards = client.models.list(trained=True)
     if flags["as_json"]:
         return print_json(ModelList(data=cards).model_dump())
@@ -48,22 +48,22 @@ def list_(**flags: Any) -> None:
 @click.option(
     "--out", type=click.Path(path_type=Path), help="A folder, or a zip's name. By default NAME.zip."
 )
-@_common
+@group_flags
 def download(name: str, out: Path | None, **flags: Any) -> None:
     """Save a model as a zip of a folder that PEFT or transformers loads."""
     out = out or Path()
     target = out if out.suffix.lower() == ".zip" else out / f"{Path(name).name}.zip"
     check_writable(target.parent)
-    with _client(flags) as client:
+    with group_client(flags) as client:
         note(f"Wrote {client.models.download(name, target)}.")
 
 
 @models.command()
 @click.argument("name")
-@_common
+@group_flags
 def delete(name: str, **flags: Any) -> None:
     """Remove a model. Those that were made from it go on working."""
-    with _client(flags) as client:
+    with group_client(flags) as client:
         deleted = client.models.delete(name)
     if flags["as_json"]:
         return print_json(deleted.model_dump())
