@@ -22,6 +22,7 @@ from ..datasets import Question
 from ..events import result_of
 from ..images import MAX_PIXELS, read_image
 from ..visual_cot import Answer, Location, Options, Step
+from ..visual_cot.zooms import SKIPPED
 from . import scores
 from .arms import Arm, wants_answer
 from .attempts import Attempt
@@ -164,9 +165,9 @@ class Bench:
         if isinstance(result, Location):
             return _with_box(outcome, result.step, question.box)
         outcome = _with_answer(outcome, result, question.answers)
-        if arm.locator == "none":
+        if arm.locator == "none" or SKIPPED in outcome.warnings:
             return outcome
-        return _with_box(outcome, result.steps[-1] if result.steps else None, question.box)
+        return _with_box(outcome, result.steps[0] if result.steps else None, question.box)
 
 
 async def _run(arm: Arm, question: Question, image: Image, options: Options) -> Answer | Location:

@@ -20,8 +20,9 @@ RIVAL = 0.7  # a place that weighs this much against the best is shown with it
 WHOLE = 1.1  # an image that is reduced by no more to fit its view has no more pixels to give
 SHRUNK = 1.4  # a crop that is reduced by more is worth a closer look
 
-_SURE = Notice("zoom_skipped", "The model was sure at the first look, so there was no zoom.")
-_SEEN = Notice("zoom_skipped", "The image has no more pixels to give, so there was no zoom.")
+SKIPPED = "zoom_skipped"
+_SURE = Notice(SKIPPED, "The model was sure at the first look, so there was no zoom.")
+_SEEN = Notice(SKIPPED, "The image has no more pixels to give, so there was no zoom.")
 
 
 class Zooms:
