@@ -87,6 +87,7 @@ async def load(running: Server, cases: list[Case], callers: int, requests: int) 
             try:
                 answer = await ask(client, case, stream=turn % 2 == 1)
             except (httpx.HTTPError, KeyError) as error:
+                click.echo(f"  request {turn}: {error!r}", err=True)
                 timed_out = isinstance(error, httpx.TimeoutException)
                 tally.outcomes["timed out" if timed_out else "failed"] += 1
                 continue

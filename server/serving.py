@@ -31,11 +31,16 @@ class DrainingServer(uvicorn.Server):
     def __init__(self, runtime: Runtime) -> None:
         settings = runtime.settings
         self._traffic, self._seconds = runtime.traffic, settings.drain_seconds
-        app = create_app(runtime)
-        # uvicorn's own access log would show paths and queries.
-        super().__init__(
-            uvicorn.Config(app, settings.host, settings.port, log_config=None, access_log=False)
+        config = uvicorn.Config(
+            create_app(runtime),
+            settings.host,
+            settings.port,
+            log_config=None,
+            access_log=False,  # it would show paths and queries
+            # Past the idle time of clients and proxies, or they reuse a connection as it closes.
+            timeout_keep_alive=120,
         )
+        super().__init__(config)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         deadline = time.monotonic() + self._seconds

@@ -8,7 +8,7 @@ import pytest
 
 from support.infilling import infilling_runtime
 from support.pictures import as_url, encoded, noise
-from support.serving import serving
+from support.serving import loaded, serving
 from viscot.models.errors import InputError
 from viscot.server import sources
 from viscot.server.slots import Slot
@@ -28,6 +28,7 @@ SOUND = {
 CONFIG = {
     "seed": 0,
     "max-redirects": 0,
+    "request-timeout": 300,
     "checks": {"enabled": False},  # a 503 is an answer; the test looks for 500s itself
     "generation": {"max-examples": 10, "database": "none", "no-shrink": True},
     "phases": {"stateful": {"enabled": False}},
@@ -55,6 +56,7 @@ def client(tmp_path, monkeypatch):
     (labelled / "questions.jsonl").write_text(row)
     limits = {"max_infill_steps": 8, "max_infill_images": 32}
     runtime = infilling_runtime(tmp_path / "data", data_root=[labelled.parent], **limits)
+    runtime.infilling.writer = loaded(None)  # the served model writes
     resolve = socket.getaddrinfo
     monkeypatch.setattr(sources, "download", download)
     monkeypatch.setattr(Slot, "_run", refusing)
@@ -84,8 +86,8 @@ def test_no_request_that_schemathesis_makes_up_is_a_500(client, caplog, request)
     import schemathesis
     from schemathesis.engine import events, from_schema
 
-    config = schemathesis.Config.from_dict(CONFIG)
-    schema = schemathesis.openapi.from_url(f"{client.base_url}/openapi.json", config=config)
+    config = schemathesis.Config.from_dict(CONFIG | {"base-url": str(client.base_url)})
+    schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json(), config=config)
     statuses, faults, chance = Counter(), [], random.Random(0)
     request.addfinalizer(schemathesis.hooks.unregister_all)
 
