@@ -6,7 +6,9 @@ import { duration, number } from "../common/words.js";
 const TITLES = { n: "Scored", anls: "ANLS", seconds_per_question: "Time" };
 const ARM_COLUMNS = ["judge", "anls", "contains", "box_accuracy", "seconds_per_question", "n"];
 const BOX_COLUMNS = ["hit_rate", "box_accuracy", "n"];
-const SCORES = ["judge", "anls", "contains", "box_accuracy", "hit_rate"]; // even when they are whole
+const INFILL_SCORES = ["nearness", "consistency", "novelty", "copy_rate"];
+// These keep their decimals even when they are whole.
+const SCORES = ["judge", "anls", "contains", "box_accuracy", "hit_rate", ...INFILL_SCORES];
 
 const isNumber = (value) => typeof value === "number";
 
