@@ -241,4 +241,6 @@ class SampleReply(Reply):
     crop: str
     """A PNG data URL at the original resolution."""
     image: SizeBody
+    pages: int
+    """How many the file has."""
     warnings: list[WarningBody]

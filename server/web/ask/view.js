@@ -19,8 +19,8 @@ export function receive([file]) {
   if (file) open(file);
 }
 
-function open(file, page, pages) {
-  const opening = (latestOpening = openPicture(file, page, pages));
+function open(file, page) {
+  const opening = (latestOpening = openPicture(file, page));
   return reporting($("ask-trouble"), async () => {
     fill($("ask-trouble"), h("p.notice.working", { role: "status" }, `Opening ${file.name}…`));
     const opened = await opening;
@@ -130,7 +130,7 @@ $("pick-image").addEventListener("click", choose);
 $("change-image").addEventListener("click", choose);
 $("example-image").addEventListener("click", () => reporting($("ask-trouble"), openExample));
 $("page").addEventListener("change", ({ target }) => {
-  if (target.reportValidity()) open(picture.file, target.valueAsNumber, picture.pages);
+  if (target.reportValidity()) open(picture.file, target.valueAsNumber);
 });
 $("model").addEventListener("change", ({ target }) => {
   fill($("other-model"), "Questions now go to ", h("strong", target.value), ".").hidden =

@@ -12,7 +12,7 @@ const EVERYTHING = [0, 0, 1e7, 1e7];
  * Browsers can't show a PDF or TIFF, and disagree on turning a PNG or WebP, so the server draws
  * all but JPEGs. Those would come back many times as large, and every browser turns them.
  */
-export async function openPicture(file, page = null, pages = 1) {
+export async function openPicture(file, page = null) {
   if (!file.size) throw new Error(`${file.name} is empty.`);
   const source = await dataUrl(file);
   const sample = (box) =>
@@ -21,14 +21,13 @@ export async function openPicture(file, page = null, pages = 1) {
     });
 
   const own = source.includes(";base64,/9j/") ? await decoded(source) : null;
-  const { image, crop, warnings } = await sample(own ? [0, 0, 1, 1] : EVERYTHING);
+  const { image, crop, pages } = await sample(own ? [0, 0, 1, 1] : EVERYTHING);
   let url = crop;
   if (own) {
     const agrees = own.naturalWidth === image.width && own.naturalHeight === image.height;
     url = agrees ? source : (await sample(EVERYTHING)).crop;
   }
-  const several = warnings.find(({ code }) => code === "first_page_only");
-  if (several) [page, pages] = [1, Number(several.message.match(/\d+/))];
+  if (pages > 1) page ??= 1;
   return { file, source, url, page, pages, ...image };
 }
 
