@@ -3,7 +3,7 @@
 import math
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self
@@ -40,9 +40,16 @@ class Picture:
     detail: Detail = "low"
     padded: bool = False  # centre the small view in a square, even if its family wouldn't
     tiles: tuple[tuple[Image, ...], ...] = ()  # rows of close-ups, shown with the small view
+    # The last view of each kind, and what it was made from. `replace` hands it on to the next pass.
+    _views: dict[object, tuple[Image, Image]] = field(default_factory=dict, repr=False)
 
     def view(self, family: Family) -> Image:
-        return family.view(self.image, self.detail, self.padded)
+        kind = family.fit, family.tile, family.cell, self.detail, self.padded
+        source, view = self._views.get(kind, (None, self.image))
+        if source is not self.image:
+            view = family.view(self.image, self.detail, self.padded)
+            self._views[kind] = self.image, view
+        return view
 
 
 @dataclass(frozen=True)

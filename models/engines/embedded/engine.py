@@ -26,7 +26,7 @@ class EmbeddedEngine:
             capabilities.add(Capability.IMAGES)
             if self.family is not UNLISTED:  # attention means little without the tokens' grid
                 capabilities |= {Capability.ATTENTION, Capability.FEATURES}
-        if self.family.name == "smolvlm":
+        if self.family.native_tiles:
             capabilities.add(Capability.TILES)
         self.capabilities = frozenset(capabilities)
         self.model = load_model(checkpoint, self.family, spec.device, spec.dtype, spec.int8)
