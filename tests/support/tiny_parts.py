@@ -32,8 +32,9 @@ def write_parts(folder):
 
 
 def drawn(colour):
-    image = Image.new("RGB", (600, 400), "white")
-    image.paste(colour, PLACES[colour])
+    """All in its colour but the mark: a random tower can hardly tell white pages apart."""
+    image = Image.new("RGB", (600, 400), colour)
+    image.paste("white", PLACES[colour])
     return image
 
 

@@ -77,7 +77,7 @@ def test_two_joined_models_overfit_through_both_stages_and_are_served(server, ro
             preset="paper",
             caption_epochs=10,
             epochs=200,
-            learning_rate=5e-3,
+            learning_rate=3e-3,
             checkpoint_steps=1000,
         )
         losses = [(each["stage"], each["loss"]) for each in metrics_of(client, job)]
