@@ -1,6 +1,6 @@
 """What one JPEG costs the server, in CPU time and memory, from a snapshot to a large scan.
 
-    python benchmarks/large_images.py           # a scripted engine: HTTP, decoding and the crop
+    python benchmarks/large_images.py           # all but the model: HTTP, decoding, cuts, resizes
     python benchmarks/large_images.py --real --megapixels 100    # with the real model
 
 A turned JPEG is stored on its side with an EXIF orientation, as phones do.

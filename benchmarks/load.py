@@ -146,7 +146,7 @@ def main(real: bool, callers: int | None, requests: int | None, pass_seconds: fl
     numbers = random.Random(0).sample(range(1000, 10_000), requests if real else 2 * callers)
     cases, faults = [drawn(number) for number in numbers], 0
     if not real:
-        with server(real=False) as running:
+        with server(real=False, pass_seconds=0) as running:
             asyncio.run(learn_answers(running, cases))
     for limit, count in (
         (2 * callers, requests),

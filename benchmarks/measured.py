@@ -18,12 +18,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.scripted import BOX, Call, ScriptedEngine
 from viscot.clients.cli import main
-from viscot.models.engine import Completion, Decoding, Delta, Message
+from viscot.models.engine import Capability, Completion, Decoding, Delta, Message, pictures_in
+from viscot.models.engines.views import View
+from viscot.models.families import family_of
 from viscot.server import runtime
 
 
@@ -47,8 +50,11 @@ class Server:
 
 
 @contextmanager
-def server(*flags: str, real: bool, pass_seconds: float = 0) -> Iterator[Server]:
-    """Ready to answer. The `real` model is the default one, or that which VISCOT_MODEL names."""
+def server(*flags: str, real: bool, pass_seconds: float | None = None) -> Iterator[Server]:
+    """Ready to answer. The `real` model is the default one, or that which VISCOT_MODEL names.
+
+    Any other is a `TimedEngine` of those `pass_seconds`, or without them a `ViewingEngine`.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         command = [sys.executable, __file__, "real" if real else str(pass_seconds), "serve"]
         command += ["--port", "0", "--data-dir", scratch, *flags]
@@ -96,7 +102,31 @@ class TimedEngine(ScriptedEngine):
             yield output
 
 
+class ViewingEngine(ScriptedEngine):
+    """SmolVLM without the model: it resizes and hashes every picture, as a local engine does."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            lambda call: "9.00",
+            family=family_of({"model_type": "idefics3"}),
+            capabilities=(Capability.IMAGES, Capability.ATTENTION, Capability.TILES),
+            attention=np.eye(8)[3, :, None] * np.eye(8)[3],
+            logprob=lambda call: -1,
+        )
+        self.calls = deque(maxlen=0)
+
+    async def generate(
+        self, messages: Sequence[Message], decoding: Decoding
+    ) -> AsyncGenerator[Delta | Completion]:
+        for picture in pictures_in(messages):
+            await asyncio.to_thread(View.of, picture, self.family, None)
+        async for output in super().generate(messages, decoding):
+            yield output
+
+
 if __name__ == "__main__":
-    if (engine := sys.argv.pop(1)) != "real":
+    if (engine := sys.argv.pop(1)) == "None":
+        runtime.load_engine = lambda spec: ViewingEngine()
+    elif engine != "real":
         runtime.load_engine = lambda spec: TimedEngine(float(engine))
     main()

@@ -34,6 +34,18 @@ def connect(url: str | None, flags: dict[str, Any]) -> Iterator[Client]:
         yield client
 
 
+def requested_model(url: str | None, flags: dict[str, Any]) -> str | None:
+    """What a request should name. A trained model's name in `flags` is replaced by its base's."""
+    if url or not flags["model"]:
+        return flags["model"]
+    from ..server.catalog import Catalog
+
+    if not (entry := Catalog(settings_from(flags).data_dir / "models").find(flags["model"])):
+        return None
+    name, flags["model"] = flags["model"], entry.manifest.base
+    return name
+
+
 def group_flags(command: Command) -> Command:
     """For a group of commands, such as `viscot jobs`, and for each of them."""
     return json_flag(server_flags("data_dir")(command))

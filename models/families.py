@@ -112,7 +112,7 @@ _BY_MODEL_TYPE = {
 # By family, layers and hidden size. Chosen on receipts, these carry over to photos.
 _LOCATING_HEADS = {("smolvlm", 30, 576): ((21, 8), (23, 2), (22, 4), (18, 7))}
 # By family, hidden size and patch size. SmolVLM-256M and -500M have this one.
-_INT8_TOWERS = {("smolvlm", 768, 16)}
+_INT8_TOWERS = [("smolvlm", 768, 16)]
 
 
 def family_of(config: Mapping[str, Any]) -> Family:

@@ -59,8 +59,8 @@ class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
     dtype: Literal["float32", "float16", "bfloat16"] | None = None
     """By default float32 on a CPU, and the checkpoint's own on a GPU."""
     int8: bool = True
-    """On a CPU, run SmolVLM's matrix products in 8-bit integers. Giving a dtype turns this off."""
-    cache_mb: int = Field(1024, ge=0)
+    """On a CPU, run SmolVLM's vision tower in 8-bit integers. Giving a dtype turns this off."""
+    cache_mb: int = Field(512, ge=0)
     """The transformers engine's room for image features and prompt prefixes."""
     vllm_args: dict[str, Any] = {}
     """Arguments for vLLM's engine, as JSON: {"max_model_len": 4096}."""

@@ -13,7 +13,7 @@ from ...server.schemas.answer import StepBody, TokenBody
 from ...server.schemas.common import WarningBody
 from ..api.client import AnswerEvent
 from ..api.results import Answer
-from ..connection import connect
+from ..connection import connect, requested_model
 from ..flags import server_flags
 from ..output import errors_as_json, json_flag, note, print_json, printable, warn
 
@@ -63,7 +63,7 @@ def ask(
         raise click.UsageError("--save would overwrite the image.")
     fields = ("locator", "box", "page", "detail", "preset", "reasoning")
     options: dict[str, Any] = {name: flags.pop(name) for name in fields}
-    options |= {"model": flags["model"] if url else None, "include": ["overlay"] if save else []}
+    options |= {"model": requested_model(url, flags), "include": ["overlay"] if save else []}
     with errors_as_json(as_json), connect(url, flags) as client:
         for event in client.stream_answer(image, question, **options):
             if not as_json:

@@ -7,6 +7,7 @@ from typing import Any, get_args
 import click
 
 from ...pipelines.visual_cot import LocatorName
+from ..connection import requested_model
 from ..flags import given, server_flags
 from ..jobs import finished_job
 from ..output import errors_as_json, json_flag, note, print_json
@@ -55,7 +56,7 @@ def batch(folder: str, out: Path, as_json: bool, url: str | None, **flags: Any) 
     """
     fields = ("questions", "locator", "page", "detail", "preset", "max_tokens")
     request = {name: flags.pop(name) for name in fields}
-    request |= {"kind": "answer", "model": flags["model"] if url else None}
+    request |= {"kind": "answer", "model": requested_model(url, flags)}
     with errors_as_json(as_json), finished_job(url, flags, given(request), folder) as job:
         job.download(f"answers{out.suffix.lower()}", out)
         if as_json:

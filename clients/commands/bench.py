@@ -9,6 +9,7 @@ import click
 from ...pipelines.datasets import questions, stories
 from ...pipelines.infilling.request import ImageSource
 from ...server.schemas.benchmark import NAMED_ARMS
+from ..connection import requested_model
 from ..flags import given, server_flags, settings_from
 from ..gathering import gathered
 from ..jobs import finished_job
@@ -107,8 +108,8 @@ def bench(
     If it is interrupted, run it again: it goes on where it stopped.
     """
     request = _request(flags, infill)
-    if url and flags["model"] and not infill:
-        request["model"] = flags["model"]
+    if not infill and (model := requested_model(url, flags)):
+        request["model"] = model
     out = out or unused_folder(f"{Path(data[0]).resolve().stem}-bench")
     check_writable(out)
     reader, scratch = stories if infill else questions, settings_from(flags).data_dir

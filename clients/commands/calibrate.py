@@ -8,6 +8,7 @@ from rich import box
 from rich.table import Table
 
 from ...pipelines.datasets import questions
+from ..connection import requested_model
 from ..flags import given, server_flags, settings_from
 from ..gathering import gathered
 from ..jobs import finished_job
@@ -49,7 +50,7 @@ def calibrate(
     If it is interrupted, run it again: it goes on where it stopped.
     """
     fields = {name: flags.pop(name) for name in ("name", "limit", "skip_bad")}
-    model = base or (flags["model"] if url else None)
+    model = base or requested_model(url, flags)
     request = given(fields | {"kind": "calibrate", "model": model})
     with (
         errors_as_json(as_json),

@@ -7,6 +7,7 @@ import click
 
 from ...pipelines.datasets import questions
 from ...server.schemas.train import TrainRequest
+from ..connection import requested_model
 from ..flags import given, server_flags, settings_from
 from ..gathering import gathered
 from ..jobs import finished_job
@@ -53,8 +54,8 @@ def train(
     checkpoint.
     """
     request = given({name: flags.pop(name) for name in _OWN}) | {"kind": "train"}
-    if url and flags["model"]:
-        request["model"] = flags["model"]
+    if model := requested_model(url, flags):
+        request["model"] = model
     if (captions := Path(request.get("captions", "")).expanduser()).is_file():
         request["captions"] = captions.resolve().name
         if all(Path(name).expanduser().is_file() for name in data):  # a folder holds it already

@@ -32,7 +32,7 @@ class EngineSpec:
     device: str | None = None
     dtype: str | None = None
     int8: bool = True  # transformers, on a CPU: for the models on which it was measured
-    cache_bytes: int = 1 << 30
+    cache_bytes: int = 512 << 20
     vllm_args: Mapping[str, Any] = field(default_factory=dict)
     # openai
     url: str | None = None

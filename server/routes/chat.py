@@ -12,7 +12,7 @@ from ...models.errors import InputError
 from ...pipelines.events import Notice, result_of
 from ...pipelines.images import Page
 from ...pipelines.visual_cot import Answer, Step, VisionModel, converse
-from ..replies import Named, reply
+from ..replies import Named, account, reply
 from ..runtime import CurrentRuntime, Runtime
 from ..schemas.answer import StepBody, overlay_url
 from ..schemas.chat import DIRECT, ChatRequest, TextPart
@@ -135,6 +135,7 @@ class _Chat:
             message = "There are no log-probabilities for this reply: the engine gave none."
             raise InputError(message, param="logprobs", code="unsupported_parameter")
         self._usage += answer.usage
+        account(answer)
 
     def _logprobs(self, tokens: Sequence[Token]) -> Logprobs | None:
         return Logprobs.of(tokens) if self._body.logprobs else None
