@@ -48,8 +48,10 @@ class TrainedModels:
             model = replace(model, writes_boxes=manifest.writes_boxes)
         if entry.calibration:
             calibration = await asyncio.to_thread(_calibration, entry.calibration)
-            if model.can(Capability.ATTENTION) or calibration.locator == "generate":
+            if model.can(Capability.ATTENTION) or calibration.locator in ("generate", "search"):
                 model = replace(model, calibration=calibration)
+            elif calibration.locator:  # its written boxes lost to that, so they don't stand in
+                model = replace(model, calibration=Calibration(locator="search"))
         engine = AdaptedEngine(
             model.engine, entry.name, revision=manifest.job, adapter=entry.adapter, lease=lease
         )

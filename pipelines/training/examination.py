@@ -72,6 +72,8 @@ class Examination:
             calibration, boxes = await self._contest(model, known, unseen) or (otherwise, {})
         if known and unseen and model.writes_boxes and not boxes:
             boxes = await self._written_boxes(model, known, unseen)
+            if boxes and boxes["generate"].hit_rate > boxes[BASELINE].hit_rate:
+                calibration = replace(otherwise, locator="generate")
         if boxes:
             self._warn_of(boxes)
         model = replace(model, calibration=calibration)

@@ -56,7 +56,7 @@ def _by_image(questions: Iterable[Question], seed: int) -> list[list[Question]]:
     """Shuffled, so that a cap takes from every part of the data."""
     by_image = defaultdict[tuple[Path, int | None], list[Question]](list)
     for question in questions:
-        by_image[question.image, question.page].append(question)
+        by_image[question.image, question.page or 1].append(question)
     groups = list(by_image.values())
     random.Random(seed).shuffle(groups)
     return groups

@@ -1,6 +1,5 @@
 """From a labelled question to what the model is taught, by the code that serves it."""
 
-import math
 import random
 from collections.abc import AsyncIterator
 from dataclasses import replace
@@ -15,11 +14,12 @@ from ..evaluation.seeds import seed_for
 from ..visual_cot import Options, VisionModel
 from ..visual_cot.conversation import Conversation
 from ..visual_cot.finding import Found
-from ..visual_cot.focus import STRIDE, context_size, windows
+from ..visual_cot.focus import contexts
 from ..visual_cot.run import Run
 from ..visual_cot.zooms import cut
 
 JITTER = 0.03  # of the image's sides: how far off a written box is taken to be
+DRAFTED = 3  # for a model that locates by a draft, one first pass in so many is that draft
 
 
 def caption_sample(model: VisionModel, caption: Question, image: Image) -> Sample:
@@ -45,8 +45,11 @@ class Lessons:
         answers = question.answers[:1] if question.kind == "question" else ()
         reply = [Message.assistant(answer) for answer in answers]
         if box is None:  # the dashed box of the paper's Figure 3 is left out
-            _, conversation = _asked(model, Options(locator="none"), question, self._image)
-            yield [*conversation.with_crops(model, [], brief=True), *reply]
+            yield [*self._one_look(question), *reply]
+            return
+        if reply and not model.writes_boxes and seed_for(self._seed, question.id) % DRAFTED == 0:
+            yield [*self._one_look(question), *reply]  # or its drafts would turn into boxes
+            yield [*await self._second_pass(question, box), *reply]
             return
         writer = replace(model, writes_boxes=True)
         run, conversation = _asked(writer, Options(locator="generate"), question, self._image)
@@ -60,6 +63,10 @@ class Lessons:
             yield [*conversation.asking(request), *turns, *reply]
         if reply and not is_four_turn:
             yield [*await self._second_pass(question, box), *reply]
+
+    def _one_look(self, question: Question) -> list[Message]:
+        _, conversation = _asked(self._model, Options(locator="none"), question, self._image)
+        return conversation.with_crops(self._model, [], brief=True)
 
     def _first_passes(
         self, question: Question, conversation: Conversation, box: Box
@@ -90,10 +97,8 @@ class Lessons:
 
     def _window(self, box: Box, draw: random.Random) -> Box | None:
         """One that a coarse locator shows. A used one is encoded already."""
-        size = self._image.size
-        shape, step = context_size(size, self._model.dialect.least_crop), STRIDE * max(size)
-        stride = math.ceil(step), math.ceil(step)
-        holding = [each for each in windows(size, shape, stride) if each.holds(box)]
+        windows = contexts(self._image.size, self._model.dialect.least_crop)
+        holding = [each for each in windows if each.holds(box)]
         if not holding:
             return None
         window = draw.choice([each for each in holding if each in self._shown] or holding)

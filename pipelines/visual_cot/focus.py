@@ -41,6 +41,12 @@ def windows(size: Size, window: Size, stride: Size) -> list[Box]:
     return [Box(x, y, x + window[0], y + window[1]) for y in tops for x in lefts]
 
 
+def contexts(size: Size, least: int) -> list[Box]:
+    """Every window that a map can lead to."""
+    step = max(round(STRIDE * max(size)), 1)
+    return windows(size, context_size(size, least), (step, step))
+
+
 def foci(weights: Array, size: Size, least: int, *, padded: bool) -> Iterator[Focus]:
     """The places that a [rows, columns] map points to, best first, until all have been shown."""
     grid = weights.shape[1], weights.shape[0]
@@ -56,8 +62,7 @@ def foci(weights: Array, size: Size, least: int, *, padded: bool) -> Iterator[Fo
         yield Focus(Box(0, 0, *size), Box(0, 0, *size), 1.0)
         return
     fine /= fine.sum()
-    step = max(round(STRIDE * max(size)), 1)
-    candidates = windows(size, context_size(size, least), (step, step))
+    candidates = contexts(size, least)
     cell = extent.width / grid[0], extent.height / grid[1]
     while candidates:
         # The root favours a window over a broad patch of attention to one over a lone spike.

@@ -18,7 +18,7 @@ from .search import search
 
 BOX_TOKENS = 128
 REASONING_TOKENS = 512
-MOST_PLACES = 16
+SPARE_PLACES = 2  # the windows come in order of breadth, so the best rival may not be the next
 
 
 async def generate(run: Run, query: Query) -> list[Found] | Notice:
@@ -70,9 +70,8 @@ async def _draft(run: Run, query: Query, watched: Callable[[Decoding], Decoding]
 def _places(run: Run, query: Query, draft: Completion, weights: Array) -> list[Found]:
     model, text = run.model, draft.text.strip()
     padded = model.engine.family.fit == "pad"
-    peaks = list(
-        islice(foci(weights, query.size, model.dialect.least_crop, padded=padded), MOST_PLACES)
-    )
+    wanted = (run.options.max_zooms or 1) + SPARE_PLACES
+    peaks = list(islice(foci(weights, query.size, model.dialect.least_crop, padded=padded), wanted))
     thought = text if run.options.reasoning else None
     return [Found(p.box, text, thought, p.context, p.share / peaks[0].share, draft) for p in peaks]
 

@@ -6,6 +6,7 @@ from ...models.engine import Capability, Engine
 from ...models.families import Size
 from .dialects import DIALECTS, VISCOT, Dialect
 from .dialects.dialect import BRIEF
+from .dialects.frames import Frame
 from .probe import Calibration
 
 _WRITE_NO_BOXES = {"smolvlm"}  # asked for one, they answer the question instead
@@ -24,8 +25,13 @@ class VisionModel:
         """Naming a dialect vouches that the model speaks it."""
         family = engine.family
         if dialect is None and family.name in _WRITE_NO_BOXES:
+            # Training can teach it boxes. They are then on the small view that it has anyway.
             untrained = replace(
-                VISCOT, least_crop=family.tile, brief_question=BRIEF, crop_turn=None
+                VISCOT,
+                frame=Frame(span=1),
+                least_crop=family.tile,
+                brief_question=BRIEF,
+                crop_turn=None,
             )
             return cls(engine, untrained, writes_boxes=False, rambles=True)
         return cls(engine, DIALECTS.get(dialect or family.name, VISCOT), writes_boxes=True)

@@ -1,5 +1,6 @@
 """The paper's Figure 3: locate, sample, and answer from the image and its crop."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 
@@ -35,27 +36,13 @@ async def answer(
             (steps if isinstance(event, Step) else warnings).append(event)
             yield event
 
-    while True:
-        is_last = not any(zoom.can_go_on for zoom in zooms)
-        held: list[Delta] = []  # an answer that may yet be replaced is not streamed
-        turns = conversation.with_crops(run.model, steps, options.brief)
-        with run.timing("answer"):
-            outputs = trimmed(model.engine.generate(turns, run.answer_decoding), options)
-            async with aclosing(outputs):
-                while not isinstance(reply := await anext(outputs), Completion):
-                    if is_last:
-                        yield reply
-                    else:
-                        held.append(reply)
-        run.usage += reply.usage
-        if is_last or not _is_unsure(reply) or not (more := await _further(zooms)):
-            break
-        steps += more
-        for step in more:
-            yield step
-
-    for delta in held:
-        yield delta
+    may_zoom_again = any(zoom.can_go_on for zoom in zooms)
+    shown = run, conversation, tuple(steps)
+    async with aclosing(_surest(*shown, zooms) if may_zoom_again else _reply(*shown)) as outputs:
+        while not isinstance(reply := await anext(outputs), Completion):
+            if isinstance(reply, Step):
+                steps.append(reply)
+            yield reply
     if reply.finish_reason == "length" and options.brief:
         warnings.append(Notice("answer_cut_short", "The answer ran into `max_tokens`."))
         yield warnings[-1]
@@ -90,12 +77,43 @@ async def locate(
     return Location(outcome, (), run.usage, run.timings)
 
 
-def _is_unsure(reply: Completion) -> bool:
-    return reply.confidence is not None and reply.confidence < SURE_ANSWER
+async def _reply(
+    run: Run, conversation: Conversation, steps: Sequence[Step]
+) -> AsyncGenerator[Delta | Completion]:
+    """Pass 2."""
+    model, options = run.model, run.options
+    with run.timing("answer"):
+        turns = await asyncio.to_thread(conversation.with_crops, model, steps, options.brief)
+        outputs = trimmed(model.engine.generate(turns, run.answer_decoding), options)
+        async with aclosing(outputs):
+            while not isinstance(reply := await anext(outputs), Completion):
+                yield reply
+    run.usage += reply.usage
+    yield reply
 
 
-async def _further(zooms: Sequence[Zooms]) -> list[Step]:
-    return [step for zoom in zooms if zoom.can_go_on and (step := await zoom.another())]
+async def _surest(
+    run: Run, conversation: Conversation, steps: Sequence[Step], zooms: Sequence[Zooms]
+) -> AsyncGenerator[Step | Delta | Completion]:
+    """Zoom again while the answer is unsure. One that may yet be replaced is not streamed."""
+    held = [output async for output in _reply(run, conversation, steps)]
+    while _is_unsure(held[-1]):
+        more = [step for zoom in zooms if zoom.can_go_on and (step := await zoom.another())]
+        if not more:
+            break
+        steps = [*steps, *more]
+        try:
+            held = [output async for output in _reply(run, conversation, steps)]
+        except InputError:  # the context is full, and the last answer stands
+            break
+        for step in more:
+            yield step
+    for output in held:
+        yield output
+
+
+def _is_unsure(reply: Delta | Completion) -> bool:
+    return isinstance(reply, Completion) and (reply.confidence or 1) < SURE_ANSWER
 
 
 def _targets(run: Run, conversation: Conversation) -> list[int]:

@@ -25,7 +25,6 @@ from .options import Options
 from .results import Timings
 from .sampler import Sampler
 
-DEFAULT_ZOOMS = 2  # the second is only for a rival peak: looking again must be asked for
 _BY_MAP = ("attention", "learned")  # the locators that read the model's attention
 
 
@@ -38,7 +37,6 @@ class Run:
         self.model, self.options = model, options
         self.locator = _locator(model, options)
         self.sampler = _sampler(model, options.sampler, self.locator)
-        self.max_zooms = 1 if options.preset else options.max_zooms or DEFAULT_ZOOMS
         self.usage, self.timings = Usage(), Timings()
         self._started = time.perf_counter()
         self._check()
@@ -61,12 +59,13 @@ class Run:
     def may_skip(self) -> bool:
         """Whether a needless zoom is left out: when nothing about it was asked for.
 
-        Never for a model that was trained always to get a crop, or whose view isn't known.
+        Never for a model that was trained or calibrated to get a crop, or whose view isn't known.
         """
         options = self.options
         is_open = options.locator == "auto" and options.box is None and not options.reasoning
         is_known = self.model.engine.family is not UNLISTED
-        return is_open and is_known and not self.model.expects_square
+        expects_crop = self.model.expects_square or self.model.calibration.locator is not None
+        return is_open and is_known and not expects_crop
 
     @property
     def answer_decoding(self) -> Decoding:

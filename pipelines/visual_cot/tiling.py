@@ -1,22 +1,27 @@
 """Crops as a model's own tiles, which is how it was trained to see detail."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from PIL.Image import Image
+from PIL.Image import Image, new
 
 Tiles = tuple[tuple[Image, ...], ...]  # rows
 
+MOST_ROWS = 6  # that SmolVLM has marks for; so many columns too
 STRETCH = 1.4  # how far a crop may be squeezed into one tile, or be from square, and stay whole
 
 
 def tiles_of(crops: Sequence[Image], tile: int) -> Tiles:
-    """A grid must be whole: crops of different widths in tiles are stacked in one column."""
+    """A grid must be whole: tiles that don't make one are stacked, and blanks fill it up."""
     rows = [row for crop in crops for row in _split(crop, *grid_for(crop.size, tile))]
-    if len({len(row) for row in rows}) > 1:
-        return tuple((each,) for row in rows for each in row)
-    return tuple(rows)
+    if len({len(row) for row in rows}) == 1 and len(rows) <= MOST_ROWS:
+        return tuple(rows)
+    tiles = [each for row in rows for each in row]
+    columns = math.ceil(len(tiles) / MOST_ROWS)
+    tiles += [new("RGB", (tile, tile), "white")] * (-len(tiles) % columns)
+    return tuple(tuple(tiles[at : at + columns]) for at in range(0, len(tiles), columns))
 
 
 def grid_for(size: tuple[int, int], tile: int) -> tuple[int, int]:
@@ -27,6 +32,8 @@ def grid_for(size: tuple[int, int], tile: int) -> tuple[int, int]:
 
 
 def _split(crop: Image, columns: int, rows: int) -> Tiles:
+    if columns == rows == 1:
+        return ((crop,),)
     xs, ys = (
         np.linspace(0, side, count + 1).round().tolist()
         for side, count in ((crop.width, columns), (crop.height, rows))

@@ -40,7 +40,7 @@ class Zooms:
         return found if isinstance(found, Notice) else await self._take(found[0])
 
     async def first(self) -> list[Step] | Notice:
-        """What the first answer is shown: the best place and its rivals, or why there is none."""
+        """What the first answer is shown: the best place and any rival, or why there is none."""
         run = self._run
         if run.may_skip and _shrinkage(run, self._query.size) <= WHOLE:
             return _SEEN
@@ -52,15 +52,16 @@ class Zooms:
             return found
         if run.may_skip and found[0].draft and _is_sure(found[0].draft):
             return _SURE
-        count = min(sum(each.weight >= RIVAL for each in found), run.max_zooms)
-        self._others = found[count:]
-        return [await self._take(each) for each in found[:count]]
+        best, *self._others = found
+        await self._take(best)
+        if run.options.max_zooms != 1 and not run.options.preset:
+            await self._take_first_new([each for each in self._others if each.weight >= RIVAL])
+        return list(self.steps)
 
     @property
     def can_go_on(self) -> bool:
-        run = self._run
-        was_asked = run.options.max_zooms is not None and run.locator in SEEKING
-        return was_asked and 0 < len(self.steps) < run.max_zooms
+        options, can_seek = self._run.options, self._run.locator in SEEKING
+        return can_seek and not options.preset and 0 < len(self.steps) < (options.max_zooms or 1)
 
     async def another(self) -> Step | None:
         """Within the last crop if that has more pixels to give, or else at the next best place."""
@@ -70,6 +71,9 @@ class Zooms:
             if not isinstance(inside, Notice):
                 closer = replace(inside[0].moved(last.region.x0, last.region.y0), raw=None)
                 places = [closer, *places]
+        return await self._take_first_new(places)
+
+    async def _take_first_new(self, places: list[Found]) -> Step | None:
         for found in places:
             region = _region(self._run, found, self._query.size)
             if not any(is_same_place(region, step.region) for step in self.steps):

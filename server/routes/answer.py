@@ -77,7 +77,13 @@ async def sample(body: SampleRequest, runtime: CurrentRuntime) -> SampleReply:
     region = Box.union([within(box, size), body.to_sampler().region(box, size, least)]).pixels()
     crop = await asyncio.to_thread(lambda: data_url(page.image.crop(region)))
     return SampleReply.model_validate(
-        {"region": region, "crop": crop, "image": page.image, "pages": page.count, "warnings": warnings}
+        {
+            "region": region,
+            "crop": crop,
+            "image": page.image,
+            "pages": page.count,
+            "warnings": warnings,
+        }
     )
 
 

@@ -148,8 +148,9 @@ class _Chat:
         warnings = self._warnings + [each for each in found if isinstance(each, Notice)]
         overlay = None
         if steps:
-            image = pictures_in(self._messages)[steps[-1].image_index].image
-            overlay = overlay_url(image, steps[-1:], include)
+            index = steps[-1].image_index
+            own = [step for step in steps if step.image_index == index]
+            overlay = overlay_url(pictures_in(self._messages)[index].image, own, include)
         return Evidence(
             steps=[StepBody.of(step, include) for step in steps],
             warnings=[WarningBody.model_validate(warning) for warning in warnings],

@@ -15,10 +15,12 @@ def quantize_tower(model: Any, family: Family) -> None:
     """Do nothing where that is not known to be both faster and as accurate."""
     if not (family.int8_tower and can_pack(model)):
         return
-    for layer in model.base_model.vision_model.encoder.layers:
+    layers = model.base_model.vision_model.encoder.layers
+    for index, layer in enumerate(layers):
         replace_linears(layer, Int8Linear)
         layer.mlp.activation_fn = nn.GELU()  # within 0.001 of its tanh form, and far faster
         layer.mlp = _InSlices(layer.mlp)
+        layers[index] = _TileByTile(layer)
 
 
 class _InSlices(nn.Module):
@@ -29,3 +31,15 @@ class _InSlices(nn.Module):
     def forward(self, states: torch.Tensor) -> torch.Tensor:
         slices = states.flatten(0, -2).split(_ROWS)
         return torch.cat([self.mlp(rows) for rows in slices]).view(states.shape)
+
+
+class _TileByTile(nn.Module):
+    """A batch of tiles is no faster on a CPU, and takes hundreds of megabytes."""
+
+    def __init__(self, layer: nn.Module) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, states: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
+        masks = [None] * len(states) if mask is None else mask.split(1)
+        return torch.cat(list(map(self.layer, states.split(1), masks)))

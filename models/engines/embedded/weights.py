@@ -1,6 +1,8 @@
 """Loading a checkpoint onto a device, with every tensor accounted for."""
 
+import ctypes
 import inspect
+import platform
 from typing import Any
 
 from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
@@ -45,6 +47,8 @@ def load_model(
         model.set_output_embeddings(packed(model.get_output_embeddings()))
     if int8:
         quantize_tower(model, family)
+    if platform.libc_ver()[0] == "glibc":  # which would keep the replaced weights' memory
+        ctypes.CDLL(None).malloc_trim(0)
     return model
 
 

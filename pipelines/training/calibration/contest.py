@@ -38,7 +38,7 @@ class Outcome:
 def calibrate(
     model: VisionModel, sightings: Sequence[Sighting], held_out: Sequence[Sighting] = ()
 ) -> Outcome:
-    """Without `held_out`, each image is held out in turn. What is kept is fitted to all the boxes.
+    """Without `held_out`, each image is held out in turn. What is kept never sees `held_out`.
 
     This takes seconds to minutes, and makes no call to the model.
     """
@@ -55,7 +55,7 @@ def calibrate(
     truths = [each.truth for _, unseen in folds for each in unseen]
     scores: dict[Entrant, BoxScores] = {name: box_scores(found[name], truths) for name in found}
     winner = max(scores, key=lambda name: scores[name].hit_rate)  # a tie changes the least
-    final = _fit(everything, with_probe)
+    final = _fit(sightings or held_out, with_probe)
     heads = final.heads if scores["attention"].hit_rate > scores["uncalibrated"].hit_rate else ()
     locator = "attention" if winner == "uncalibrated" else winner
     baselines = [position_only([s.truth for s in a], [s.truth for s in b]) for a, b in folds]

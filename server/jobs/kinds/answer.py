@@ -165,7 +165,7 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
         row.answer, row.confidence = answer.text, answer.confidence
         row.warnings = [WarningBody.model_validate(notice) for notice in answer.warnings]
         if answer.steps:
-            step = answer.steps[-1]
+            step = answer.steps[0]
             row.box, row.region, row.thought = step.box.pixels(), step.region.pixels(), step.thought
         return row
 

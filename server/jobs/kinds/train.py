@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import cast
 
 from ....models.adapted import AdaptedEngine
 from ....models.engine import Capability
@@ -23,7 +24,7 @@ from ....pipelines.training.curriculum import write_samples
 from ....pipelines.training.examination import Examination, Standings
 from ....pipelines.training.portions import Portions
 from ....pipelines.visual_cot import Options, VisionModel
-from ....pipelines.visual_cot.probe import Calibration
+from ....pipelines.visual_cot.probe import CalibratedLocator
 from ....pipelines.visual_cot.run import Run
 from ...runtime import Runtime
 from ...schemas.jobs import Metric
@@ -267,8 +268,8 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
             self._tally.advance,
         )
         # Boxes that were never tried are no reason to give up the way that it located before.
-        looked = Run(base, Options()).locator in ("attention", "learned")
-        otherwise = Calibration(locator="attention" if looked else None)
+        before = cast(CalibratedLocator, Run(base, Options()).locator)
+        otherwise = replace(base.calibration, locator=before)
         calibration, standings = await examination.hold(model, otherwise)
         await asyncio.to_thread(calibration.save, plans[-1].result)
         if standings:

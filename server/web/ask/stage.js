@@ -39,14 +39,14 @@ export class Stage {
     this.show([]);
   }
 
-  /** The last zoom's box is the one to correct. Those before it are only drawn. */
+  /** The first zoom's box is the one to correct. Any others are only drawn. */
   show(steps, draft = null) {
     this.#steps = steps;
     const mark = (name, box, label) => place(h(name, label), box, this.#picture);
     fill(
       $("marks"),
       steps.map(({ region }, n) => mark("div.region", region, steps[1] && h("b", n + 1))),
-      steps.slice(0, -1).map(({ box }) => mark("div.earlier", box)),
+      steps.slice(1).map(({ box }) => mark("div.other", box)),
     );
     this.#set(draft);
   }
@@ -58,7 +58,7 @@ export class Stage {
   }
 
   get #box() {
-    return this.draft ?? this.#steps.at(-1)?.box;
+    return this.draft ?? this.#steps[0]?.box;
   }
 
   #set(draft) {

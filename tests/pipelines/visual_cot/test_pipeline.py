@@ -31,7 +31,9 @@ def smolvlm(attention=True):
     weights = np.zeros((8, 8))
     weights[6, 1] = 1  # low on the left
     capabilities = [Capability.IMAGES, *([Capability.ATTENTION] if attention else [])]
-    return ScriptedEngine(family=SMOLVLM, capabilities=capabilities, attention=weights, logprob=lambda call: -1)
+    return ScriptedEngine(
+        family=SMOLVLM, capabilities=capabilities, attention=weights, logprob=lambda call: -1
+    )
 
 
 async def asked(engine, question="What is the Total?", **options):

@@ -14,6 +14,7 @@ from viscot.pipelines.events import result_of
 from viscot.pipelines.visual_cot import Answer, Options, Sampler, Step, VisionModel, ask
 from viscot.pipelines.visual_cot.focus import is_same_place
 from viscot.pipelines.visual_cot.probe import Calibration
+from viscot.pipelines.visual_cot.tiling import tiles_of
 
 PAGE, STRIP = noise(1600, 2400), noise(500, 1500)
 SMOLVLM = family_of({"model_type": "idefics3"})
@@ -119,6 +120,28 @@ async def test_zooming_ends_with_a_sure_answer_and_only_that_one_is_streamed():
     assert [type(event) for event in events] == [Step, Step, Delta, Delta, Answer]
     assert "".join(event.text for event in events[2:4]) == events[-1].text == "saw 2"
     assert events[-1].usage.completion_tokens == 2 * len(model.calls)
+
+
+async def test_when_no_further_crop_fits_the_context_the_last_answer_stands():
+    def script(call):
+        if len(tiles_in(call)) > 1:
+            raise InputError("The context is full.")
+        return "9.00"
+
+    (model := engine()).script = script
+    result = await asked(model, STRIP, max_zooms=3)
+    assert (result.text, len(result.steps)) == ("9.00", 1)
+
+
+async def test_rivals_whose_regions_are_one_place_are_shown_once():
+    peaks = ((7, 4, 1.0), (0, 4, 0.9))
+    assert len((await asked(engine(peaks), STRIP, sampler=Sampler(min_size=2000))).steps) == 1
+
+
+@pytest.mark.parametrize(("crops", "grid"), [(2, (3, 1)), (5, (5, 2)), (16, (6, 6))])
+def test_many_crops_make_a_whole_grid_that_the_model_has_marks_for(crops, grid):
+    rows = tiles_of([noise(9, 9), *[noise(40, 9)] * (crops - 1)], 9)
+    assert (len(rows), *{len(row) for row in rows}) == grid
 
 
 @pytest.mark.parametrize("options", [{"preset": "paper"}, {"box": Box(0, 0, 9, 9)}])
