@@ -3,7 +3,8 @@
     python benchmarks/against_tiling.py receipts-bench photos-bench --plot accuracy.png
 
 Each folder holds a run's questions.jsonl. Runs on the same questions are joined, so an arm may come
-from a server of its own. The plot needs matplotlib.
+from a server of its own. The arm `auto` is set against each whose name starts with `tiled`. The
+plot needs matplotlib.
 """
 
 import json
@@ -23,25 +24,23 @@ Sums = dict[str, NDArray[np.float64]]  # by arm: [images, 4], as in `sums_of`
 
 def sums_of(folders: Sequence[Path]) -> Sums:
     """For each image: its questions, their ANLS, their seconds, and the first one's seconds."""
-    by_arm = defaultdict(lambda: defaultdict(list))
+    by_arm = defaultdict(lambda: defaultdict(dict))
     for folder in folders:
         for line in (folder / "questions.jsonl").read_text(encoding="utf-8").splitlines():
             trial = json.loads(line)
             for arm, outcome in trial["arms"].items():
-                scores = outcome["anls"], outcome["seconds"]
-                by_arm[arm][trial["source"], trial["image"]].append(scores)
-    images = sorted(by_arm[OURS])
-    if uneven := [arm for arm, each in by_arm.items() if sorted(each) != images]:
-        raise click.UsageError(f"{uneven[0]} was not run on the same images as {OURS}.")
-    return {
-        arm: np.array(
-            [
-                [len(rows), *rows.sum(0), rows[0, 1]]
-                for rows in (np.array(each[i], float) for i in images)
-            ]
-        )
-        for arm, each in by_arm.items()
-    }
+                known = by_arm[arm][trial["source"], trial["image"]]
+                if trial["id"] in known or outcome["anls"] is None:
+                    raise click.UsageError(f"{arm} has no score, or two, for {trial['id']}.")
+                known[trial["id"]] = outcome["anls"], outcome["seconds"]
+    asked = {image: list(rows) for image, rows in by_arm[OURS].items()}
+    sums = {}
+    for arm, images in by_arm.items():
+        if not asked or {image: list(rows) for image, rows in images.items()} != asked:
+            raise click.UsageError(f"Every arm needs the questions of the arm {OURS}.")
+        tables = (np.array(list(images[image].values()), float) for image in asked)
+        sums[arm] = np.array([[len(rows), *rows.sum(0), rows[0, 1]] for rows in tables])
+    return sums
 
 
 def ratio(above: NDArray[np.float64], below: NDArray[np.float64]) -> str:

@@ -6,6 +6,7 @@ Run as a program, this is that server with a scripted engine in place of the mod
 import asyncio
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,7 @@ import time
 import zlib
 from collections import deque
 from collections.abc import AsyncGenerator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,12 +60,16 @@ def server(*flags: str, real: bool, pass_seconds: float | None = None) -> Iterat
         command = [sys.executable, __file__, "real" if real else str(pass_seconds), "serve"]
         command += ["--port", "0", "--data-dir", scratch, *flags]
         log = Path(scratch, "log")
-        with log.open("w") as output, subprocess.Popen(command, stderr=output) as process:
+        with (
+            log.open("w") as output,
+            subprocess.Popen(command, stderr=output, start_new_session=True) as process,
+        ):
             try:
                 url = _once_ready(process, log)
                 yield Server(url, process.pid)
             finally:
-                process.kill()
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)  # vLLM's workers too
 
 
 def _once_ready(process: subprocess.Popen[bytes], log: Path) -> str:

@@ -4,7 +4,8 @@
     python -m benchmarks.peers questions.jsonl --llama llama-server model.gguf mmproj.gguf
 
 The questions need boxes, and two or more on an image. The model is the machine's default, or that
-which VISCOT_MODEL names. `vllm serve` takes part if it is installed. Linux only.
+which VISCOT_MODEL names. `vllm serve` takes part if it is installed. On a CPU our vision
+tower is in int8, unless VISCOT_INT8=0, and transformers' in float32. Linux only.
 """
 
 import gc
@@ -102,7 +103,7 @@ def main(data: Path, images: int, llama: tuple[Path, Path, Path] | None, vllm: b
         with our_server(pairs[0][0], Path(scratch)) as (running, ours, model):
             table.measure("viscot, two calls", ours.two_calls, warm_up=True)
             table.measure("viscot, one request with the box", ours.one_request)
-            table.measure("viscot's default, which finds the box", ours.default)
+            table.measure("viscot's default: its own box, and any length", ours.default)
             table.measure("viscot, the model's own tiling", ours.tiled, twice=False)
             throughput = crowd(ours, [task for pair in pairs for task in pair][:CALLERS])
             peak = running.megabytes(peak=True)

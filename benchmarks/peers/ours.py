@@ -33,7 +33,7 @@ class Ours:
         return self._tiles(task, answer) - 1  # both passes show the small view
 
     def tiled(self, task: Task) -> float:
-        answer = self._client.answer(task.file, task.question, locator="none", detail="high")
+        answer = self._ask(task, locator="none", detail="high")
         return answer.usage.image_tokens / self._model.tile_tokens
 
     def questions_a_second(self, tasks: Sequence[Task], callers: int) -> float:

@@ -42,7 +42,7 @@ class Loop:
             self._client.post("/v1/chat/completions", json=body).raise_for_status().json()["usage"]
         )
         assert usage["completion_tokens"] == TOKENS
-        cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
+        cached = (usage["prompt_tokens_details"] or {}).get("cached_tokens") or 0
         return (usage["prompt_tokens"] - cached) // self._model.tile_tokens
 
 

@@ -50,7 +50,10 @@ class Model:
         """The small view and the square crop."""
         image = read_image(task.file).image
         crop = image.crop(Sampler().region(task.box, image.size, self.least_crop).pixels())
-        return self.family.view(image, "low"), self.family.view(crop, "low")
+        small, cut = (self.family.view(each, "low") for each in (image, crop))
+        if self.family.fit == "pad":  # padded at full size: a client would not send all that
+            return small.resize((self.family.tile,) * 2), cut.resize((self.family.tile,) * 2)
+        return small, cut
 
 
 def pairs_in(data: Path, count: int) -> list[tuple[Task, Task]]:
