@@ -87,7 +87,7 @@ def crowd(ours: Ours, tasks: Sequence[Task]) -> str:
         ours.questions_a_second([variant(t, start + i) for i, t in enumerate(tasks)], callers)
         for start, callers in ((50, 1), (80, CALLERS))
     )
-    return f"Questions a second: {one:.3f} alone, {many:.3f} with {CALLERS} callers: {many / one:.2f}×."
+    return f"Questions a second: {one:.3f} alone, {many:.3f} by {CALLERS}: {many / one:.2f}×."
 
 
 @click.command(help=__doc__)
