@@ -81,7 +81,8 @@ def test_a_bad_address_is_named_without_its_password(tmp_path, address, cause):
 def test_each_job_is_claimed_by_one_server(server, url, root):
     one, other = GatedEngine(), GatedEngine()
     with server(one, database_url=url) as first, server(other, database_url=url) as second:
-        jobs = [submit(client, scans(root, 3)) for client in (first, second) * 3]
+        scans(root, 3)
+        jobs = [submit(client, root) for client in (first, second) * 3]
         assert [len(rows_of(first, ended(second, job_id))) for job_id in jobs] == [3] * 6
     assert one.answers + other.answers == 18
 
