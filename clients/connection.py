@@ -16,7 +16,7 @@ from .output import errors_as_json, json_flag
 def connect(url: str | None, flags: dict[str, Any]) -> Iterator[Client]:
     """Neither client has a time-out: a first load can take an hour."""
     if url:
-        if unused := given(flags).keys() - {"api_key", "config", "model"}:
+        if unused := given(flags).keys() - {"api_key", "config"}:
             flag = "--" + min(unused).replace("_", "-")
             raise click.UsageError(f"{flag} is the server's to set; it has no effect with --url.")
         secret = settings_from(flags).api_key
@@ -35,9 +35,10 @@ def connect(url: str | None, flags: dict[str, Any]) -> Iterator[Client]:
 
 
 def requested_model(url: str | None, flags: dict[str, Any]) -> str | None:
-    """What a request should name. A trained model's name in `flags` is replaced by its base's."""
+    """What a request should name. `flags` is left with the model to load, if any."""
     if url or not flags["model"]:
-        return flags["model"]
+        name, flags["model"] = flags["model"], None
+        return name
     from ..server.catalog import Catalog
 
     if not (entry := Catalog(settings_from(flags).data_dir / "models").find(flags["model"])):

@@ -48,6 +48,7 @@ def _flag(name: str, field: FieldInfo, *, hidden: bool) -> Callable[[Command], C
     options: dict[str, Any] = {"metavar": "VALUE"}  # the settings parse it
     if field.annotation is bool:
         options = {"is_flag": True, "default": None}
+        flag += f"/--no-{flag[2:]}" if field.default else ""
     elif get_origin(field.annotation) is dict:
         options = {"type": json.loads, "metavar": "JSON"}
     elif get_origin(field.annotation) in (list, tuple):

@@ -21,7 +21,7 @@ from dockerfile_parse import DockerfileParser
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 KEY = "rehearsal"
-START_SECONDS = 1800
+START_SECONDS = 600
 
 # How this machine reaches package indexes and the model hub.
 _PASSED_ON = re.compile(r"(UV|PIP|SSL|HF_HUB)_.*|HF_ENDPOINT|.*_(PROXY|CA_BUNDLE)|OMP_.*", re.I)

@@ -31,4 +31,5 @@ def draw() -> Image.Image:
 
 
 if __name__ == "__main__":
-    draw().quantize(64).save(Path(__file__).with_name("notice.png"), optimize=True)
+    for copy in ("examples/notice.png", "server/web/example.png"):
+        draw().quantize(64).save(Path(__file__).parents[1] / copy, optimize=True)

@@ -1,7 +1,7 @@
 """The budget of decoded pixels: a small file can be a large image."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -28,11 +28,12 @@ class PixelBudget:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._requests: dict[int, list[Claim]] = {}
+        self._decoding: set[Claim] = set()  # a decoder may outlast its request
         self._lock = threading.Lock()  # decoders claim from their own threads
 
     @property
     def held(self) -> int:
-        return sum(map(_total, list(self._requests.values())))
+        return _total(self._decoding.union(*list(self._requests.values())))
 
     @contextmanager
     def for_request(self) -> Iterator[None]:
@@ -45,6 +46,15 @@ class PixelBudget:
         finally:
             _request_claims.reset(token)
             del self._requests[id(claims)]
+
+    @contextmanager
+    def decoding(self) -> Iterator[Claim]:
+        """A claim that counts at least to the end of the block."""
+        self._decoding.add(claim := Claim())
+        try:
+            yield claim
+        finally:
+            self._decoding.remove(claim)
 
     def take(self, claim: Claim, pixels: int) -> None:
         own = _request_claims.get([])
@@ -63,5 +73,5 @@ class PixelBudget:
             own.append(claim)
 
 
-def _total(claims: list[Claim]) -> int:
+def _total(claims: Iterable[Claim]) -> int:
     return sum(claim.pixels for claim in claims)

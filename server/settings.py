@@ -80,6 +80,12 @@ class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
             raise ValueError(f"the dialects are {', '.join(DIALECTS)}")
         return name and name.lower()
 
+    @field_validator("api_key")
+    @classmethod
+    def _as_sent(cls, key: SecretStr | None) -> SecretStr | None:
+        """A key that was read from a file ends in a line break, which no header can."""
+        return key and SecretStr(key.get_secret_value().strip() or key.get_secret_value())
+
     @field_validator("data_dir")
     @classmethod
     def _absolute(cls, folder: Path) -> Path:

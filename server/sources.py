@@ -12,7 +12,7 @@ from ..pipelines.images import Page, read_image
 from .downloads import download
 from .files import Files
 from .monitoring.visits import current_visit
-from .pixels import Claim, PixelBudget
+from .pixels import PixelBudget
 from .schemas.common import Attached
 from .settings import MB, Settings
 
@@ -36,8 +36,9 @@ class ImageSources:
         return page_read
 
     def _decode(self, data: bytes, number: int | None) -> Page:
-        claim = Claim()
-        page = read_image(data, number, self._settings.max_pixels, partial(self.budget.take, claim))
+        with self.budget.decoding() as claim:
+            admit = partial(self.budget.take, claim)
+            page = read_image(data, number, self._settings.max_pixels, admit)
         weakref.finalize(page.image, claim.release)  # infilling lets each go before it reads on
         return page
 

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -47,6 +48,19 @@ def test_an_example_prints_the_answer(name, capfd):
         subprocess.run(["sh", f"examples/{name}"], check=True)
     else:
         pytest.skip("curl is not installed")
+    assert "5839-2746" in capfd.readouterr().out
+
+
+def test_the_readmes_python_and_curl_run(url, capfd):
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", readme, re.DOTALL)), {})
+    assert "5839-2746" in capfd.readouterr().out
+    if not shutil.which("curl"):
+        pytest.skip("curl is not installed")
+    curl = shlex.split(
+        re.search(r"^curl .*", readme, re.MULTILINE)[0].replace("localhost:8000", url)
+    )
+    subprocess.run([*curl, "-H", "Authorization: Bearer key"], check=True)
     assert "5839-2746" in capfd.readouterr().out
 
 

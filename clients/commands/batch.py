@@ -1,6 +1,5 @@
 """viscot batch"""
 
-import os
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,7 +9,7 @@ from ...pipelines.visual_cot import LocatorName
 from ..connection import requested_model
 from ..flags import given, server_flags
 from ..jobs import finished_job
-from ..output import errors_as_json, json_flag, note, print_json
+from ..output import check_writable, errors_as_json, json_flag, note, print_json
 
 _FORMATS = (".csv", ".jsonl")
 
@@ -19,9 +18,7 @@ def _writable(context: click.Context, parameter: click.Parameter, path: Path) ->
     """Checked first, so that a slip doesn't show only after a night's work."""
     if path.suffix.lower() not in _FORMATS:
         raise click.BadParameter(f"the name must end in {' or '.join(_FORMATS)}")
-    nearest = next(folder for folder in path.absolute().parents if folder.exists())
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise click.BadParameter(f"{nearest} is not a folder that can be written to")
+    check_writable(path.parent)
     return path
 
 

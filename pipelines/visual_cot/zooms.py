@@ -21,8 +21,9 @@ WHOLE = 1.1  # an image that is reduced by no more to fit its view has no more p
 SHRUNK = 1.4  # a crop that is reduced by more is worth a closer look
 
 SKIPPED = "zoom_skipped"
-_SURE = Notice(SKIPPED, "The model was sure at the first look, so there was no zoom.")
-_SEEN = Notice(SKIPPED, "The image has no more pixels to give, so there was no zoom.")
+_SO = "so there was no zoom. Name a locator to get a box anyway."
+_SURE = Notice(SKIPPED, f"The model was sure at the first look, {_SO}")
+_SEEN = Notice(SKIPPED, f"The image has no more pixels to give, {_SO}")
 
 
 class Zooms:

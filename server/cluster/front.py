@@ -28,7 +28,7 @@ WAIT_SECONDS = 30  # for a replica to take a request up
 
 # Files and the following of jobs take only the data folder and the database.
 _NEEDS_A_MODEL = re.compile(
-    r"\w+ /ready|POST /v1/jobs(/.*/resume)?/?|\w+ /v1/(?!files\b|jobs\b).*", re.DOTALL
+    r"(GET|HEAD) /ready|POST /v1/jobs(/.*/resume)?/?|\w+ /v1/(?!files\b|jobs\b).*", re.DOTALL
 )
 _PLAIN_SCOPE = (
     *("type", "asgi", "http_version", "method", "scheme", "client", "server"),
@@ -72,14 +72,17 @@ class Relay:
         self._app, self._answering = app, answering
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("root_path"):  # paths would not match, and this runtime would take the jobs
+            raise EngineUnavailable("Serve's `route_prefix` must be /, with no `root_path`.")
         if not _NEEDS_A_MODEL.fullmatch(f"{scope.get('method', '')} {scope.get('path')}"):
             return await self._app(scope, receive, send)
         request, plain = Request(scope, receive), {key: scope.get(key) for key in _PLAIN_SCOPE}
-        body = await request.body()
+        body = b"" if scope["path"] == "/ready" else await request.body()  # it needs no key
         headers = MutableHeaders(scope=plain)
         if not headers.get("idempotency-key"):  # or a second try could make a second job
             headers["idempotency-key"] = new_id("relay")
-        respond = self._answering.respond.options(stream=True, session_id=await image_key(request))
+        key = await image_key(request) if body else ""
+        respond = self._answering.respond.options(stream=True, session_id=key)
         reply = _Reply(send)
         try:
             await self._relay(respond, plain, body, reply)

@@ -77,12 +77,14 @@ class Queue:
                 async with asyncio.timeout(CHECK_SECONDS):
                     kind, job.total = await run.checked()
                     await kind.load()
+            if not self._running:  # one that waits its turn checks again, as the data may change
+                self._submitted[job.id] = run
+            is_new = await asyncio.to_thread(self.store.add, job)
         except Exception:
+            self._submitted.pop(job.id, None)
             await asyncio.to_thread(workspace.clear)
             raise
-        if not self._running:  # one that waits its turn checks again, as the data may change
-            self._submitted[job.id] = run
-        if not await asyncio.to_thread(self.store.add, job):  # its twin came in meanwhile
+        if not is_new:  # its twin came in meanwhile
             self._submitted.pop(job.id, None)
             await asyncio.to_thread(workspace.clear)
             return await self.submit(request, key)

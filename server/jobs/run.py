@@ -7,6 +7,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -14,9 +15,9 @@ from typing import Any, TypeVar
 import anyio.to_thread
 from pydantic import BaseModel
 
-from ...models.errors import InputError, ViscotError
+from ...models.errors import InputError, NotFound, ViscotError
 from ...pipelines.events import Notice
-from ..errors import describe
+from ..errors import describe, is_disk_full
 from ..runtime import Runtime
 from ..schemas.common import ErrorDetail
 from ..schemas.jobs import JobRequest, Metric
@@ -84,6 +85,8 @@ class Run:
             await self._note(stage="finishing", seconds_left=None, total=JobRow.done)
             await self._to_the_end(partial(self._conclude, kind))
         except Exception as error:
+            if getattr(error, "code", None) == "database_unavailable":
+                raise  # the queue takes it up again
             columns = {"error": _explained(error).model_dump(), "warnings": list(self._warnings)}
             await self._to_the_end(
                 lambda: self._store.end(self._id, ["running"], "failed", **columns)
@@ -162,8 +165,15 @@ class Run:
             files.append(self._runtime.files.adopt(path, file_id, name).model_dump())
         columns = {"result": result, "files": files, "warnings": list(self._warnings)}
         if not self._store.end(self._id, ["running"], "succeeded", **columns):
-            for file in files:
-                self._runtime.files.discard(file["id"])
+            self._discard(files)
+
+    def _discard(self, files: list[dict[str, Any]]) -> None:
+        """Unless another server has finished the job meanwhile: its files have the same ids."""
+        with suppress(NotFound):
+            if self._store.get(self._id).status == "succeeded":
+                return
+        for file in files:
+            self._runtime.files.discard(file["id"])
 
     def _warn(self, notice: Notice) -> None:
         if len(self._warnings) < MAX_WARNINGS and asdict(notice) not in self._warnings:
@@ -220,7 +230,7 @@ def _require_same(before: dict[str, str], now: dict[str, str]) -> None:
 
 
 def _explained(error: Exception) -> ErrorDetail:
-    if not isinstance(error, ViscotError):
+    if not (isinstance(error, ViscotError) or is_disk_full(error)):
         logger.error("A job failed", exc_info=error)
         cause = getattr(error, "strerror", None) or type(error).__name__
         error = ViscotError(f"The job failed: {cause}. The server's log has the details.")

@@ -1,5 +1,7 @@
 """Prometheus metrics. Every label's values are words from our own source, so they are few."""
 
+from contextlib import suppress
+
 from prometheus_client import (
     CollectorRegistry,
     Counter,
@@ -9,6 +11,7 @@ from prometheus_client import (
     generate_latest,
 )
 
+from ...models.errors import EngineUnavailable
 from ..runtime import Runtime
 from .visits import Visit
 
@@ -62,6 +65,7 @@ class Metrics:
         """It reads the jobs' database, and so blocks."""
         self._active.set(self._runtime.traffic.active)
         self._pixels.set(self._runtime.images.budget.held)
-        for status in ("queued", "running"):
-            self._jobs.labels(status).set(len(self._runtime.jobs.store.ids(status=status)))
+        with suppress(EngineUnavailable):  # the rest is wanted while the database is down too
+            for status in ("queued", "running"):
+                self._jobs.labels(status).set(len(self._runtime.jobs.store.ids(status=status)))
         return generate_latest(self._registry)

@@ -70,6 +70,7 @@ async def _page(runtime: Runtime, source: str, number: int | None, param: str) -
     first = await runtime.images.read(source, param=param)
     if number is None or first.count == 1:
         return first
+    del first  # its pixels count against the server's budget
     return await runtime.images.read(source, number, param=param)
 
 

@@ -14,12 +14,14 @@ class Status(Reply):
     status: str
 
 
+@router.head("/health", include_in_schema=False)
 @router.get("/health")
 async def health() -> Status:
     """The process is alive. The model may still be loading."""
     return Status(status="ok")
 
 
+@router.head("/ready", include_in_schema=False)
 @router.get("/ready")
 async def ready(runtime: CurrentRuntime) -> Status:
     """The answering model is loaded and alive. Otherwise, a 503 that says why not."""

@@ -49,7 +49,7 @@ class TrainRequest(DatasetRequest):
     limit: Count | None = None
     """The most questions to teach, and the most captions. It replaces the caps of a CPU."""
     held_out: Annotated[int, Field(ge=0, le=10**9)] | None = None
-    """The most questions to score on. They are about at most a tenth of the images."""
+    """The most questions to score on. They come from at most a tenth of the images."""
     checkpoint_steps: Count | None = None
     """Steps between two checkpoints. By default, a twentieth of the stage."""
     seed: int = Field(0, ge=0, lt=1 << 32)

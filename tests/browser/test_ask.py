@@ -160,7 +160,7 @@ def test_a_page_of_a_pdf_is_shown_asked_and_kept(visit, tmp_path):
     assert (row.page, list(row.box)) == (2, [160, 80, 240, 120])
 
 
-def test_several_zooms_are_all_drawn_and_the_last_is_the_one_to_correct(visit, tmp_path):
+def test_several_zooms_are_all_drawn_and_the_first_is_the_one_to_correct(visit, tmp_path):
     def with_an_earlier_zoom(route):
         reply = route.fetch()
         step = json.loads(re.search(r"event: step\ndata: (.*)", reply.text())[1])
@@ -176,7 +176,7 @@ def test_several_zooms_are_all_drawn_and_the_last_is_the_one_to_correct(visit, t
     expect(page.locator(".look h4")).to_have_text("2 zooms")
     expect(page.locator(".crop")).to_have_count(2)
     assert drawn(page, selector=".region:first-child") == [0, 400, 1000, 700]
-    assert drawn(page) == FOUND
+    assert drawn(page) == [400, 450, 700, 600]
 
 
 def test_a_bad_file_a_failure_and_a_missing_box_are_said_in_words(visit, tmp_path):

@@ -10,6 +10,7 @@ from support.scripted import ScriptedEngine
 from support.serving import runtime_with, serving, wait_until
 from viscot.models.errors import EngineError
 from viscot.pipelines.images import read_image
+from viscot.server.pixels import PixelBudget
 
 PIXELS = 640 * 480
 ASK = {"image": as_url(noise()), "question": "Total?", "locator": "center"}
@@ -20,6 +21,15 @@ def no_collector():
     gc.disable()
     yield
     gc.enable()
+
+
+def test_a_decoder_that_outlasts_its_request_still_counts():
+    budget = PixelBudget(100)
+    with budget.decoding() as claim:
+        with budget.for_request():
+            budget.take(claim, 60)
+        assert budget.held == 60
+    assert budget.held == 0
 
 
 def chat(images):

@@ -64,7 +64,7 @@ export class Stage {
   #set(draft) {
     this.draft = draft;
     $("canvas").classList.toggle("edited", Boolean(draft));
-    $("box").hidden = !this.#box;
+    $("box").hidden = $("box-help").hidden = !this.#box;
     if (this.#box) {
       place($("box"), this.#box, this.#picture).ariaLabel = `Box ${this.#box.join(", ")}`;
     }

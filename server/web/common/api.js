@@ -3,9 +3,15 @@
 import { askForKey, authorization, currentKey } from "./key.js";
 
 export class ApiError extends Error {
-  constructor({ message, code }) {
+  constructor({ message, code }, status) {
     super(message);
-    this.code = code;
+    Object.assign(this, { code, status });
+  }
+
+  /** Whether the server is away or restarting, so that the same call may work later. */
+  get isPassing() {
+    const codes = ["unreachable", "server_stopping", "database_unavailable"];
+    return codes.includes(this.code) || (this.status >= 502 && this.status <= 504);
   }
 }
 
@@ -33,15 +39,15 @@ async function authorized(attempt) {
 async function refusal(response) {
   const body = await response.json().catch(() => null); // a proxy answers in its own way
   const message = `The request failed with status ${response.status}.`;
-  return new ApiError(body?.error?.message ? body.error : { message });
+  return new ApiError(body?.error?.message ? body.error : { message }, response.status);
 }
 
-export function request(path, { body, method = body ? "POST" : "GET", signal } = {}) {
-  return authorized((headers) =>
+export function request(path, { body, method = body ? "POST" : "GET", signal, headers } = {}) {
+  return authorized((key) =>
     fetch(path, {
       method,
       signal,
-      headers: body ? { ...headers, "Content-Type": "application/json" } : headers,
+      headers: { ...key, ...headers, ...(body && { "Content-Type": "application/json" }) },
       body: body && JSON.stringify(body),
     }),
   );

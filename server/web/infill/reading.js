@@ -33,7 +33,7 @@ function fromLines(text) {
   const isTitle =
     !isItem(first) && (isList || isSetOff || HEADING.test(first) || first.endsWith(":"));
   const steps = [];
-  for (const line of lines.slice(Number(isTitle))) {
+  for (const line of lines.slice(isList ? lines.findIndex(isItem) : Number(isTitle))) {
     const bare = line.trim();
     const isWrapped = isList && steps.length && !isItem(line) && /^(\s|\p{Ll}|!\[)/u.test(line);
     if (isWrapped) steps.at(-1).text += ` ${bare}`;

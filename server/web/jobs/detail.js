@@ -54,7 +54,7 @@ export class Detail {
         return await this.#listen(signal);
       } catch (error) {
         fill(this.#trouble, errorNote(error));
-        if (error.code !== "unreachable") return;
+        if (!error.isPassing) return;
         await pause(2);
       }
     }

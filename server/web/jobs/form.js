@@ -79,12 +79,23 @@ async function uploaded() {
   return (uploadId ??= await upload(file, (share) => ($("upload-progress").value = share)));
 }
 
+const attempts = new Map();
+
+/** The same until it has been answered, so that trying again after a lost reply adds no job. */
+function keyFor(body) {
+  const text = JSON.stringify(body);
+  if (!attempts.has(text)) attempts.set(text, crypto.getRandomValues(new Uint32Array(4)).join("-"));
+  return attempts.get(text);
+}
+
 async function submit() {
   const kind = $("kind").value;
   const own = Object.fromEntries(KINDS[kind].fields.map((name) => [name, FIELDS[name]()]));
   const fields = { ...own, ...otherFields(), kind };
   const data = $("data-path").value.trim() || (await uploaded());
-  const job = await call("v1/jobs", { body: { ...fields, data } });
+  const body = { ...fields, data };
+  const job = await call("v1/jobs", { body, headers: { "Idempotency-Key": keyFor(body) } });
+  attempts.clear();
   dropUpload();
   location.hash = `#jobs/${job.id}`;
 }
