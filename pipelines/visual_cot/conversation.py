@@ -97,11 +97,18 @@ class Conversation:
         return self.asking(question, *crops)
 
     def _with_tiles(self, steps: Sequence[Step], tile: int) -> "Conversation":
-        """Each picture's crops go in reading order, where its own tiles would."""
+        """Each picture's crops go in reading order, where its own tiles would.
+
+        A picture of an earlier turn is shown again with them, so that the turns stay in the cache.
+        """
         conversation, ordered = self, sorted(steps, key=lambda s: (s.region.y0, s.region.x0))
-        for index in {step.image_index for step in steps}:
-            crops = [step.crop for step in ordered if step.image_index == index]
-            conversation = conversation.changing(index, tiles=tiles_of(crops, tile))
+        for index in sorted({step.image_index for step in steps}):
+            tiles = tiles_of([step.crop for step in ordered if step.image_index == index], tile)
+            if index < len(pictures_in(self.history)):
+                again = replace(self.pictures[index], tiles=tiles)
+                conversation = replace(conversation, lead=(*conversation.lead, again))
+            else:
+                conversation = conversation.changing(index, tiles=tiles)
         return conversation
 
     def _box_turn(self, model: VisionModel, step: Step) -> Message:

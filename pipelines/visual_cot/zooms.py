@@ -45,13 +45,14 @@ class Zooms:
         run = self._run
         if run.may_skip and _shrinkage(run, self._query.size) <= WHOLE:
             return _SEEN
-        if run.may_skip and run.locator in ("generate", "search"):  # they write no one-look answer
+        may_be_sure = run.may_skip and run.options.brief  # a draft can't vouch for a long reply
+        if may_be_sure and run.locator in ("generate", "search"):  # they write no one-look answer
             with run.timing("locate"):
                 if _is_sure(await run.first_pass(self._query.draft, DRAFT)):
                     return _SURE
         if isinstance(found := await self._locate(self._query), Notice):
             return found
-        if run.may_skip and found[0].draft and _is_sure(found[0].draft):
+        if may_be_sure and found[0].draft and _is_sure(found[0].draft):
             return _SURE
         best, *self._others = found
         await self._take(best)

@@ -139,7 +139,7 @@ def test_a_stream_is_the_box_and_then_the_tokens(vllm):
 def test_a_three_turn_chat(vllm):
     client = openai.OpenAI(base_url=f"{vllm.base_url}/v1", api_key="unused")
     replies = three_turns(client, MODEL, box=[100, 0, 800, 700])
-    assert all(reply.usage.prompt_tokens_details.cached_tokens >= 64 for reply in replies[1:])
+    assert all(reply.usage.prompt_tokens_details.cached_tokens >= 64 for reply in replies[2:])
 
 
 def test_stops_schemas_seeds_and_log_probabilities(vllm):

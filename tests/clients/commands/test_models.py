@@ -8,6 +8,8 @@ from support.made import made
 from support.scripted import ScriptedEngine
 from support.serving import runtime_with, serving
 from viscot.clients.cli import main
+from viscot.clients.connection import requested_model
+from viscot.server.catalog import Catalog
 
 
 def models(*arguments):
@@ -33,3 +35,10 @@ def test_trained_models_are_listed_fetched_and_deleted_without_loading_any(
 
         assert models("delete", "v1.2", *where).exit_code == 0
         assert "no trained model" in models("delete", "v1.2", *where).stderr
+
+
+def test_a_command_without_a_server_takes_a_trained_models_name(tmp_path):
+    Catalog(tmp_path / "models").add(made(tmp_path / "a", "adapter"), "mine", base="big", job="j")
+    trained, other = ({"model": name, "data_dir": tmp_path} for name in ("mine", "hub/name"))
+    assert (requested_model(None, trained), trained["model"]) == ("mine", "big")
+    assert (requested_model(None, other), other["model"]) == (None, "hub/name")

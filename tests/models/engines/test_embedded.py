@@ -12,8 +12,11 @@ from safetensors.torch import load_file, save_file
 from support.pictures import noise
 from support.scripted import with_sound_boxes
 from support.tiny_families import write_tiny_model
+from viscot.models.checkpoints import fetch
 from viscot.models.engine import Completion, Decoding, Message, Picture, complete
 from viscot.models.engines import EngineSpec, load_engine
+from viscot.models.engines.prompts import load_processor, tile_layout
+from viscot.models.engines.views import View
 from viscot.models.errors import EngineError, EngineUnavailable, InputError
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.events import result_of
@@ -39,7 +42,7 @@ async def zoomed(engine, image, question, box):
 
 async def test_the_original_is_encoded_once_across_passes_and_questions(tiny_viscot):
     model, image = VisionModel.of(tiny_viscot), noise(seed=11)
-    options = Options(locator="attention", decoding=Decoding(max_tokens=4))
+    options = Options(locator="attention", max_zooms=1, decoding=Decoding(max_tokens=4))
     with counting(tiny_viscot.model.model.vision_tower) as calls:
         first = await result_of(ask(model, image, "What is it?", options), Answer)
         assert len(calls) == 2  # the original and the crop
@@ -47,6 +50,21 @@ async def test_the_original_is_encoded_once_across_passes_and_questions(tiny_vis
         assert len(calls) == 3  # only the new crop
     assert first.usage.cached_tokens > 16
     assert later.usage.cached_tokens > 16
+
+
+def test_close_ups_are_laid_out_as_the_processor_lays_out_its_own_tiles(smolvlm):
+    processor = load_processor(fetch(smolvlm.name), smolvlm.family)
+    image = noise(1024, 512)
+    own = processor(text="<image>", images=[image], size={"longest_edge": 1024})["input_ids"][0]
+    view = View.of(Picture(image, tiles=((image, image),)), smolvlm.family, None)
+    assert tile_layout(processor, view) == own
+
+
+async def test_callers_who_send_one_image_at_once_share_its_encoding(tiny_viscot):
+    turns = [[Message.user(Picture(noise(seed=77)), f"{n}?")] for n in range(4)]
+    with counting(tiny_viscot.model.model.vision_tower) as calls:
+        await asyncio.gather(*(complete(tiny_viscot, each, Decoding(2)) for each in turns))
+    assert len(calls) == 1
 
 
 async def test_caches_are_keyed_by_content(tiny_viscot):

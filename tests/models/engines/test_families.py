@@ -90,7 +90,8 @@ async def test_each_family_runs_both_passes_in_its_own_dialect(tiny):
     model, image, short = VisionModel.of(tiny[0]), noise(600, 500), Decoding(max_tokens=3)
     assert model.dialect.name == tiny[0].family.name
 
-    written = await result_of(ask(model, image, "What?", Options(decoding=short)), Answer)
+    writing = Options(locator="generate", decoding=short)
+    written = await result_of(ask(model, image, "What?", writing), Answer)
     boxed = Options(box=Box(10, 10, 60, 60), decoding=short)
     given = await result_of(ask(model, image, "What?", boxed), Answer)
 

@@ -34,7 +34,8 @@ def test_weights_are_halved_only_where_that_loses_nothing():
 def test_int8_stays_close_despite_a_channel_that_dwarfs_the_rest():
     linear, rows = nn.Linear(256, 64), torch.randn(2, 9, 256)
     rows[..., 7], linear.weight[:, 7] = 60, 0
-    assert error(Int8Linear(linear), linear, rows) < 0.04
+    step = 60 / 127  # of plain 8-bit inputs, whose rounding alone would err by this over √12
+    assert error(Int8Linear(linear), linear, rows) < step / 12**0.5 / 2
 
 
 def test_int8_sums_do_not_overflow_at_the_largest_inputs_and_weights():

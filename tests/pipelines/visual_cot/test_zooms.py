@@ -6,12 +6,12 @@ from PIL import Image
 
 from support.pictures import noise
 from support.scripted import ScriptedEngine
-from viscot.models.engine import Capability, Delta
+from viscot.models.engine import Capability, Delta, Message, Picture
 from viscot.models.errors import InputError
 from viscot.models.families import family_of
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.events import result_of
-from viscot.pipelines.visual_cot import Answer, Options, Sampler, Step, VisionModel, ask
+from viscot.pipelines.visual_cot import Answer, Options, Sampler, Step, VisionModel, answer, ask
 from viscot.pipelines.visual_cot.focus import is_same_place
 from viscot.pipelines.visual_cot.probe import Calibration
 from viscot.pipelines.visual_cot.tiling import tiles_of
@@ -179,3 +179,14 @@ async def test_a_calibration_chooses_the_heads_and_learned_needs_its_probe():
     assert model.engine.calls[0].decoding.heads == ((3, 1),)
     with pytest.raises(InputError, match="A `calibrate` job fits one"):
         await asked(engine(), locator="learned")
+
+
+async def test_a_sure_chat_still_zooms_and_a_follow_up_leaves_the_earlier_turns_alone():
+    turns = [Message.user(Picture(STRIP), "Total?"), Message.assistant("9"), Message.user("Tax?")]
+    model = engine(logprob=lambda call: SURE)
+    await result_of(answer(VisionModel.of(model), turns, Options(brief=False)), Answer)
+    first, _, last = model.calls[-1].messages
+    assert [(p.image, len(p.tiles)) for p in (*first.pictures, *last.pictures)] == [
+        (STRIP, 0),
+        (STRIP, 1),
+    ]

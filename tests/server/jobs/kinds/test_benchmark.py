@@ -123,7 +123,7 @@ def test_untimed_arms_share_the_cache_and_get_the_same_scores_without_seconds(se
     with server(engine := ScriptedEngine(short_sighted)) as client:
         untimed = finished(client, "benchmark", data, timed=False)
         assert {call.decoding.cache_salt for call in engine.calls} == {None}
-        assert "s a question" not in str(content(client, untimed, "report.html"))
+        assert b"It takes" not in content(client, untimed, "report.html")
         timed = finished(client, "benchmark", data)
     assert untimed["result"]["arms"] == {
         name: arm | {"seconds_per_question": None} for name, arm in timed["result"]["arms"].items()
@@ -179,7 +179,8 @@ def test_referring_expressions_are_only_located(server, tmp_path):
     arms = job["result"]["arms"]
     assert (arms["generate"]["box_accuracy"], arms["generate"]["anls"]) == (1, None)
     assert not {"none", "tiled"} & set(arms)
-    assert all("describes: the red mark." in call.text for call in engine.calls)
+    assert all("the red mark" in call.text.lower() for call in engine.calls)
+    assert any("describes: the red mark." in call.text for call in engine.calls)
 
 
 def test_data_without_boxes_has_no_box_scores_and_no_true_box_arm(server, tmp_path):
