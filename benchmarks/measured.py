@@ -26,8 +26,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.scripted import BOX, Call, ScriptedEngine
 from viscot.clients.cli import main
 from viscot.models.engine import Capability, Completion, Decoding, Delta, Message, pictures_in
-from viscot.models.engines.views import View
 from viscot.models.families import family_of
+from viscot.models.views import View
 from viscot.server import runtime
 
 

@@ -19,7 +19,8 @@ _OWN = TrainRequest.model_fields.keys() - {"kind", "data", "image_root", "model"
 def _option(name: str, kind: Any, **options: Any) -> Any:
     """For a field of the request, with that field's own description."""
     about = " ".join((TrainRequest.model_fields[name].description or "").split())
-    return click.option("--" + name.replace("_", "-"), type=kind, **{"help": about} | options)
+    options.setdefault("help", about)
+    return click.option("--" + name.replace("_", "-"), type=kind, **options)
 
 
 @click.command()

@@ -12,7 +12,7 @@ from ..checkpoints import Checkpoint
 from ..engine import Message, Picture, pictures_in
 from ..errors import EngineUnavailable, InputError
 from ..families import TEXT_ONLY, Family
-from .views import View
+from ..views import View
 
 
 def load_processor(checkpoint: Checkpoint, family: Family) -> Any:

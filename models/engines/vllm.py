@@ -27,10 +27,10 @@ from ..checkpoints import Checkpoint
 from ..engine import Capability, Completion, Decoding, Delta, Message, Token, Usage, pictures_in
 from ..errors import Busy, EngineError, EngineUnavailable, InputError
 from ..families import TEXT_ONLY, family_of
+from ..views import View
 from . import EngineSpec
 from .prompts import Prompter, context_exceeded
 from .ranks import rank_for
-from .views import View
 from .vllm_adapters import VllmAdapters, skeleton_of
 from .vllm_tiles import relaid, with_a_place_for_each_piece
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from vllm.multimodal.inputs import PlaceholderRange
 
+from ..views import View
 from .prompts import Prompter
-from .views import View
 
 
 def with_a_place_for_each_piece(

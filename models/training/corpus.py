@@ -11,8 +11,8 @@ from PIL import Image
 from pydantic import BaseModel
 
 from ..engine import Message, Picture, Role
-from ..engines.views import View
 from ..families import Family
+from ..views import View
 
 
 @dataclass(frozen=True)

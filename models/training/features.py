@@ -12,8 +12,8 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from ..engines.embedded.vision import Encoded, Vision
-from ..engines.views import View
 from ..families import Family
+from ..views import View
 
 SPARE_DISK = 0.1  # the share of the disk that features never take
 _PROJECTORS = ("multi_modal_projector", "connector")

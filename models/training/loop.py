@@ -51,7 +51,8 @@ def _train(plan: Plan) -> None:
     else:  # the Trainer's own loading passes over the tensors that saving has renamed
         exact = torch.float32 if resumed or plan.tuned == "full" else dtype
         model = load(resumed, exact) if resumed else load(start.folder, exact, plan.adapter)
-    if sharding := arguments.fsdp_plugin_args:
+    sharding: Any = arguments.fsdp_plugin_args
+    if sharding:
         # Not the tower's layers: each process runs those as often as it has pictures.
         sharding["transformer_cls_names_to_wrap"] = type(model.get_decoder().layers[0]).__name__
     samples, held_out = Corpus(plan.samples), Corpus(plan.held_out) if plan.held_out else None
@@ -96,7 +97,7 @@ def _arguments(plan: Plan, is_fresh: bool) -> TrainingArguments:
         use_cpu=plan.on_cpu,
         bf16=on_gpu and torch.cuda.is_bf16_supported(including_emulation=False),
         activation_checkpointing=on_gpu and not sharded,
-        fsdp=sharded or None,
+        fsdp=sharded or None,  # pyright: ignore[reportArgumentType]
         fsdp_config={"activation_checkpointing": True} if sharded else None,
         ddp_find_unused_parameters=plan.tuned == "full",  # LLaVA skips its tower's last layer
         save_steps=plan.checkpoint_steps,

@@ -10,9 +10,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ..engine import pictures_in
 from ..engines.embedded.vision import Encoded, Vision
-from ..engines.views import View
 from ..errors import InputError
 from ..families import Family
+from ..views import View
 from .corpus import Corpus, Sample
 from .plan import Skipped
 from .tokens import Marker

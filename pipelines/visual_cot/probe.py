@@ -32,7 +32,7 @@ class Projection:
     basis: Array  # [size, directions]
 
     def __call__(self, states: Array) -> Array:
-        return (states - self.mean) @ self.basis
+        return np.matmul(states - self.mean, self.basis, dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ Count = Annotated[int, Field(ge=1, le=10**9)]
 class TrainRequest(DatasetRequest):
     """Whatever is left out is the preset's, or else is chosen to suit the machine."""
 
-    kind: Literal["train"]
+    kind: Literal["train"]  # pyright: ignore[reportIncompatibleVariableOverride]
     skip_bad: bool = True
     """Go on without the rows that can't be used."""
     name: str | None = None

@@ -18,8 +18,8 @@ from viscot.models.checkpoints import fetch
 from viscot.models.conversion import converted
 from viscot.models.engine import Capability, Decoding, Message, complete
 from viscot.models.engines import EngineSpec, load_engine
-from viscot.models.engines.views import View
 from viscot.models.errors import EngineUnavailable
+from viscot.models.views import View
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.events import result_of
 from viscot.pipelines.visual_cot import Answer, Options, ask

@@ -6,9 +6,9 @@ from collections.abc import AsyncGenerator, Sequence
 from ...checkpoints import Checkpoint
 from ...engine import Capability, Completion, Decoding, Delta, Message, pictures_in
 from ...families import TEXT_ONLY, UNLISTED, family_of
+from ...views import View
 from .. import EngineSpec
 from ..prompts import Prompter, context_exceeded, load_processor
-from ..views import View
 from .adapters import Adapters
 from .batcher import Batcher
 from .network import Network

@@ -10,7 +10,7 @@ import torch
 
 from ...engine import Completion, Decoding, Delta, Features, FinishReason, Token, Usage
 from ...errors import EngineError, ViscotError
-from ..views import View
+from ...views import View
 from .adapters import Adapter
 from .attention import Gaze
 from .memory import Memory

@@ -12,8 +12,8 @@ from transformers.utils import ModelOutput
 
 from ...errors import InputError
 from ...families import Family
+from ...views import View
 from ..prompts import tile_layout
-from ..views import View
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ def _projection(states: Array, directions: int, whitening: float) -> Projection:
     from sklearn.utils.extmath import randomized_svd
 
     mean, count = states.mean(0), min(directions, *states.shape)
-    _, sizes, axes = randomized_svd(states - mean, count, n_iter=2, random_state=0)
+    _, sizes, axes = randomized_svd(states - mean, count, n_iter=2, random_state=0)  # pyright: ignore[reportArgumentType]
     spreads = sizes / math.sqrt(len(states)) + 1e-4
     scales = spreads**whitening * spreads[0] ** (1 - whitening)
     return Projection(mean, (axes.T / scales).astype(np.float32))

@@ -16,13 +16,14 @@ from ....models.engines import load_engine
 from ....models.errors import InputError
 from ....models.training.corpus import Corpus
 from ....models.training.launch import Launcher, on_this_machine, trained
-from ....models.training.plan import Plan, Scored, Skipped, Stepped
+from ....models.training.plan import Plan, Scored, Skipped, Stepped, Tuned
 from ....pipelines.datasets import Question, questions
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice
 from ....pipelines.training.curriculum import write_samples
 from ....pipelines.training.examination import Examination, Standings
 from ....pipelines.training.portions import Portions
+from ....pipelines.training.recipe import Schedule
 from ....pipelines.visual_cot import Options, VisionModel
 from ....pipelines.visual_cot.probe import CalibratedLocator
 from ....pipelines.visual_cot.run import Run
@@ -181,10 +182,11 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
         recipe, machine, base = self._recipe, self._machine, self._origin.model
         (start, adapter), plans = self._origin.weights(), list[Plan]()
         watched = self._corpus("watched") if len(Corpus(self._corpus("watched"))) else None
-        for tuned, schedule, corpus in (
+        stages: list[tuple[Tuned, Schedule, Path]] = [
             ("projector", recipe.stage_1, self._corpus("captions")),
             (recipe.method, recipe.stage_2, self._corpus("taught")),
-        ):
+        ]
+        for tuned, schedule, corpus in stages:
             if not (samples := len(Corpus(corpus))):
                 continue
             steps = schedule.steps(samples, machine.processes)
@@ -244,7 +246,7 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
             return
         spec = settings.engine_spec().embedded(str(folder), settings.device)
         shelf = Shelf(1)  # so that nothing else holds the weights when the GPU is given back
-        lease = partial(shelf.lease, "", partial(asyncio.to_thread, load_engine, spec))
+        lease = partial(shelf.lease, "", lambda: asyncio.to_thread(load_engine, spec))
         try:
             async with lease() as engine:
                 model = replace(base, engine=AdaptedEngine(engine, base.engine.name, lease=lease))

@@ -16,8 +16,8 @@ from viscot.models.checkpoints import fetch
 from viscot.models.engine import Completion, Decoding, Message, Picture, complete
 from viscot.models.engines import EngineSpec, load_engine
 from viscot.models.engines.prompts import load_processor, tile_layout
-from viscot.models.engines.views import View
 from viscot.models.errors import EngineError, EngineUnavailable, InputError
+from viscot.models.views import View
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.events import result_of
 from viscot.pipelines.visual_cot import Answer, Options, VisionModel, ask

@@ -10,10 +10,10 @@ from viscot.models.conversion import converted
 from viscot.models.engine import Capability, pictures_in
 from viscot.models.engines import DEFAULT_MODELS
 from viscot.models.engines.prompts import Prompter, load_processor
-from viscot.models.engines.views import View
 from viscot.models.families import family_of
 from viscot.models.training.corpus import Corpus, writing
 from viscot.models.training.tokens import Marker
+from viscot.models.views import View
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.datasets import Question
 from viscot.pipelines.events import Notice, result_of

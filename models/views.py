@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from PIL.Image import Image
 
-from ..engine import Picture
-from ..families import Detail, Family
+from .engine import Picture
+from .families import Detail, Family
 
 
 @dataclass(frozen=True)
