@@ -21,6 +21,7 @@ class Sample:
 
     label: str  # where it came from, for a warning
     messages: Sequence[Message]
+    only_last: bool = False  # its earlier replies are then context, like the user's turns
 
 
 class _Picture(BaseModel):
@@ -31,6 +32,7 @@ class _Picture(BaseModel):
 class _Line(BaseModel):
     label: str
     turns: list[tuple[Role, list[str | _Picture]]]
+    only_last: bool = False
 
     def files(self) -> Iterator[str]:
         for _, parts in self.turns:
@@ -63,7 +65,7 @@ class Corpus:
     def __getitem__(self, number: int) -> Sample:
         line = self._line(number)
         turns = [Message(role, tuple(map(self._part, parts))) for role, parts in line.turns]
-        return Sample(line.label, turns)
+        return Sample(line.label, turns, line.only_last)
 
     def _line(self, number: int) -> _Line:
         with self._path.open("rb") as lines:
@@ -87,7 +89,7 @@ class CorpusWriter:
 
     def add(self, sample: Sample) -> None:
         turns = [(turn.role, list(map(self._part, turn.parts))) for turn in sample.messages]
-        line = _Line.model_validate({"label": sample.label, "turns": turns})
+        line = _Line.model_validate(vars(sample) | {"turns": turns})
         self._lines.write(line.model_dump_json() + "\n")
 
     def _part(self, part: str | Picture) -> str | _Picture:

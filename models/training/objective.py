@@ -73,7 +73,7 @@ class Objective:
         return torch.stack([own.mean() for own in losses.split(taught.sum(1).tolist())]).mean()
 
     def expanded(self, sample: Sample) -> Expanded:
-        tokens, marks = self._marker.marked(sample.messages)
+        tokens, marks = self._marker.marked(sample.messages, sample.only_last)
         views = [View.of(each, self._family, None) for each in pictures_in(sample.messages)]
         if tokens.count(self._vision.token_id) != len(views):
             raise InputError("The model's chat template has no place for an image in that turn.")

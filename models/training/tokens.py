@@ -12,13 +12,15 @@ class Marker:
     def __init__(self, prompter: Prompter, tokenizer: Any, ends: Collection[int]) -> None:
         self._prompter, self._tokenizer, self._ends = prompter, tokenizer, ends
 
-    def marked(self, messages: Sequence[Message]) -> tuple[list[int], list[bool]]:
+    def marked(
+        self, messages: Sequence[Message], only_last: bool = False
+    ) -> tuple[list[int], list[bool]]:
         """The prompt that serving gives for the last turn, and that turn; and what is taught."""
         replies = [at for at, message in enumerate(messages) if message.role == "assistant"]
         ids = self._prompter.token_ids(messages[: replies[-1]])
         ids += self._reply(messages[: replies[-1] + 1], ids)
         taught = [False] * len(ids)
-        for at in replies:
+        for at in replies[-1:] if only_last else replies:
             prompt = self._prompter.token_ids(messages[:at])
             turn = prompt + self._reply(messages[: at + 1], prompt)
             if ids[: len(turn)] != turn:

@@ -33,6 +33,7 @@ async def write_samples(
     are_captions: bool,
     seed: int,
     max_pixels: int,
+    as_published: bool = False,
 ) -> AsyncGenerator[int | Notice]:
     """Yields the number of questions that each image has dealt with."""
     with writing(path, model.engine.family) as corpus:
@@ -43,7 +44,7 @@ async def write_samples(
                 for caption in own:
                     await asyncio.to_thread(corpus.add, caption_sample(model, caption, image))
             else:
-                lessons = Lessons(model, image, seed)
+                lessons = Lessons(model, image, seed, as_published)
                 for sample in [each for question in own async for each in lessons.of(question)]:
                     await asyncio.to_thread(corpus.add, sample)
             yield len(own)

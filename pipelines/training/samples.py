@@ -32,13 +32,31 @@ def caption_sample(model: VisionModel, caption: Question, image: Image) -> Sampl
 class Lessons:
     """Stage 2's samples about one image."""
 
-    def __init__(self, model: VisionModel, image: Image, seed: int) -> None:
+    def __init__(
+        self, model: VisionModel, image: Image, seed: int, as_published: bool = False
+    ) -> None:
         self._model, self._image, self._seed = model, image, seed
+        self._as_published = as_published
         self._shown: set[Box] = set()
 
     async def of(self, question: Question) -> AsyncIterator[Sample]:
         async for turns in self._conversations(question):
             yield Sample(question.id, turns)
+        is_answered = question.kind == "question" and question.answers
+        if (
+            self._model.dialect.crop_turn
+            and question.box
+            and is_answered
+            and not self._as_published
+        ):
+            # The four turns begin with the box request, which a served pass 2 leaves out.
+            run, conversation = _asked(
+                self._model, Options(box=question.box), question, self._image
+            )
+            step = await cut(run, conversation, 0, Found(question.box))
+            turns = conversation.with_crops(run.model, [step], brief=True)
+            reply = Message.assistant(question.answers[0])
+            yield Sample(question.id, [*turns, reply], only_last=True)
 
     async def _conversations(self, question: Question) -> AsyncIterator[list[Message]]:
         model, box = self._model, question.box

@@ -170,6 +170,7 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
                 are_captions=name == "captions",
                 seed=self.request.seed,
                 max_pixels=settings.max_pixels,
+                as_published=self.request.preset == "paper",
             ):
                 if isinstance(event, Notice):
                     self.context.warn(event)

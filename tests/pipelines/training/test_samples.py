@@ -47,8 +47,8 @@ class Bench:
         self.tokenizer = load_processor(checkpoint, self.family).tokenizer
         self.marker = Marker(self.prompter, self.tokenizer, [self.tokenizer.eos_token_id])
 
-    async def samples(self, question):
-        return [sample async for sample in Lessons(self.model, IMAGE, 0).of(question)]
+    async def samples(self, question, as_published=True):
+        return [sample async for sample in Lessons(self.model, IMAGE, 0, as_published).of(question)]
 
     async def served(self, model=None, **options):
         """The messages of each pass."""
@@ -57,11 +57,11 @@ class Bench:
         return [call.messages for call in self.engine.calls]
 
     def prompt(self, sample):
-        ids, taught = self.marker.marked(sample.messages)
+        ids, taught = self.marker.marked(sample.messages, sample.only_last)
         return ids[: taught.index(True)]
 
     def taught(self, sample):
-        marked = zip(*self.marker.marked(sample.messages), strict=True)
+        marked = zip(*self.marker.marked(sample.messages, sample.only_last), strict=True)
         return self.tokenizer.decode([token for token, taught in marked if taught]).strip()
 
     def views(self, messages):
@@ -85,6 +85,14 @@ async def test_viscot_gets_the_papers_four_turns_and_loss_on_its_own_two(viscot)
     both = viscot.prompter.token_ids([*first, *second[1:]])
     assert ids[: len(both)] == both and viscot.views(sample.messages) == viscot.views(second)
     assert viscot.taught(sample) == f"{WRITTEN}</s> 9.00</s>"
+
+
+async def test_outside_the_preset_viscot_is_also_taught_pass_2_as_it_is_served(viscot):
+    _, sample = await viscot.samples(TOTAL, as_published=False)
+    _, served = await viscot.served(preset="paper")
+    assert viscot.prompt(sample) == viscot.prompter.token_ids(served)
+    assert viscot.views(sample.messages) == viscot.views(served)
+    assert viscot.taught(sample) == "9.00</s>"
 
 
 async def test_smolvlm_gets_each_pass_as_it_is_served_even_through_the_disk(smol, tmp_path):
@@ -143,4 +151,4 @@ async def test_an_image_that_has_gone_bad_is_left_out_with_a_warning(viscot, tmp
     path, options = tmp_path / "samples.jsonl", {"are_captions": False, "seed": 0}
     events = [e async for e in write_samples(viscot.model, rows, path, max_pixels=10**7, **options)]
     assert [e.code for e in events if isinstance(e, Notice)] == ["image_skipped"] * 2
-    assert len(Corpus(path)) == 1
+    assert [Corpus(path)[n].only_last for n in range(len(Corpus(path)))] == [False, True]
