@@ -29,7 +29,7 @@ def sums_of(folders: Sequence[Path]) -> Sums:
         for line in (folder / "questions.jsonl").read_text(encoding="utf-8").splitlines():
             trial = json.loads(line)
             for arm, outcome in trial["arms"].items():
-                known = by_arm[arm][trial["source"], trial["image"]]
+                known = by_arm[arm][trial["image"], trial["page"], *trial["size"]]
                 if trial["id"] in known or outcome["anls"] is None:
                     raise click.UsageError(f"{arm} has no score, or two, for {trial['id']}.")
                 known[trial["id"]] = outcome["anls"], outcome["seconds"]
