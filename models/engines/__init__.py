@@ -31,7 +31,7 @@ class EngineSpec:
     # transformers and vllm
     device: str | None = None
     dtype: str | None = None
-    int8: bool = True  # transformers, on a CPU: for the models on which it was measured
+    int8: bool = True  # on a CPU and without a dtype, for the towers that it is known to suit
     cache_bytes: int = 512 << 20
     vllm_args: Mapping[str, Any] = field(default_factory=dict)
     # openai

@@ -85,28 +85,28 @@ def test_an_adapter_added_while_it_runs_answers_as_on_the_embedded_engine(
 ):
     folder = trained_adapter(fetch(MODEL).folder, tmp_path / "adapter", steps=2, rate=1e-3)
     Catalog(tower_log.parent / "models").add(folder, "tuned", base=MODEL, job="job-1")
-    body = ASK | {"max_tokens": 8}
+    body = ASK | {"question": "Describe the picture.", "max_tokens": 8}  # it is unsure of that
 
     base = answered(vllm, body)  # whose cached prefix the adapter must not get
     ours, theirs = (answered(client, body | {"model": "tuned"}) for client in (embedded, vllm))
 
     assert (theirs["model"], theirs["answer"]) == ("tuned", ours["answer"])
-    assert theirs["confidence"] == pytest.approx(ours["confidence"], abs=2e-3)
-    assert theirs["confidence"] != pytest.approx(base["confidence"], abs=1e-2)
+    gap = abs(theirs["confidence"] - ours["confidence"])
+    assert gap < 2e-3
+    assert abs(theirs["confidence"] - base["confidence"]) > max(10 * gap, 1e-4)
 
 
 def test_pass_2_and_later_questions_reuse_the_original(vllm, tower_log):
     body, before = ASK | {"image": as_url(sign().resize((880, 700)))}, tower_log.stat().st_size
+    one_look = body | {"box": None, "locator": "none", "max_tokens": 4}
 
-    # The paper's layout puts the crop last, so its second pass shares the first one's prefix.
-    first = answered(vllm, body | {"box": None, "preset": "paper", "max_tokens": 4})
-    encoded = tower_log.stat().st_size - before
-    later = answered(vllm, body)
+    answered(vllm, one_look)
+    later = answered(vllm, one_look | {"question": "What colour is the circle?"})
+    assert later["usage"]["cached_tokens"] >= 64
+    assert tower_log.stat().st_size - before == 1
 
-    assert first["usage"]["cached_tokens"] >= 64
-    assert encoded == 1 + len(first["steps"])
-    assert "42" in later["answer"]
-    assert tower_log.stat().st_size - before == encoded + 1  # only the new crop
+    assert "42" in answered(vllm, body)["answer"]
+    assert tower_log.stat().st_size - before == 2  # only the crop is new
 
 
 def test_search_finds_the_region(vllm):

@@ -45,7 +45,7 @@ def load_model(
     if can_pack(model):
         replace_linears(decoder, packed)
         model.set_output_embeddings(packed(model.get_output_embeddings()))
-    if int8:
+    if int8 and dtype is None:
         quantize_tower(model, family)
     if platform.libc_ver()[0] == "glibc":  # which would keep the replaced weights' memory
         ctypes.CDLL(None).malloc_trim(0)
