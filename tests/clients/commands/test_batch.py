@@ -121,7 +121,7 @@ def test_ask_does_not_pay_for_the_database(tmp_path, data_dir):
     [
         (["absent"], "'absent' was not found"),
         (["scans", "--out", "a.xlsx"], ".csv or .jsonl"),
-        (["scans", "--out", "scans/scan1.png/a.csv"], "not a folder"),
+        (["scans", "--out", "scans/scan1.png/a.csv"], "no folder that can be written"),
     ],
 )
 def test_a_slip_is_named_before_any_work(engine, tmp_path, arguments, words):
