@@ -32,7 +32,9 @@ def test_every_link_between_the_pages_leads_to_a_file_and_a_heading():
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         text = re.sub(r"`[^`\n]+\)`", "", page.read_text(encoding="utf-8"))
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
-            target = (page.parent / path if path else page).read_text(encoding="utf-8")
+            file = page.parent / path if path else page
+            assert file.is_file(), (page.name, path)
+            target = file.read_text(encoding="utf-8") if anchor else ""
             headings = re.findall(r"^#+ (.*)", target.lower(), re.MULTILINE)
             slugs = [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
             assert not anchor or anchor in slugs, (page.name, path, anchor)
