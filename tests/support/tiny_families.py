@@ -149,6 +149,13 @@ def _text():
     return hf.MistralConfig(**_TEXT, sliding_window=12), tokenizer
 
 
+def _llama():
+    """With grouped heads, biases, and a rotary embedding that is scaled."""
+    rope = {"rope_type": "yarn", "factor": 4.0, "rope_theta": 100.0}
+    config = hf.LlamaConfig(**_TEXT, attention_bias=True, mlp_bias=True, rope_parameters=rope)
+    return config, _text()[1]
+
+
 _BUILDERS = {
     "qwen2-vl": _qwen2_vl,
     "qwen2.5-vl": _qwen2_5_vl,
@@ -157,14 +164,17 @@ _BUILDERS = {
     "internvl": _internvl,
     "paligemma": _paligemma,
     "text": _text,
+    "llama": _llama,
 }
-VISION_FAMILIES = [name for name in _BUILDERS if name != "text"]
+VISION_FAMILIES = [name for name in _BUILDERS if name not in ("text", "llama")]
 
 
 def write_tiny_model(family, folder):
     """Returns the model, with transformers' own eager attention, and its processor."""
     config, processor = _BUILDERS[family]()
-    loader = hf.AutoModelForCausalLM if family == "text" else hf.AutoModelForImageTextToText
+    loader = (
+        hf.AutoModelForImageTextToText if family in VISION_FAMILIES else hf.AutoModelForCausalLM
+    )
     torch.manual_seed(0)
     model = loader.from_config(config, attn_implementation="eager").eval()
     for parameter in model.parameters():

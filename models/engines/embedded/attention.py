@@ -75,20 +75,33 @@ def packed_attention(
 ) -> tuple[torch.Tensor, None]:
     if s_aux is not None:
         raise NotImplementedError("the embedded engine has no attention sinks")
-    layer, counts, outputs = module.layer_idx, [span.count for span in spans], []
-    pieces = (packed[0].split(counts, dim=1) for packed in (query, key, value))
-    for span, queries, new_keys, new_values in zip(spans, *pieces, strict=True):
-        stores = span.memory.write(layer, new_keys, new_values)
-        mask = _mask(span, sliding_window, query.device)
-        if len(stores) == 1 and softcap is None:  # all that the fused kernel can do
-            outputs.append(_fused(queries, stores[0], mask, scaling))
-        else:
-            outputs.append(_attend(_weights(queries, stores, mask, scaling, softcap), stores))
-        if span.gaze and (heads := span.gaze.by_layer.get(layer)):
-            last = None if mask is None else mask[-1:]
-            weights = _weights(queries[:, -1:], stores, last, scaling, softcap)
-            span.gaze.step.append(weights[heads, 0][:, span.gaze.tokens])
+    counts = [span.count for span in spans]
+    pieces = query[0].split(counts, dim=1), torch.cat((key, value)).split(counts, dim=2)
+    outputs = [
+        attend(span, module.layer_idx, queries, new, scaling, sliding_window, softcap)
+        for span, queries, new in zip(spans, *pieces, strict=True)
+    ]
     return torch.cat(outputs, dim=1).transpose(0, 1)[None], None
+
+
+def attend(
+    span: Span,
+    layer: int,
+    queries: torch.Tensor,  # [heads, new tokens, head size], like the result
+    new: torch.Tensor,  # the keys and values: [2, key-value heads, new tokens, head size]
+    scaling: float,
+    window: int | None = None,
+    softcap: float | None = None,
+) -> torch.Tensor:
+    """One sequence's new tokens go into its memory, and attend to it."""
+    stores, mask = span.memory.write(layer, new), _mask(span, window, queries.device)
+    if span.gaze and (heads := span.gaze.by_layer.get(layer)):
+        last = None if mask is None else mask[-1:]
+        weights = _weights(queries[:, -1:], stores, last, scaling, softcap)
+        span.gaze.step.append(weights[heads, 0][:, span.gaze.tokens])
+    if len(stores) == 1 and softcap is None:  # all that the fused kernel can do
+        return _fused(queries, stores[0], mask, scaling)
+    return _mixed(_weights(queries, stores, mask, scaling, softcap), stores)
 
 
 def _mask(span: Span, window: int | None, device: torch.device) -> torch.Tensor | None:
@@ -105,12 +118,12 @@ def _fused(
     queries: torch.Tensor, store: torch.Tensor, mask: torch.Tensor | None, scaling: float
 ) -> torch.Tensor:
     """[heads, new tokens, head size]"""
-    if mask is not None:  # with grouped heads too, CUDA would build the whole matrix of scores
-        store = store.repeat_interleave(len(queries) // store.shape[1], dim=1)
-    keys, values = store[:, None]
-    return scaled_dot_product_attention(
-        queries[None], keys, values, mask, scale=scaling, enable_gqa=mask is None
-    )[0]
+    if mask is None:  # so the heads that share keys can pass for one head with more tokens
+        rows = queries.reshape(1, store.shape[1], -1, queries.shape[-1])
+    else:  # with grouped heads, CUDA would build the whole matrix of scores
+        rows, store = queries[None], store.repeat_interleave(len(queries) // store.shape[1], dim=1)
+    keys, values = store.chunk(2)
+    return scaled_dot_product_attention(rows, keys, values, mask, scale=scaling).reshape_as(queries)
 
 
 def _weights(
@@ -129,7 +142,7 @@ def _weights(
     return (scores if mask is None else scores.masked_fill(~mask, -torch.inf)).softmax(-1)
 
 
-def _attend(weights: torch.Tensor, stores: Sequence[torch.Tensor]) -> torch.Tensor:
+def _mixed(weights: torch.Tensor, stores: Sequence[torch.Tensor]) -> torch.Tensor:
     """[heads, new tokens, head size]"""
     heads, count, length = weights.shape
     grouped = weights.to(stores[0].dtype).view(stores[0].shape[1], -1, length)

@@ -37,22 +37,21 @@ class Memory:
         """A new memory that borrows this one's first tokens."""
         return Memory(length, {layer: store[:, :, :length] for layer, store in self._own.items()})
 
-    def write(self, layer: int, keys: torch.Tensor, values: torch.Tensor) -> list[torch.Tensor]:
-        """Append [heads, tokens, head size]. Returns all tokens so far, in one or two stores."""
-        heads, count, size = keys.shape
+    def write(self, layer: int, new: torch.Tensor) -> list[torch.Tensor]:
+        """Append keys and values, shaped like a store. Returns all so far, in one or two stores."""
+        _, heads, count, size = new.shape
         if count > 1 and layer in self.borrowed:  # another prompt: it takes a copy, to be cached
             self._own[layer] = self.borrowed.pop(layer)
         before = [self.borrowed[layer]] if layer in self.borrowed else []
         start = self.length - sum(store.shape[2] for store in before)
         end, store = start + count, self._own.get(layer)
         if store is None or store.shape[2] < end:
-            grown = keys.new_empty(2, heads, end + _GROWTH, size)
+            grown = new.new_empty(2, heads, end + _GROWTH, size)
             if store is not None:
                 grown[:, :, :start] = store[:, :, :start]
             store = self._own[layer] = grown
-        store[0, :, start:end] = keys
-        store[1, :, start:end] = values
-        return [*before, store[:, :, :end]]
+        store.narrow(2, start, count).copy_(new)
+        return [*before, store.narrow(2, 0, end)]
 
 
 class PrefixCache:

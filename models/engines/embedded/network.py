@@ -1,7 +1,8 @@
 """The model's two kinds of step: read one prompt, or extend several sequences by a token."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import product
 from typing import Any
 
@@ -14,6 +15,7 @@ from ...families import TEXT_ONLY, Family
 from ..prompts import context_exceeded
 from .adapters import adapted
 from .attention import Gaze, Span
+from .llama import is_llama, llama_step
 from .memory import Memory, PrefixCache
 from .request import Request
 from .vision import Encoded, Vision
@@ -32,6 +34,7 @@ class Network:
         )
         self._usual_heads = usual_heads(family, self._all_heads)
         self._three_axes = hasattr(model.base_model, "get_rope_index")
+        self._is_llama = is_llama(model)
 
     def prefill(self, request: Request) -> torch.Tensor:
         """Read what no earlier prompt shared with this one. Returns logits, [vocabulary]."""
@@ -58,7 +61,7 @@ class Network:
         if self.vision and (unread := [picture for end, picture in pictures if end > start]):
             extra["mm_encoder_outputs"] = {"image": self.vision.as_output(unread)}
         span = Span(request.memory, len(ids) - start, causal, request.gaze)
-        with adapted([request.adapter]):
+        with adapted([request.adapter]), _reading([span]):
             output = self._forward(ids[start:], positions[..., start:], [span], **extra)
         if request.decoding.features and grid:
             request.features = _features(pictures[0][1], grid, output.hidden_states)
@@ -73,7 +76,9 @@ class Network:
             request.position += 1
         spans = [Span(request.memory, 1, gaze=request.gaze) for request in requests]
         positions = positions.expand(3, 1, -1) if self._three_axes else positions
-        with adapted([request.adapter for request in requests]):
+        with adapted([request.adapter for request in requests]), _reading(spans):
+            if self._is_llama:
+                return llama_step(self._model, ids, positions, spans).float().cpu()
             return self._forward(ids, positions, spans).logits[0].float().cpu()
 
     def remember(self, request: Request) -> None:
@@ -127,15 +132,20 @@ class Network:
     def _forward(
         self, ids: torch.Tensor, positions: torch.Tensor, spans: list[Span], **extra: Any
     ) -> Any:
-        output = self._model(
+        return self._model(
             input_ids=ids[None], position_ids=positions, spans=spans, use_cache=False, **extra
         )
-        for span in spans:
-            span.memory.length += span.count
-        return output
 
     def _tensor(self, values: list[Any]) -> torch.Tensor:
         return torch.tensor(values, device=self._model.device)
+
+
+@contextmanager
+def _reading(spans: Sequence[Span]) -> Iterator[None]:
+    """Their memories grow once every layer has written to them."""
+    yield
+    for span in spans:
+        span.memory.length += span.count
 
 
 def _features(picture: Encoded, grid: tuple[int, int], states: Sequence[torch.Tensor]) -> Features:

@@ -21,6 +21,14 @@ SIX = Decoding(max_tokens=6)
 LANGUAGE = r".*language_model.*_proj"
 
 
+def greedy(model, inputs):
+    output = model.generate(
+        **inputs, max_new_tokens=6, output_logits=True, return_dict_in_generate=True
+    )
+    logprobs = [float(logits[0].log_softmax(-1).max()) for logits in output.logits]
+    return pytest.approx(logprobs, abs=2e-3)
+
+
 class Tiny:
     def __init__(self, folder):
         self.reference, self.processor = write_tiny_model("internvl", folder)
@@ -38,12 +46,7 @@ class Tiny:
         content = [{"type": "image"}, {"type": "text", "text": "What?"}]
         text = self.processor.apply_chat_template([{"role": "user", "content": content}])
         view = self.engine.family.view(image, "low")
-        inputs = self.processor(text=text, images=view, return_tensors="pt")
-        output = model.generate(
-            **inputs, max_new_tokens=6, output_logits=True, return_dict_in_generate=True
-        )
-        logprobs = [float(logits[0].log_softmax(-1).max()) for logits in output.logits]
-        return pytest.approx(logprobs, abs=2e-3)
+        return greedy(model, self.processor(text=text, images=view, return_tensors="pt"))
 
     async def ask(self, image, adapter):
         messages = [Message.user(Picture(image), "What?")]
@@ -73,6 +76,22 @@ async def test_adapters_in_one_batch_each_give_what_peft_gives(tiny, tmp_path):
     for adapter, reply in zip(adapters, replies, strict=True):
         assert logprobs(reply) == tiny.expected(models[adapter], image)
     assert len({round(reply.logprob, 1) for reply in replies}) == 3
+
+
+async def test_an_adapter_applies_to_its_own_rows_of_llamas_decoding_step(tmp_path):
+    reference, tokenizer = write_tiny_model("llama", tmp_path)
+    engine = load_engine(EngineSpec(tmp_path, str(tmp_path), "transformers", "cpu"))
+    config = peft.LoraConfig(target_modules="all-linear", r=4, init_lora_weights=False)
+    tuned = peft.get_peft_model(copy.deepcopy(reference), config).eval()
+    tuned.save_pretrained(tmp_path / "a")
+    models = {None: reference, tmp_path / "a": tuned}
+
+    replies = await asyncio.gather(
+        *(complete(engine, [Message.user("Hi")], replace(SIX, adapter=each)) for each in models)
+    )
+
+    inputs = tokenizer.apply_chat_template([{"role": "user", "content": "Hi"}], return_tensors="pt")
+    assert list(map(logprobs, replies)) == [greedy(model, inputs) for model in models.values()]
 
 
 async def test_an_adapter_shares_image_features_but_no_prefix(tiny, tmp_path):

@@ -161,7 +161,7 @@ async def test_closing_the_stream_stops_the_model(tiny_viscot):
     async with aclosing(tiny_viscot.generate(HELLO, endless)) as outputs:
         await anext(outputs)
     await complete(tiny_viscot, HELLO, Decoding(max_tokens=2))
-    with counting(tiny_viscot.model) as calls:
+    with counting(tiny_viscot.model.lm_head) as calls:
         await complete(tiny_viscot, HELLO, Decoding(max_tokens=3))
         await asyncio.sleep(0.1)
     assert len(calls) == 3

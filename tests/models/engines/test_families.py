@@ -112,3 +112,15 @@ async def test_a_text_model_keeps_its_sliding_window_and_refuses_images(tmp_path
         )
     with pytest.raises(InputError, match="text only"):
         await complete(engine, [Message.user(Picture(noise()), text)], SIX)
+
+
+async def test_llamas_own_decoding_step_gives_what_transformers_gives(tmp_path):
+    engine, reference, tokenizer = build("llama", tmp_path)
+    texts = ["Short.", "A prompt that is a good deal longer.", "Short."]  # the last one borrows
+
+    replies = await asyncio.gather(*(complete(engine, [Message.user(each)], SIX) for each in texts))
+
+    for reply, text in zip(replies, texts, strict=True):
+        chat = [{"role": "user", "content": text}]
+        inputs = tokenizer.apply_chat_template(chat, return_tensors="pt")
+        assert generated(reference, inputs) == logprobs(reply)
