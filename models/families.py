@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+import pic_scale
 from PIL import Image, ImageOps
 
 Detail = Literal["low", "high"]
@@ -57,10 +58,17 @@ class Family:
             return _bounded(image)
         if padded:
             image = _padded(_bounded(image))
-        return image.resize(self.view_size(image.size), Image.Resampling.LANCZOS, reducing_gap=1.5)
+        return _resized(image, self.view_size(image.size))
 
     def processor_options(self, detail: Detail) -> dict[str, Any]:
         return dict(self.one_tile) if detail == "low" else {}
+
+
+def _resized(image: Image.Image, size: Size) -> Image.Image:
+    """Lanczos, far faster than Pillow's. It copies its input, so a huge one is reduced first."""
+    across, down = (max(old // (3 * new), 1) for old, new in zip(image.size, size, strict=True))
+    nearer = image.reduce((across, down)) if across * down > 1 else image
+    return pic_scale.resize(nearer, size, pic_scale.Resampling.LANCZOS)
 
 
 def _bounded(image: Image.Image) -> Image.Image:

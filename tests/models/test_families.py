@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 from PIL import Image
 
+from support.pictures import noise
 from viscot.models.families import CLIP_MEAN, TEXT_ONLY, UNLISTED, family_of
 
 
@@ -32,3 +34,12 @@ def test_llava_sees_the_image_centred_in_clips_mean_colour():
     view = family_of({"model_type": "llava"}).view(Image.new("RGB", (9, 4), "red"), "low")
     column = [view.getpixel((0, y)) for y in range(view.height)]
     assert column == [CLIP_MEAN] * 2 + [(255, 0, 0)] * 4 + [CLIP_MEAN] * 3
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 9000), (300, 200), (1633, 1225), (7001, 3300)])
+def test_a_small_view_is_what_pillows_lanczos_gives(size):
+    image = noise(12, 12).resize(size)
+    view = family_of({"model_type": "idefics3"}).view(image, "low")
+    wanted = image.resize((512, 512), Image.Resampling.LANCZOS)
+    assert view.mode == "RGB"
+    assert np.abs(np.asarray(view, int) - np.asarray(wanted)).mean() < 2

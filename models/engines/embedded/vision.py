@@ -73,6 +73,7 @@ class Vision:
                 text=self._processor.image_token,
                 images=[view.image],
                 return_tensors="pt",
+                do_convert_rgb=False,  # it is RGB already
                 return_text_replacement_offsets=True,
                 **self._family.processor_options(view.detail),
             )
