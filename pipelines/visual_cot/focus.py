@@ -11,8 +11,10 @@ from ...models.families import Size
 from ..boxes import Box
 from .dialects.frames import Frame
 
-CONTEXT = (0.6, 0.4)  # of the image's long side: a map is coarse, and text runs across
-STRIDE = 1 / 12  # of the long side. Questions about one place then share a crop, and its features.
+# Of the image's long side. Text runs across, and a taller window holds the place more often but
+# is read less well.
+CONTEXT = (0.6, 0.3)
+STRIDE = 1 / 8  # of the long side. Questions about one place then share a crop, and its features.
 _RIM = 0.7  # what a window's edge counts for, against its middle
 _FINE = 8  # samples along a cell
 
@@ -26,9 +28,9 @@ class Focus:
     share: float  # of all the attention, in that window and in no earlier one
 
 
-def context_size(size: Size, least: int) -> Size:
+def context_size(size: Size, least: int, shares: tuple[float, float] = CONTEXT) -> Size:
     """The window that is shown around a coarse box. `least` is the model's least crop."""
-    width, height = (round(share * max(size)) for share in CONTEXT)
+    width, height = (round(share * max(size)) for share in shares)
     return min(max(width, least), size[0]), min(max(height, least), size[1])
 
 

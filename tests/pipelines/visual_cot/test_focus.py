@@ -22,7 +22,7 @@ def test_a_box_lies_between_cells_and_is_as_wide_as_the_attention():
 
 def test_the_context_is_wider_than_tall_and_holds_its_box():
     best = places({(6, 7): 1})[0]
-    assert (best.context.width, best.context.height) == (1440, 960)
+    assert (best.context.width, best.context.height) == (1440, 720)
     assert best.context.holds(best.box)
     assert Box(0, 0, *PAGE).holds(best.context)
 

@@ -49,7 +49,12 @@ def codes(result):
 
 
 @pytest.mark.parametrize(
-    ("image", "tiles"), [(PAGE, [[(720, 960), (720, 960)]]), (STRIP, [[(500, 600)]])]
+    ("image", "tiles"),
+    [
+        (PAGE, [[(720, 720), (720, 720)]]),
+        (noise(940, 1800), [[(940, 540)]]),  # oblong, but one tile still resolves it
+        (STRIP, [[(500, 512)]]),
+    ],
 )
 async def test_the_crop_is_shown_as_the_models_own_tiles(image, tiles):
     [step] = (await asked(model := engine(), image)).steps
