@@ -24,7 +24,9 @@ def anls(reply: str, answers: Sequence[str]) -> float:
 
 
 def contains(reply: str, answers: Sequence[str]) -> float:
-    return float(any(_plain(answer).casefold() in _plain(reply).casefold() for answer in answers))
+    """A truth's closing full stop doesn't count, since a brief reply loses its own."""
+    truths = (_phrase(answer) or _plain(answer) for answer in answers)
+    return float(any(truth in _plain(reply).casefold() for truth in truths))
 
 
 def exact_match(reply: str, answers: Sequence[str]) -> float:

@@ -24,6 +24,11 @@ def test_contains_looks_for_the_truth_in_the_reply_and_not_the_other_way():
     assert scores.contains("", ["main"]) == 0
 
 
+def test_contains_does_not_ask_for_the_truths_closing_full_stop():
+    assert scores.contains("Aeon Co. Bhd", ["AEON CO. BHD."]) == 1
+    assert scores.contains("a comma", ["."]) == 0
+
+
 def test_an_exact_match_ignores_only_case_spacing_and_a_closing_full_stop():
     assert scores.exact_match(" Bryan  Owens.", ["x", "bryan owens"]) == 1
     assert scores.exact_match("900", ["9.00"]) == 0
