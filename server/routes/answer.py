@@ -51,8 +51,8 @@ async def answer(body: AnswerRequest, request: Request, runtime: CurrentRuntime)
 @router.post("/locate", openapi_extra=_QUESTION_FORM)
 async def locate(body: LocateRequest, request: Request, runtime: CurrentRuntime) -> LocateReply:
     """Pass 1 alone: the box for a question, or for a referring expression."""
-    page = await runtime.images.read(body.image, body.page)
-    model = await runtime.model(body.model)
+    page = await attended(request, runtime.images.read(body.image, body.page))
+    model = await attended(request, runtime.model(body.model))
     messages = [Message.user(Picture(page.image), body.question or body.expression or "")]
     work = visual_cot.locate(model, messages, body.to_options(), body.expression is not None)
     found = await attended(request, work)
@@ -65,9 +65,10 @@ async def locate(body: LocateRequest, request: Request, runtime: CurrentRuntime)
 
 
 @router.post("/sample", openapi_extra=form_docs(box="[610, 1202, 702, 1240]"))
-async def sample(body: SampleRequest, runtime: CurrentRuntime) -> SampleReply:
+async def sample(body: SampleRequest, request: Request, runtime: CurrentRuntime) -> SampleReply:
     """The visual sampler alone: the region that would be cut for a box. It needs no model."""
-    page, model = await runtime.images.read(body.image, body.page), runtime.served.loaded
+    page = await attended(request, runtime.images.read(body.image, body.page))
+    model = runtime.served.loaded
     least, warnings = (model.dialect if model else VISCOT).least_crop, list(page.warnings)
     if model is None and body.min_size is None and body.expand:
         message = f"No model is loaded, so min_size is the paper's {least}."

@@ -12,7 +12,7 @@ from ...models.errors import InputError
 from ...pipelines.events import Notice, result_of
 from ...pipelines.images import Page
 from ...pipelines.visual_cot import Answer, Step, VisionModel, converse
-from ..replies import Named, account, reply
+from ..replies import Named, account, attended, reply
 from ..runtime import CurrentRuntime, Runtime
 from ..schemas.answer import StepBody, overlay_url
 from ..schemas.chat import DIRECT, ChatRequest, TextPart
@@ -42,8 +42,8 @@ async def chat_completions(
     body: ChatRequest, request: Request, runtime: CurrentRuntime
 ) -> Response:
     """A conversation that holds an image gets visual CoT on its last question."""
-    model = await runtime.model(body.model and body.model.removesuffix(DIRECT))
-    chat = _Chat(body, model, *await _messages(body, runtime))
+    model = await attended(request, runtime.model(body.model and body.model.removesuffix(DIRECT)))
+    chat = _Chat(body, model, *await attended(request, _messages(body, runtime)))
     return await reply(request, chat.chunks() if body.stream else chat.whole(), stream=body.stream)
 
 

@@ -196,6 +196,23 @@ def test_a_caller_who_leaves_frees_the_engine(tmp_path, stream):
         wait_until(lambda: engine.running == runtime.traffic.active == 0)
 
 
+@pytest.mark.parametrize("route", ["answer", "locate", "sample", "chat/completions"])
+def test_a_caller_who_leaves_ends_the_download_of_its_image(tmp_path, route):
+    over = threading.Event()
+    runtime = runtime_with(ScriptedEngine(), tmp_path, allow_private_urls=True)
+    with upstream(lambda request: over.wait(60) and (200, {}, b"")) as url:
+        part = {"type": "image_url", "image_url": {"url": url}}
+        body = {
+            "sample": {"image": url, "box": [0, 0, 9, 9]},
+            "chat/completions": {"messages": [{"role": "user", "content": [part]}]},
+        }.get(route, ASK | {"image": url})
+        with serving(runtime) as client:
+            with pytest.raises(httpx.ReadTimeout):
+                client.post(f"/v1/{route}", json=body, timeout=httpx.Timeout(30, read=0.5))
+            wait_until(lambda: 'status="499"' in client.get("/metrics").text)
+        over.set()
+
+
 def test_until_the_model_loads_or_if_it_cannot_only_its_routes_fail(tmp_path):
     runtime, go = runtime_with(ScriptedEngine(), tmp_path), threading.Event()
     runtime.served = Slot(lambda: go.wait() and {}["weights"], name="a/b", setting="--model")
