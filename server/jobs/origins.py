@@ -35,6 +35,17 @@ def check_allowed(request: TrainRequest, runtime: Runtime) -> None:
         )
 
 
+def check_adapter(request: TrainRequest, runtime: Runtime) -> None:
+    """An adapter that is trained further keeps its shape, unless stage 1 merges it first."""
+    entry = runtime.catalog.find(request.model) if request.model else None
+    for param in ("lora_rank", "lora_layers"):
+        if entry and entry.adapter and not request.captions and getattr(request, param):
+            message = (
+                f"{entry.name} has an adapter, whose rank and layers stay. Leave `{param}` out."
+            )
+            raise InputError(message, param=param)
+
+
 @dataclass(frozen=True)
 class Origin:
     model: VisionModel  # whose prompts and crops the samples have

@@ -33,7 +33,7 @@ from ...schemas.train import StageBody, Trained, TrainRequest, TrainResult
 from ...shelf import Shelf
 from ...training import Machine
 from ..kind import Kind
-from ..origins import Origin, check_allowed
+from ..origins import Origin, check_adapter, check_allowed
 from ..rows import sound_rows
 from ..tally import Tally
 
@@ -52,6 +52,7 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
     async def admit(cls, request: TrainRequest, runtime: Runtime) -> None:
         check_allowed(request, runtime)
         await asyncio.to_thread(runtime.catalog.check_name, request.name)
+        await asyncio.to_thread(check_adapter, request, runtime)
 
     def check(self) -> int:
         rows = sound_rows(questions, self.context, self.request.skip_bad)

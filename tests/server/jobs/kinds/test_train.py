@@ -3,6 +3,7 @@ from PIL import Image
 
 from support.jobs import job_of
 from support.labelled import post, receipts, warnings_of
+from support.made import made
 from support.pictures import encoded
 from support.serving import Lent, events_of, loaded, runtime_with, serving, wait_until
 from support.tiny_parts import PLACES, drawn, write_drawn_data, write_parts
@@ -53,6 +54,16 @@ def test_what_cannot_be_trained_is_refused_at_once(client, root, fields, param):
     response = post(client, "train", receipts(root / "rows.jsonl", images=1), **fields)
     assert response.status_code in (400, 404) and response.json()["error"]["param"] == param
     assert client.get("/v1/jobs").json()["data"] == []
+
+
+@pytest.mark.parametrize("field", ["lora_rank", "lora_layers"])
+def test_an_adapter_that_is_trained_further_cannot_change_its_shape(engine, root, tmp_path, field):
+    runtime = runtime_with(engine, tmp_path / "data", data_root=[root])
+    runtime.catalog.add(made(tmp_path / "made", "adapter"), "mine", base=engine.name, job="1")
+    with serving(runtime) as client:
+        data = receipts(root / "rows.jsonl", images=1)
+        response = post(client, "train", data, model="mine", **{field: 8})
+    assert (response.status_code, response.json()["error"]["param"]) == (400, field)
 
 
 def test_another_servers_model_is_refused(engine, root, tmp_path):
