@@ -124,7 +124,7 @@ def _add(
     update: Update,
     rows: slice | list[int],
     layer: nn.Module,
-    inputs: tuple[torch.Tensor, ...],  # the first is [..., tokens, size], like the output
+    inputs: tuple[torch.Tensor, ...],  # the first is [1, tokens, size], like the output
     output: torch.Tensor,
 ) -> None:
     output[..., rows, :] += update(inputs[0][..., rows, :]).to(output.dtype)

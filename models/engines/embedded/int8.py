@@ -6,9 +6,10 @@ import torch
 from torch import nn
 
 from ...families import Family
+from .joining import join
 from .linears import Int8Linear, can_pack, replace_linears
 
-_ROWS = 128  # patches at a time, so that the wide middle of an MLP stays in the CPU's cache
+_ROWS = 256  # patches at a time, so that the wide middle of an MLP stays in the CPU's cache
 
 
 def quantize_tower(model: Any, family: Family) -> None:
@@ -17,6 +18,7 @@ def quantize_tower(model: Any, family: Family) -> None:
         return
     layers = model.base_model.vision_model.encoder.layers
     for index, layer in enumerate(layers):
+        join(layer.self_attn, ("q_proj", "k_proj", "v_proj"))
         replace_linears(layer, Int8Linear)
         layer.mlp.activation_fn = nn.GELU()  # within 0.001 of its tanh form, and far faster
         layer.mlp = _InSlices(layer.mlp)

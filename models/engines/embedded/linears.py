@@ -59,7 +59,7 @@ class HalfLinear(nn.Module):
         self.packed = torch.ops.quantized.linear_prepack_fp16(linear.weight.detach(), linear.bias)
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        return torch.ops.quantized.linear_dynamic_fp16(rows, self.packed)
+        return torch.ops.quantized.linear_dynamic_fp16.default(rows, self.packed)
 
 
 class Int8Linear(nn.Module):

@@ -1,50 +1,97 @@
-"""A decoding step of a Llama decoder, as SmolVLM and VisCoT have, in few calls.
+"""A decoding step on a CPU for Llama's decoder, which SmolVLM and VisCoT have.
 
-On a CPU, half of a small model's step in transformers goes on calling tiny operations. This is the
-same arithmetic on the same linear layers, so adapters apply as ever.
+In transformers, half of a small model's step goes on calling tiny operations. This is the same
+arithmetic in a third as many.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch.nn.functional import rms_norm, silu
+from torch.nn.functional import silu
 
 from .attention import Span, attend
+from .joining import Joined, join
+
+Operation = Callable[[torch.Tensor], torch.Tensor]
 
 
-def is_llama(model: Any) -> bool:
-    config = model.get_decoder().config
-    return config.model_type == "llama" and config.hidden_act == "silu"
+def join_projections(decoder: Any) -> None:
+    """Make a decoder ready for `LlamaStep`, if it is Llama's."""
+    if decoder.config.model_type == "llama" and decoder.config.hidden_act == "silu":
+        for layer in decoder.layers:
+            join(layer.self_attn, ("q_proj", "k_proj", "v_proj"))
+            join(layer.mlp, ("gate_proj", "up_proj"))
 
 
-def llama_step(
-    model: Any, ids: torch.Tensor, positions: torch.Tensor, spans: Sequence[Span]
-) -> torch.Tensor:
-    """One token for each span. Returns logits, [spans, vocabulary]."""
-    decoder = model.get_decoder()
-    size, epsilon = (decoder.config.hidden_size,), decoder.config.rms_norm_eps
-    states = decoder.embed_tokens(ids)  # [spans, hidden size]
-    turns = _rotations(*decoder.rotary_emb(states, positions))
-    by_head = len(spans), -1, turns.shape[-1]
-    for index, layer in enumerate(decoder.layers):
-        heads, mlp = layer.self_attn, layer.mlp
-        rows = rms_norm(states, size, layer.input_layernorm.weight, epsilon)
-        queries = heads.q_proj(rows).view(by_head).bmm(turns).unsqueeze(-2)
-        keys = heads.k_proj(rows).view(by_head).bmm(turns)
-        new = torch.stack((keys, heads.v_proj(rows).view(by_head)), 1).unsqueeze(-2)
-        read = [
-            attend(span, index, queries[at], new[at], heads.scaling)
-            for at, span in enumerate(spans)
-        ]
-        states = states + heads.o_proj(torch.cat(read).view(len(spans), -1))
-        rows = rms_norm(states, size, layer.post_attention_layernorm.weight, epsilon)
-        states = states + mlp.down_proj(silu(mlp.gate_proj(rows)).mul_(mlp.up_proj(rows)))
-    return model.get_output_embeddings()(decoder.norm(states))
+@dataclass(frozen=True)
+class _Layer:
+    before_attention: Operation
+    queries_keys_values: Operation
+    after_attention: Operation
+    before_mlp: Operation
+    gate_and_up: Operation
+    down: Operation
+
+    @classmethod
+    def of(cls, layer: Any) -> "_Layer":
+        return cls(
+            _rms_norm(layer.input_layernorm),
+            layer.self_attn.q_proj.joined.linear.forward,
+            layer.self_attn.o_proj.forward,
+            _rms_norm(layer.post_attention_layernorm),
+            layer.mlp.gate_proj.joined.linear.forward,
+            layer.mlp.down_proj.forward,
+        )
+
+
+class LlamaStep:
+    """It calls no hooks, so it knows nothing of adapters."""
+
+    def __init__(self, model: Any) -> None:
+        self._decoder, self._output = model.get_decoder(), model.get_output_embeddings()
+        self._layers = [_Layer.of(layer) for layer in self._decoder.layers]
+
+    @classmethod
+    def of(cls, model: Any) -> "LlamaStep | None":
+        is_ready = any(isinstance(each, Joined) for each in model.get_decoder().modules())
+        return cls(model) if is_ready else None
+
+    def __call__(
+        self, ids: torch.Tensor, positions: torch.Tensor, spans: Sequence[Span]
+    ) -> torch.Tensor:
+        """One token for each span. Returns logits, [spans, vocabulary]."""
+        decoder, count = self._decoder, len(spans)
+        size, heads = decoder.config.head_dim, decoder.config.num_attention_heads
+        turned = heads + decoder.config.num_key_value_heads  # the queries and keys
+        states = decoder.embed_tokens(ids)  # [spans, hidden size]
+        turns = _rotations(*decoder.rotary_emb(states, positions))
+        for index, layer in enumerate(self._layers):
+            mixed = layer.queries_keys_values(layer.before_attention(states)).view(count, -1, size)
+            moving = mixed.narrow(1, 0, turned)
+            moving.copy_(moving.bmm(turns))
+            read = [
+                attend(span, index, own[:heads], own[heads:].view(2, -1, 1, size), size**-0.5)
+                for span, own in zip(spans, mixed.unsqueeze(2).unbind(), strict=True)
+            ]
+            states = states + layer.after_attention(torch.cat(read).view(count, -1))
+            gate, up = layer.gate_and_up(layer.before_mlp(states)).chunk(2, dim=-1)
+            states = states + layer.down(silu(gate).mul_(up))
+        return self._output(decoder.norm(states))
+
+
+def _rms_norm(norm: Any) -> Operation:
+    """x / √(mean(x²) + ε), through the length of x, which is one call."""
+    size = len(norm.weight)
+    weight = norm.weight.detach() * math.sqrt(size)
+    floor = torch.tensor(math.sqrt(size * norm.variance_epsilon))
+    return lambda x: (x * weight).div_(torch.linalg.vector_norm(x, 2, -1, True).hypot_(floor))
 
 
 def _rotations(cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:
     """Each position's rotary embedding as a matrix, [spans, head size, head size]."""
-    same = torch.eye(cos.shape[-1], dtype=cos.dtype, device=cos.device)
+    same = torch.eye(cos.shape[-1])
     first, second = same.chunk(2, dim=1)
     return same * cos[0, :, None] + torch.cat((-second, first), dim=1) * sin[0, :, None]

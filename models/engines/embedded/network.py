@@ -15,7 +15,7 @@ from ...families import TEXT_ONLY, Family
 from ..prompts import context_exceeded
 from .adapters import adapted
 from .attention import Gaze, Span
-from .llama import is_llama, llama_step
+from .llama import LlamaStep
 from .memory import Memory, PrefixCache
 from .request import Request
 from .vision import Encoded, Vision
@@ -34,7 +34,7 @@ class Network:
         )
         self._usual_heads = usual_heads(family, self._all_heads)
         self._three_axes = hasattr(model.base_model, "get_rope_index")
-        self._is_llama = is_llama(model)
+        self._llama_step = LlamaStep.of(model)
 
     def prefill(self, request: Request) -> torch.Tensor:
         """Read what no earlier prompt shared with this one. Returns logits, [vocabulary]."""
@@ -76,9 +76,10 @@ class Network:
             request.position += 1
         spans = [Span(request.memory, 1, gaze=request.gaze) for request in requests]
         positions = positions.expand(3, 1, -1) if self._three_axes else positions
-        with adapted([request.adapter for request in requests]), _reading(spans):
-            if self._is_llama:
-                return llama_step(self._model, ids, positions, spans).float().cpu()
+        adapters = [request.adapter for request in requests]
+        with adapted(adapters), _reading(spans):
+            if self._llama_step and not any(adapters):
+                return self._llama_step(ids, positions, spans)
             return self._forward(ids, positions, spans).logits[0].float().cpu()
 
     def remember(self, request: Request) -> None:

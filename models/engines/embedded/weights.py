@@ -14,6 +14,7 @@ from ...worker import best_device
 from .attention import PACKED_ATTENTION
 from .int8 import quantize_tower
 from .linears import can_pack, packed, replace_linears
+from .llama import join_projections
 
 
 def load_model(
@@ -43,6 +44,7 @@ def load_model(
     decoder = model.get_decoder()
     decoder.set_attn_implementation(PACKED_ATTENTION)
     if can_pack(model):
+        join_projections(decoder)
         replace_linears(decoder, packed)
         model.set_output_embeddings(packed(model.get_output_embeddings()))
     if int8 and dtype is None:

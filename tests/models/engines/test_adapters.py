@@ -78,7 +78,7 @@ async def test_adapters_in_one_batch_each_give_what_peft_gives(tiny, tmp_path):
     assert len({round(reply.logprob, 1) for reply in replies}) == 3
 
 
-async def test_an_adapter_applies_to_its_own_rows_of_llamas_decoding_step(tmp_path):
+async def test_an_adapter_applies_to_its_own_rows_of_joined_layers(tmp_path):
     reference, tokenizer = write_tiny_model("llama", tmp_path)
     engine = load_engine(EngineSpec(tmp_path, str(tmp_path), "transformers", "cpu"))
     config = peft.LoraConfig(target_modules="all-linear", r=4, init_lora_weights=False)
