@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from PIL.Image import Image
 
 from ...models.engine import Completion, Decoding, Message
-from ...models.families import Size
+from ...models.families import Family, Size
 from ..boxes import Box
 from .conversation import Conversation
 from .dialects.dialect import BRIEF
+from .focus import Array
+from .marks import marks_in
 
 DRAFT_TOKENS = 16  # the start of an answer shows where it stands
 DRAFT = Decoding(max_tokens=DRAFT_TOKENS, stop=("\n",))
@@ -34,6 +36,10 @@ class Query:
     def draft(self) -> list[Message]:
         """The turns that ask for a one-look answer."""
         return self.conversation.asking(BRIEF.format(question=self.question))
+
+    def marks(self, family: Family) -> Array:
+        """Of the view that the draft is written from."""
+        return marks_in(self.conversation.pictures[0].view(family))
 
     def within(self, crop: Image) -> "Query":
         """The same, asked of a crop as if that were the image."""

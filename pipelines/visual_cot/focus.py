@@ -14,7 +14,7 @@ from .dialects.frames import Frame
 # Of the image's long side. Text runs across, and a taller window holds the place more often but
 # is read less well.
 CONTEXT = (0.6, 0.3)
-STRIDE = 1 / 8  # of the long side. Questions about one place then share a crop, and its features.
+STRIDE = 1 / 12  # of the long side. Questions about one place then share a crop, and its features.
 _RIM = 0.7  # what a window's edge counts for, against its middle
 _FINE = 8  # samples along a cell
 
@@ -49,8 +49,11 @@ def contexts(size: Size, least: int) -> list[Box]:
     return windows(size, context_size(size, least), (step, step))
 
 
-def foci(weights: Array, size: Size, least: int, *, padded: bool) -> Iterator[Focus]:
-    """The places that a [rows, columns] map points to, best first, until all have been shown."""
+def foci(weights: Array, marks: Array, size: Size, least: int, *, padded: bool) -> Iterator[Focus]:
+    """The places that a [rows, columns] map points to, best first, until all have been shown.
+
+    `marks` is a map of the same view, on a grid of its own, of how much there is to see.
+    """
     grid = weights.shape[1], weights.shape[0]
     extent = Frame(span=None, padded=padded).extent(size)
     xs, ys = (
@@ -60,6 +63,8 @@ def foci(weights: Array, size: Size, least: int, *, padded: bool) -> Iterator[Fo
         )
     )
     fine = np.kron(weights + 1e-12, np.ones((_FINE, _FINE))) * _inside(Box(0, 0, *size), xs, ys)
+    rows, columns = (np.arange(n) * m // n for n, m in zip(fine.shape, marks.shape, strict=True))
+    fine *= marks[np.ix_(rows, columns)]
     if not fine.any():  # a sliver between two samples
         yield Focus(Box(0, 0, *size), Box(0, 0, *size), 1.0)
         return

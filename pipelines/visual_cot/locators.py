@@ -1,5 +1,6 @@
 """Pass 1: the ways to find the places that a question is about, best first."""
 
+import asyncio
 import random
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -49,7 +50,7 @@ async def attention(run: Run, query: Query) -> list[Found]:
     heads = run.model.calibration.heads
     draft = await _draft(run, query, lambda base: replace(base, attention=True, heads=heads))
     assert draft.attention is not None
-    return _places(run, query, draft, draft.attention)
+    return await asyncio.to_thread(_places, run, query, draft, draft.attention)
 
 
 async def learned(run: Run, query: Query) -> list[Found]:
@@ -57,7 +58,7 @@ async def learned(run: Run, query: Query) -> list[Found]:
     probe = run.model.calibration.probe
     assert probe is not None
     draft = await _draft(run, query, probe.decoding)
-    return _places(run, query, draft, probe.weigh(draft))
+    return await asyncio.to_thread(_places, run, query, draft, probe.weigh(draft))
 
 
 async def _draft(run: Run, query: Query, watched: Callable[[Decoding], Decoding]) -> Completion:
@@ -71,7 +72,8 @@ def _places(run: Run, query: Query, draft: Completion, weights: Array) -> list[F
     model, text = run.model, draft.text.strip()
     padded = model.engine.family.fit == "pad"
     wanted = (run.options.max_zooms or 1) + SPARE_PLACES
-    peaks = list(islice(foci(weights, query.size, model.dialect.least_crop, padded=padded), wanted))
+    marks, least = query.marks(model.engine.family), model.dialect.least_crop
+    peaks = list(islice(foci(weights, marks, query.size, least, padded=padded), wanted))
     thought = text if run.options.reasoning else None
     return [Found(p.box, text, thought, p.context, p.share / peaks[0].share, draft) for p in peaks]
 

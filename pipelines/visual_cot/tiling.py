@@ -10,7 +10,7 @@ from PIL.Image import Image, new
 Tiles = tuple[tuple[Image, ...], ...]  # rows
 
 MOST_ROWS = 6  # that SmolVLM has marks for; so many columns too
-SQUEEZE = 1.9  # a crop stays whole if one tile reduces it by no more,
+SQUEEZE = 1.85  # a crop stays whole if one tile reduces it by no more,
 OBLONG = 1.4  # or if it is no further from a square
 
 

@@ -13,6 +13,12 @@ def noise(width=640, height=480, seed=0):
     return Image.fromarray(blocks).resize((width, height), Image.Resampling.NEAREST)
 
 
+def grain(width, height):
+    """Random pixels: there is as much to see in one place as in any other."""
+    pixels = np.random.default_rng(0).integers(0, 256, (height, width, 3), dtype=np.uint8)
+    return Image.fromarray(pixels)
+
+
 def encoded(image, format="PNG", **options):
     buffer = io.BytesIO()
     image.save(buffer, format, **options)

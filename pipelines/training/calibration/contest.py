@@ -103,8 +103,9 @@ def _boxes(
         maps["learned"] = fitted.probe.weigh(draft)
     if model.writes_boxes:
         yield "generate", sighting.written
+    marks = sighting.marks()
     for entrant, weights in maps.items():
-        yield entrant, next(foci(weights, size, least, padded=sighting.padded)).box
+        yield entrant, next(foci(weights, marks, size, least, padded=sighting.padded)).box
 
 
 def _mean(draft: Completion, heads: Sequence[Head]) -> Array:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL.Image import Image
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 
 from ....models.engine import (
@@ -55,9 +55,14 @@ class Sighting:
         features = Features(tensors["image"].astype(np.float32), tensors["prompt"])
         return Completion("", (), "stop", Usage(), by_head=by_head, features=features)
 
+    def marks(self) -> Array:
+        with safe_open(self.file, "numpy") as tensors:
+            return tensors.get_tensor("marks")
+
     def is_intact(self) -> bool:
         try:
             self.draft()
+            self.marks()
         except (OSError, SafetensorError):
             return False
         return True
@@ -86,7 +91,8 @@ async def sight(model: VisionModel, question: Question, image: Image, file: Path
     messages = [Message.user(Picture(image), question.text)]
     query = Query(Conversation.of(messages), question.kind == "expression")
     decoding = replace(DRAFT, attention=True, heads="all", features=True)
-    seen = await asyncio.to_thread(_keep, await complete(model.engine, query.draft, decoding), file)
+    draft = await complete(model.engine, query.draft, decoding)
+    seen = await asyncio.to_thread(lambda: _keep(draft, query.marks(model.engine.family), file))
     written = None
     if model.writes_boxes:
         location = await locate(model, messages, Options(locator="generate"), query.is_expression)
@@ -94,7 +100,7 @@ async def sight(model: VisionModel, question: Question, image: Image, file: Path
     return Sighting(seen, Placed(box, image.size), model.engine.family.fit == "pad", written, file)
 
 
-def _keep(draft: Completion, file: Path) -> str:
+def _keep(draft: Completion, marks: Array, file: Path) -> str:
     """Returns the hash of the image's features."""
     assert draft.features and draft.by_head
     tensors = {
@@ -102,6 +108,7 @@ def _keep(draft: Completion, file: Path) -> str:
         "maps": np.array(list(draft.by_head.values())),
         "image": unit(draft.features.image).astype(np.float16),  # the probe ignores their lengths
         "prompt": draft.features.prompt,
+        "marks": marks,
     }
     if not all(np.isfinite(each).all() for each in tensors.values()):
         raise EngineError("The model's states overflowed. Serve it with --dtype float32.")

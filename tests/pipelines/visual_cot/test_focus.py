@@ -1,17 +1,20 @@
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.visual_cot.focus import foci, is_same_place
+from viscot.pipelines.visual_cot.marks import marks_in
 
 PAGE = (1600, 2400)  # so a cell is 200 × 300
+EVERYWHERE = np.ones((1, 1))
 
 
-def places(cells, size=PAGE, padded=False):
+def places(cells, size=PAGE, padded=False, marks=EVERYWHERE):
     weights = np.zeros((8, 8), np.float32)
     for cell, weight in cells.items():
         weights[cell] = weight
-    return list(foci(weights, size, 512, padded=padded))
+    return list(foci(weights, marks, size, 512, padded=padded))
 
 
 def test_a_box_lies_between_cells_and_is_as_wide_as_the_attention():
@@ -36,6 +39,25 @@ def test_peaks_that_are_far_apart_are_places_of_their_own_in_order():
     assert [first.share, second.share] == pytest.approx([0.6, 0.4])
     assert all(each.share < 1e-6 for each in rest)
     assert not any(is_same_place(a.context, b.context) for a in found for b in found if a is not b)
+
+
+@pytest.mark.parametrize(("paper", "ink"), [("white", "black"), ("black", "white"), (235, 200)])
+def test_attention_on_blank_paper_or_a_ruled_line_gives_way_to_that_on_print(paper, ink):
+    page = Image.new("L", PAGE, paper)
+    draw = ImageDraw.Draw(page)
+    draw.line((0, 150, 1600, 150), ink, 4)
+    draw.text((1230, 2200), "Total 9.00", ink, font_size=28)
+
+    best = places({(0, 1): 9, (7, 6): 1}, marks=marks_in(page))[0]
+
+    assert best.box.holds(Box(1280, 2210, 1320, 2225))
+    assert best.box.height < 300  # finer than a cell
+
+
+def test_on_a_blank_page_attention_alone_decides():
+    cells = {(0, 1): 2, (7, 6): 3}
+    best = places(cells, marks=marks_in(Image.new("RGB", PAGE, "white")))[0]
+    assert (best.box.pixels(), best.context) == ((1200, 2100, 1400, 2400), places(cells)[0].context)
 
 
 def test_attention_on_the_padding_is_ignored():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from support.pictures import noise
+from support.pictures import grain, noise
 from support.scripted import BOX, ScriptedEngine, box_then
 from viscot.models.engine import Capability, Decoding, Delta, Message, Picture, Usage
 from viscot.models.errors import InputError
@@ -19,7 +19,7 @@ from viscot.pipelines.visual_cot import (
     locate,
 )
 
-IMAGE = noise(1000, 600)
+IMAGE = grain(1000, 600)
 SMOLVLM = family_of({"model_type": "idefics3"})
 BOX_REQUEST = (
     "Please provide the bounding box coordinate of the region that can help you answer the "

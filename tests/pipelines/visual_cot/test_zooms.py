@@ -111,7 +111,7 @@ async def test_two_equal_peaks_are_both_shown_in_reading_order():
 
 
 async def test_an_unsure_answer_looks_closer_and_then_elsewhere_but_never_twice_at_one_place():
-    steps = (await asked(engine(), max_zooms=16)).steps
+    steps = (await asked(engine(), noise(900, 2400), max_zooms=16)).steps
     first, closer, *rest = (step.region for step in steps)
     assert first.holds(closer)
     assert any(not first.intersection(region).area for region in rest)
