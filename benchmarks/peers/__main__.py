@@ -6,6 +6,10 @@
 The questions need boxes, and two or more on an image. The model is the machine's default, or that
 which VISCOT_MODEL names. `vllm serve` takes part if it is installed. On a CPU our vision
 tower is in int8, unless VISCOT_INT8=0, and transformers' in float32. Linux only.
+
+llama.cpp enlarges every image for SmolVLM to 17 tiles, unless its projector is told not to:
+
+    gguf-set-metadata mmproj.gguf clip.vision.preproc_image_size 512
 """
 
 import gc
@@ -14,6 +18,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 import click
@@ -28,7 +33,7 @@ from ..measured import Server, server
 from .ours import Ours
 from .plain import Plain
 from .servers import has_vllm, llama_cpp, vllm_serve
-from .workload import Model, Task, Timing, Way, median, pairs_in, timed, variant
+from .workload import Model, Task, Timing, Way, images_in, median, pairs_in, timed, variant
 
 CALLERS = 8
 BASELINE = "transformers, two calls"
@@ -81,13 +86,13 @@ def our_server(task: Task, scratch: Path) -> Iterator[tuple[Server, Ours, Model]
         yield running, Ours(client, model), model
 
 
-def crowd(ours: Ours, tasks: Sequence[Task]) -> str:
-    """The same questions, each on an image that is new to the server."""
+def crowd(ours: Ours, images: Sequence[Sequence[Task]], mark: int) -> str:
+    """One caller and then many. Both get the same questions, on images new to the server."""
     one, many = (
-        ours.questions_a_second([variant(t, start + i) for i, t in enumerate(tasks)], callers)
-        for start, callers in ((50, 1), (80, CALLERS))
+        ours.questions_a_second([[variant(task, at) for task in each] for each in images], callers)
+        for at, callers in ((mark, 1), (mark + 1, CALLERS))
     )
-    return f"Questions a second: {one:.3f} alone, {many:.3f} by {CALLERS}: {many / one:.2f}×."
+    return f"{one:.3f} alone, {many:.3f} by {CALLERS} callers, {many / one:.2f}×"
 
 
 @click.command(help=__doc__)
@@ -96,16 +101,17 @@ def crowd(ours: Ours, tasks: Sequence[Task]) -> str:
 @click.option("--llama", type=(File, File, File), help="llama-server, its model and its projector.")
 @click.option("--vllm/--no-vllm", default=True, help="Whether to run `vllm serve`.")
 def main(data: Path, images: int, llama: tuple[Path, Path, Path] | None, vllm: bool) -> None:
-    if len(pairs := pairs_in(data, max(images, CALLERS // 2))) < images:
+    if len(pairs := list(islice(pairs_in(data), images))) < images:
         raise click.UsageError(f"Only {len(pairs)} images have two questions with boxes apart.")
-    table, on_cpu = Table(pairs[:images]), not torch.cuda.is_available()
+    crowded = list(islice(images_in(data), CALLERS))
+    table, on_cpu = Table(pairs), not torch.cuda.is_available()
     with tempfile.TemporaryDirectory() as scratch:
         with our_server(pairs[0][0], Path(scratch)) as (running, ours, model):
             table.measure("viscot, two calls", ours.two_calls, warm_up=True)
             table.measure("viscot, one request with the box", ours.one_request)
             table.measure("viscot's default: its own box, and any length", ours.default)
             table.measure("viscot, the model's own tiling", ours.tiled, twice=False)
-            throughput = crowd(ours, [task for pair in pairs for task in pair][:CALLERS])
+            every, first = crowd(ours, crowded, 50), crowd(ours, [t[:1] for t in crowded], 52)
             peak = running.megabytes(peak=True)
         plain = Plain(model)
         table.measure(BASELINE, plain.two_calls, twice=False, warm_up=True)
@@ -122,7 +128,8 @@ def main(data: Path, images: int, llama: tuple[Path, Path, Path] | None, vllm: b
     device = f"{len(os.sched_getaffinity(0))} cores" if on_cpu else torch.cuda.get_device_name()
     click.echo(f"On {device}; medians over {images} images.\n")
     table.print()
-    click.echo(f"\n{throughput} The server's peak memory: {peak:,.0f} MB.")
+    click.echo(f"\nQuestions a second, with all of each image's questions: {every}.")
+    click.echo(f"With its first alone: {first}.\nThe server's peak memory: {peak:,.0f} MB.")
 
 
 main()

@@ -9,7 +9,7 @@ from viscot.clients import Answer, Client
 
 from .workload import TOKENS, Model, Task
 
-_EXACTLY = {"max_tokens": TOKENS, "response_format": {"type": "regex", "regex": "[a-z ]{999}"}}
+_EXACTLY = {"max_tokens": TOKENS, "response_format": {"type": "regex", "regex": "[0-9]{999}"}}
 
 
 class Ours:
@@ -36,11 +36,12 @@ class Ours:
         answer = self._ask(task, locator="none", detail="high")
         return answer.usage.image_tokens / self._model.tile_tokens
 
-    def questions_a_second(self, tasks: Sequence[Task], callers: int) -> float:
+    def questions_a_second(self, images: Sequence[Sequence[Task]], callers: int) -> float:
+        """A caller takes an image, and asks its questions in turn."""
         start = time.perf_counter()
         with ThreadPoolExecutor(callers) as pool:
-            list(pool.map(self.default, tasks))
-        return len(tasks) / (time.perf_counter() - start)
+            list(pool.map(lambda tasks: list(map(self.default, tasks)), images))
+        return sum(map(len, images)) / (time.perf_counter() - start)
 
     def _ask(self, task: Task, **options: Any) -> Answer:
         answer = self._client.answer(task.file, task.question, **options, **_EXACTLY)

@@ -3,7 +3,7 @@
 import io
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -56,16 +56,18 @@ class Model:
         return small, cut
 
 
-def pairs_in(data: Path, count: int) -> list[tuple[Task, Task]]:
-    """Two questions on each image, with boxes that don't meet: so no crop serves both."""
-    pairs = []
+def images_in(data: Path) -> Iterator[list[Task]]:
+    """Each image's questions that have boxes."""
     for image, rows in groupby(sound(questions(data)), lambda row: row.image):
-        tasks = [Task(image.read_bytes(), row.text, row.box) for row in rows if row.box]
+        if tasks := [Task(image.read_bytes(), row.text, row.box) for row in rows if row.box]:
+            yield tasks
+
+
+def pairs_in(data: Path) -> Iterator[tuple[Task, Task]]:
+    """Two questions on each image, with boxes that don't meet: so no crop serves both."""
+    for tasks in images_in(data):
         if apart := [task for task in tasks if not task.box.iou(tasks[0].box)]:
-            pairs.append((tasks[0], apart[-1]))
-        if len(pairs) == count:
-            break
-    return pairs
+            yield tasks[0], apart[-1]
 
 
 def variant(task: Task, mark: int) -> Task:
