@@ -60,7 +60,7 @@ class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
     """By default float32 on a CPU, and the checkpoint's own on a GPU."""
     int8: bool = True
     """On a CPU, run SmolVLM's vision tower in 8-bit integers. Giving a dtype turns this off."""
-    cache_mb: int = Field(512, ge=0)
+    cache_mb: int = Field(256, ge=0)
     """The transformers engine's room for image features and prompt prefixes."""
     vllm_args: dict[str, Any] = {}
     """Arguments for vLLM's engine, as JSON: {"max_model_len": 4096}."""

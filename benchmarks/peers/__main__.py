@@ -74,13 +74,13 @@ class Table:
 @contextmanager
 def our_server(task: Task, scratch: Path) -> Iterator[tuple[Server, Ours, Model]]:
     """The peers' settings are read off our own replies, so that they can't drift from ours."""
-    with server(real=True) as running, Client(running.url) as client:
+    with server("--data-dir", str(scratch), real=True) as running, Client(running.url) as client:
         task = variant(task, 127)
         look = client.answer(task.file, task.question, locator="none", max_tokens=1)
         x0, y0, x1, y1 = client.sample(task.file, [0, 0, 1, 1]).region
         checkpoint = fetch(look.model)
         if is_original_llava(checkpoint.config):
-            checkpoint = converted(checkpoint, scratch)
+            checkpoint = converted(checkpoint, scratch / "converted")  # the server has done it
         family, least = family_of(checkpoint.config), max(x1 - x0, y1 - y0)
         model = Model(checkpoint.folder, family, least, look.usage.image_tokens)
         yield running, Ours(client, model), model
@@ -92,7 +92,7 @@ def crowd(ours: Ours, images: Sequence[Sequence[Task]], mark: int) -> str:
         ours.questions_a_second([[variant(task, at) for task in each] for each in images], callers)
         for at, callers in ((mark, 1), (mark + 1, CALLERS))
     )
-    return f"{one:.3f} alone, {many:.3f} by {CALLERS} callers, {many / one:.2f}×"
+    return f"{one:.3f} alone, {many:.3f} by {min(CALLERS, len(images))} callers, {many / one:.2f}×"
 
 
 @click.command(help=__doc__)
@@ -109,13 +109,14 @@ def main(data: Path, images: int, llama: tuple[Path, Path, Path] | None, vllm: b
         with our_server(pairs[0][0], Path(scratch)) as (running, ours, model):
             table.measure("viscot, two calls", ours.two_calls, warm_up=True)
             table.measure("viscot, one request with the box", ours.one_request)
-            table.measure("viscot's default: its own box, and any length", ours.default)
-            table.measure("viscot, the model's own tiling", ours.tiled, twice=False)
+            if can_tile := model.family.fit != "pad":
+                table.measure("viscot, the model's own tiling", ours.tiled, twice=False)
             every, first = crowd(ours, crowded, 50), crowd(ours, [t[:1] for t in crowded], 52)
             peak = running.megabytes(peak=True)
         plain = Plain(model)
         table.measure(BASELINE, plain.two_calls, twice=False, warm_up=True)
-        table.measure("transformers, the model's own tiling", plain.tiled, twice=False)
+        if can_tile:
+            table.measure("transformers, the model's own tiling", plain.tiled, twice=False)
         del plain
         gc.collect()
         torch.cuda.empty_cache()
@@ -124,12 +125,15 @@ def main(data: Path, images: int, llama: tuple[Path, Path, Path] | None, vllm: b
                 table.measure("llama.cpp's server, two calls", loop.two_calls, warm_up=True)
         if vllm and has_vllm(on_cpu=on_cpu):
             with vllm_serve(model, on_cpu=on_cpu) as loop:
-                table.measure("`vllm serve`, two calls", loop.two_calls, warm_up=True)
+                name = "`vllm serve` on the tests' CPU kernels" if on_cpu else "`vllm serve`"
+                table.measure(f"{name}, two calls", loop.two_calls, warm_up=True)
     device = f"{len(os.sched_getaffinity(0))} cores" if on_cpu else torch.cuda.get_device_name()
     click.echo(f"On {device}; medians over {images} images.\n")
     table.print()
     click.echo(f"\nQuestions a second, with all of each image's questions: {every}.")
-    click.echo(f"With its first alone: {first}.\nThe server's peak memory: {peak:,.0f} MB.")
+    click.echo(f"With its first alone: {first}.")
+    if on_cpu:
+        click.echo(f"The server's peak memory: {peak:,.0f} MB.")
 
 
 main()

@@ -27,20 +27,20 @@ class Ours:
     def one_request(self, task: Task) -> float:
         return self._tiles(task, self._ask(task, box=list(task.box), sampler={"shape": "square"}))
 
-    def default(self, task: Task) -> float:
-        """It finds its own box, and writes as much as it likes."""
-        answer = self._client.answer(task.file, task.question)
-        return self._tiles(task, answer) - 1  # both passes show the small view
-
     def tiled(self, task: Task) -> float:
         answer = self._ask(task, locator="none", detail="high")
         return answer.usage.image_tokens / self._model.tile_tokens
 
     def questions_a_second(self, images: Sequence[Sequence[Task]], callers: int) -> float:
-        """A caller takes an image, and asks its questions in turn."""
+        """A caller takes an image, and asks its questions in turn, with the default options."""
+
+        def ask(tasks: Sequence[Task]) -> None:
+            for task in tasks:
+                self._client.answer(task.file, task.question)
+
         start = time.perf_counter()
         with ThreadPoolExecutor(callers) as pool:
-            list(pool.map(lambda tasks: list(map(self.default, tasks)), images))
+            list(pool.map(ask, images))
         return sum(map(len, images)) / (time.perf_counter() - start)
 
     def _ask(self, task: Task, **options: Any) -> Answer:

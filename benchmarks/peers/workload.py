@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from PIL import ImageDraw
-from PIL.Image import Image
+import numpy as np
+from PIL.Image import Image, fromarray
 
 from viscot.models.families import Family
 from viscot.pipelines.boxes import Box
@@ -71,13 +71,11 @@ def pairs_in(data: Path) -> Iterator[tuple[Task, Task]]:
 
 
 def variant(task: Task, mark: int) -> Task:
-    """The same work on other pixels: each crop and view has specks of a grey of its own."""
-    image = read_image(task.file).image
-    draw = ImageDraw.Draw(image)
-    for x in range(0, image.width, _MARK_EVERY):
-        for y in range(0, image.height, _MARK_EVERY):
-            draw.rectangle((x, y, x + 1, y + 1), (255 - mark * 37 % 128,) * 3)
-    image.save(file := io.BytesIO(), "JPEG", quality=95, subsampling=0)
+    """The same work on other pixels: each crop and view has faint specks, placed by `mark`."""
+    pixels = np.array(read_image(task.file).image)
+    rows, columns = ((np.arange(side) - mark) % _MARK_EVERY < 4 for side in pixels.shape[:2])
+    pixels[np.ix_(rows, columns)] ^= 8
+    fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=95, subsampling=0)
     return Task(file.getvalue(), task.question, task.box)
 
 

@@ -32,7 +32,7 @@ class EngineSpec:
     device: str | None = None
     dtype: str | None = None
     int8: bool = True  # on a CPU and without a dtype, for the towers that it is known to suit
-    cache_bytes: int = 512 << 20
+    cache_bytes: int = 256 << 20
     vllm_args: Mapping[str, Any] = field(default_factory=dict)
     # openai
     url: str | None = None

@@ -11,12 +11,11 @@ from ...models.families import Size
 from ..boxes import Box
 from .dialects.frames import Frame
 
-# Of the image's long side. Text runs across, and a taller window holds the place more often but
-# is read less well.
-CONTEXT = (0.6, 0.3)
+CONTEXT = (0.6, 0.4)  # of the image's long side: a map is coarse, and text runs across
 STRIDE = 1 / 12  # of the long side. Questions about one place then share a crop, and its features.
 _RIM = 0.7  # what a window's edge counts for, against its middle
 _FINE = 8  # samples along a cell
+_BORDER = 1 / 40  # of the view's side, left around the marks in a window
 
 Array = NDArray[np.floating]
 
@@ -24,13 +23,13 @@ Array = NDArray[np.floating]
 @dataclass(frozen=True)
 class Focus:
     box: Box  # around the centre of the attention near a peak, and as large as its spread
-    context: Box  # the window that holds the most attention
+    context: Box  # the window that holds the most attention, without its blank margins
     share: float  # of all the attention, in that window and in no earlier one
 
 
-def context_size(size: Size, least: int, shares: tuple[float, float] = CONTEXT) -> Size:
+def context_size(size: Size, least: int) -> Size:
     """The window that is shown around a coarse box. `least` is the model's least crop."""
-    width, height = (round(share * max(size)) for share in shares)
+    width, height = (round(share * max(size)) for share in CONTEXT)
     return min(max(width, least), size[0]), min(max(height, least), size[1])
 
 
@@ -64,7 +63,8 @@ def foci(weights: Array, marks: Array, size: Size, least: int, *, padded: bool) 
     )
     fine = np.kron(weights + 1e-12, np.ones((_FINE, _FINE))) * _inside(Box(0, 0, *size), xs, ys)
     rows, columns = (np.arange(n) * m // n for n, m in zip(fine.shape, marks.shape, strict=True))
-    fine *= marks[np.ix_(rows, columns)]
+    marks = marks[np.ix_(rows, columns)]
+    fine *= marks
     if not fine.any():  # a sliver between two samples
         yield Focus(Box(0, 0, *size), Box(0, 0, *size), 1.0)
         return
@@ -74,12 +74,14 @@ def foci(weights: Array, marks: Array, size: Size, least: int, *, padded: bool) 
     while candidates:
         # The root favours a window over a broad patch of attention to one over a lone spike.
         tempered = np.sqrt(fine)
-        context = max(candidates, key=lambda each, mass=tempered: _held(mass, each, xs, ys))
-        if not (shown := fine * _inside(context, xs, ys)).any():
+        window = max(candidates, key=lambda each, mass=tempered: _held(mass, each, xs, ys))
+        if not (shown := fine * _inside(window, xs, ys)).any():
             return
-        yield Focus(_spread(shown, xs, ys, cell).intersection(context), context, float(shown.sum()))
+        context = _around((shown > 0) & (marks > 0.5), xs, ys, extent).intersection(window)
+        box = _spread(shown * _inside(context, xs, ys), xs, ys, cell).intersection(context)
+        yield Focus(box, context, float(shown.sum()))
         fine -= shown
-        candidates = [each for each in candidates if not is_same_place(each, context)]
+        candidates = [each for each in candidates if not is_same_place(each, window)]
 
 
 def is_same_place(a: Box, b: Box) -> bool:
@@ -88,6 +90,15 @@ def is_same_place(a: Box, b: Box) -> bool:
 
 def _inside(box: Box, xs: Array, ys: Array) -> NDArray[np.bool_]:
     return np.outer((box.y0 <= ys) & (ys < box.y1), (box.x0 <= xs) & (xs < box.x1))
+
+
+def _around(marked: NDArray[np.bool_], xs: Array, ys: Array, view: Box) -> Box:
+    """The marks, with a border. If there are none, the whole view."""
+    if not marked.any():
+        return view
+    across, down = xs[marked.any(0)], ys[marked.any(1)]
+    x, y = _BORDER * view.width, _BORDER * view.height
+    return Box(*Box(across[0] - x, down[0] - y, across[-1] + x, down[-1] + y).pixels())
 
 
 def _held(mass: Array, window: Box, xs: Array, ys: Array) -> float:

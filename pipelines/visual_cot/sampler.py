@@ -9,7 +9,6 @@ from ..boxes import Box
 Shape = Literal["square", "fitted"]
 
 MARGIN = 1.2  # a fitted region's sides, over its box's
-COARSE = 0.4  # the least side of a square around a coarse box, over the image's long side
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Sampler:
         """
         is_fitted, context = self.shape == "fitted", context if self.expand else None
         if context and not is_fitted:
-            own_min_size = max(own_min_size, min(round(COARSE * max(size)), size[1]))
+            own_min_size = max(own_min_size, round(context.height))
         least = (self.min_size or own_min_size) if self.expand else 1
         if is_fitted:
             box = context or Box.around(*box.center, MARGIN * box.width, MARGIN * box.height)

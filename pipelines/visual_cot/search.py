@@ -11,13 +11,12 @@ from .finding import DRAFT, Found, Query
 from .focus import context_size, windows
 from .run import Run
 
-WINDOW = (0.6, 0.4)  # of the image's long side; large, since each one costs a pass
 OVERLAP = 0.15  # of a window's side, so that a line on a seam is whole in one of them
 
 
 async def search(run: Run, query: Query) -> list[Found] | Notice:
     """It needs only log-probabilities. The windows are the same for every question on an image."""
-    width, height = window = context_size(query.size, run.model.dialect.least_crop, WINDOW)
+    width, height = window = context_size(query.size, run.model.dialect.least_crop)
     stride = math.ceil(width * (1 - OVERLAP)), math.ceil(height * (1 - OVERLAP))
     places = windows(query.size, window, stride)
     drafts = await together(_read(run, query, place) for place in places)

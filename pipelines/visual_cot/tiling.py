@@ -10,8 +10,7 @@ from PIL.Image import Image, new
 Tiles = tuple[tuple[Image, ...], ...]  # rows
 
 MOST_ROWS = 6  # that SmolVLM has marks for; so many columns too
-SQUEEZE = 1.85  # a crop stays whole if one tile reduces it by no more,
-OBLONG = 1.4  # or if it is no further from a square
+STRETCH = 1.4  # how far a crop may be squeezed into one tile, or be from square, and stay whole
 
 
 def tiles_of(crops: Sequence[Image], tile: int) -> Tiles:
@@ -27,7 +26,7 @@ def tiles_of(crops: Sequence[Image], tile: int) -> Tiles:
 
 def grid_for(size: tuple[int, int], tile: int) -> tuple[int, int]:
     """Columns and rows. A seam cuts through words, so there is one at most, and only if needed."""
-    if max(size) <= max(SQUEEZE * tile, OBLONG * min(size)):
+    if max(size) <= STRETCH * max(tile, min(size)):
         return 1, 1
     return (2, 1) if size[0] >= size[1] else (1, 2)
 

@@ -3,17 +3,20 @@
 import logging
 import queue
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
 from ...errors import EngineUnavailable, ViscotError
+from .heap import release_free_memory
 from .network import Network
 from .request import Request
 
 MAX_RUNNING = 32
 MAX_RUNNING_BYTES = 3 << 30  # of keys and values; past it, further requests wait their turn
+RELEASE_SECONDS = 5  # memory that was given back costs time to get again
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +26,7 @@ class Batcher:
         self._network = network
         self._waiting = queue.SimpleQueue[Request | None]()  # None only wakes the thread
         self._running: list[Request] = []
-        self._stopping = False
+        self._stopping, self._released = False, time.monotonic()
         self._thread = threading.Thread(target=self._run, name="viscot-model", daemon=True)
         self._thread.start()
 
@@ -71,6 +74,9 @@ class Batcher:
         for request in [request for request in self._running if request.done]:
             self._running.remove(request)
             self._network.remember(request)
+            if time.monotonic() - self._released > RELEASE_SECONDS:
+                release_free_memory()
+                self._released = time.monotonic()
 
 
 @contextmanager

@@ -33,8 +33,8 @@ def replace_linears(module: nn.Module, make: Callable[[nn.Linear], nn.Module]) -
 
 def packed(linear: nn.Linear) -> nn.Module:
     """In float16 where that holds the weights, as it does those that were saved in 16 bits."""
-    weight = linear.weight.detach()
-    holds = torch.allclose(weight.half().float(), weight, rtol=0, atol=2**-24)
+    slices = linear.weight.detach().split(1024)  # the comparison makes four copies
+    holds = all(torch.allclose(each.half().float(), each, rtol=0, atol=2**-24) for each in slices)
     has_kernel = torch.backends.cpu.get_cpu_capability() != "DEFAULT"  # it needs AVX2
     return HalfLinear(linear) if holds and has_kernel else PackedLinear(linear)
 

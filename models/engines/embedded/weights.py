@@ -1,8 +1,6 @@
 """Loading a checkpoint onto a device, with every tensor accounted for."""
 
-import ctypes
 import inspect
-import platform
 from typing import Any
 
 from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
@@ -12,6 +10,7 @@ from ...errors import EngineUnavailable
 from ...families import TEXT_ONLY, UNLISTED, Family
 from ...worker import best_device
 from .attention import PACKED_ATTENTION
+from .heap import release_free_memory
 from .int8 import quantize_tower
 from .linears import can_pack, packed, replace_linears
 from .llama import join_projections
@@ -49,8 +48,7 @@ def load_model(
         model.set_output_embeddings(packed(model.get_output_embeddings()))
     if int8 and dtype is None:
         quantize_tower(model, family)
-    if platform.libc_ver()[0] == "glibc":  # which would keep the replaced weights' memory
-        ctypes.CDLL(None).malloc_trim(0)
+    release_free_memory()  # of the replaced weights
     return model
 
 

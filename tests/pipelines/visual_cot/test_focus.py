@@ -25,7 +25,7 @@ def test_a_box_lies_between_cells_and_is_as_wide_as_the_attention():
 
 def test_the_context_is_wider_than_tall_and_holds_its_box():
     best = places({(6, 7): 1})[0]
-    assert (best.context.width, best.context.height) == (1440, 720)
+    assert (best.context.width, best.context.height) == (1440, 960)
     assert best.context.holds(best.box)
     assert Box(0, 0, *PAGE).holds(best.context)
 
@@ -52,6 +52,15 @@ def test_attention_on_blank_paper_or_a_ruled_line_gives_way_to_that_on_print(pap
 
     assert best.box.holds(Box(1280, 2210, 1320, 2225))
     assert best.box.height < 300  # finer than a cell
+
+
+def test_a_windows_blank_margins_are_cut_off():
+    marks = np.full((32, 32), 1e-3)  # so a patch is 50 × 75
+    marks[:, 10:20] = 1
+
+    context = places({(3, 3): 1}, marks=marks)[0].context
+
+    assert (context.x0, context.x1, context.height) == (472, 1028, 960)
 
 
 def test_on_a_blank_page_attention_alone_decides():

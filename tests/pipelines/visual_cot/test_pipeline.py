@@ -232,7 +232,7 @@ async def test_a_follow_up_zooms_anew_into_the_earlier_image():
 
 
 async def test_each_of_several_images_is_located_alone():
-    engine, other = smolvlm(), noise(900, 600)
+    engine, other = smolvlm(), grain(900, 600)
     messages = [Message.user(Picture(IMAGE), Picture(other), "Which costs more?")]
 
     result = await chatted(engine, messages)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.pictures import noise
+from support.pictures import grain, noise
 from support.scripted import ScriptedEngine
 from viscot.models.engine import Capability, Delta, Message, Picture
 from viscot.models.errors import InputError
@@ -16,7 +16,7 @@ from viscot.pipelines.visual_cot.focus import is_same_place
 from viscot.pipelines.visual_cot.probe import Calibration
 from viscot.pipelines.visual_cot.tiling import tiles_of
 
-PAGE, STRIP = noise(1600, 2400), noise(500, 1500)
+PAGE, STRIP = grain(1600, 2400), grain(500, 1500)
 SMOLVLM = family_of({"model_type": "idefics3"})
 EMBEDDED = (Capability.IMAGES, Capability.ATTENTION, Capability.TILES)
 SURE, UNSURE = -0.01, -1.0
@@ -49,12 +49,7 @@ def codes(result):
 
 
 @pytest.mark.parametrize(
-    ("image", "tiles"),
-    [
-        (PAGE, [[(720, 720), (720, 720)]]),
-        (noise(940, 1800), [[(940, 540)]]),  # oblong, but one tile still resolves it
-        (STRIP, [[(500, 512)]]),
-    ],
+    ("image", "tiles"), [(PAGE, [[(720, 960), (720, 960)]]), (STRIP, [[(500, 600)]])]
 )
 async def test_the_crop_is_shown_as_the_models_own_tiles(image, tiles):
     [step] = (await asked(model := engine(), image)).steps
@@ -111,7 +106,7 @@ async def test_two_equal_peaks_are_both_shown_in_reading_order():
 
 
 async def test_an_unsure_answer_looks_closer_and_then_elsewhere_but_never_twice_at_one_place():
-    steps = (await asked(engine(), noise(900, 2400), max_zooms=16)).steps
+    steps = (await asked(engine(), max_zooms=16)).steps
     first, closer, *rest = (step.region for step in steps)
     assert first.holds(closer)
     assert any(not first.intersection(region).area for region in rest)
