@@ -77,7 +77,10 @@ def foci(weights: Array, marks: Array, size: Size, least: int, *, padded: bool) 
         window = max(candidates, key=lambda each, mass=tempered: _held(mass, each, xs, ys))
         if not (shown := fine * _inside(window, xs, ys)).any():
             return
-        context = _around((shown > 0) & (marks > 0.5), xs, ys, extent).intersection(window)
+        marked = (shown > 0) & (marks > 0.5)
+        if marked.any():  # the peak stays in, however faint the print there
+            marked |= shown == shown.max()
+        context = _around(marked, xs, ys, extent).intersection(window)
         box = _spread(shown * _inside(context, xs, ys), xs, ys, cell).intersection(context)
         yield Focus(box, context, float(shown.sum()))
         fine -= shown

@@ -7,11 +7,13 @@ import numpy as np
 from PIL import Image
 
 from support.labelled import write_rows
+from support.pictures import grain
 from support.scripted import ScriptedEngine
 from viscot.models.engine import Capability, Completion, Features, pictures_in, usual_heads
 from viscot.models.families import family_of
 
 CELL = 100  # px
+GRAIN = grain(8 * CELL, 8 * CELL)  # so that the map alone places a box
 COLOURS = {"red": (255, 0, 0), "blue": (0, 0, 255)}
 HEADS = [(layer, head) for layer in range(4) for head in range(4)]
 SHARP = (3, 1)  # outside the layers that are watched by default
@@ -24,7 +26,7 @@ def marks(seed):
         y, x = (CELL * each for each in divmod(cell, 8))
         boxes[colour] = [x, y, x + CELL, y + CELL]
         image.paste(COLOURS[colour], boxes[colour])
-    return image, boxes
+    return Image.blend(image, GRAIN, 0.04), boxes
 
 
 def marked_questions(path, images):

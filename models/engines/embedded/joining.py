@@ -19,7 +19,7 @@ class Joined(nn.Module):
     def __init__(self, parts: Sequence[nn.Linear]) -> None:
         super().__init__()
         self._sizes = [part.out_features for part in parts]
-        biases = [part.bias for part in parts if part.bias is not None]
+        biases: list[torch.Tensor] = [part.bias for part in parts if part.bias is not None]
         self.linear = nn.Linear(parts[0].in_features, sum(self._sizes), False, device="meta")
         self.linear.weight = nn.Parameter(torch.cat([part.weight for part in parts]), False)
         if biases:

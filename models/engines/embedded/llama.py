@@ -1,7 +1,7 @@
 """A decoding step on a CPU for Llama's decoder, which SmolVLM and VisCoT have.
 
 In transformers, half of a small model's step goes on calling tiny operations. This is the same
-arithmetic in a third as many.
+arithmetic in fewer.
 """
 
 import math

@@ -63,6 +63,22 @@ def test_a_windows_blank_margins_are_cut_off():
     assert (context.x0, context.x1, context.height) == (472, 1028, 960)
 
 
+def test_faint_print_that_the_model_looks_at_is_no_margin():
+    marks = np.full((32, 32), 1e-3)
+    marks[:, 10:12], marks[12:16, 20:24] = 1, 0.3
+
+    best = places({(3, 5): 1}, marks=marks)[0]
+
+    assert best.box.pixels() == (1000, 900, 1200, 1200)
+
+
+@pytest.mark.parametrize("offset", [0, 5])
+def test_a_plain_shape_is_marked_wherever_its_edges_fall(offset):
+    view = Image.new("RGB", (512, 512), "white")
+    view.paste("red", [edge + offset for edge in (64, 64, 128, 128)])
+    assert marks_in(view)[4, 4] == 1
+
+
 def test_on_a_blank_page_attention_alone_decides():
     cells = {(0, 1): 2, (7, 6): 3}
     best = places(cells, marks=marks_in(Image.new("RGB", PAGE, "white")))[0]
