@@ -11,6 +11,7 @@ import pytest
 import torch
 
 from support.pictures import noise
+from support.reference import greedy_logprobs
 from support.tiny_families import write_tiny_model
 from viscot.models.engine import Decoding, Message, Picture, complete
 from viscot.models.engines import EngineSpec, load_engine
@@ -22,11 +23,7 @@ LANGUAGE = r".*language_model.*_proj"
 
 
 def greedy(model, inputs):
-    output = model.generate(
-        **inputs, max_new_tokens=6, output_logits=True, return_dict_in_generate=True
-    )
-    logprobs = [float(logits[0].log_softmax(-1).max()) for logits in output.logits]
-    return pytest.approx(logprobs, abs=2e-3)
+    return pytest.approx(greedy_logprobs(model, inputs), abs=2e-3)
 
 
 class Tiny:

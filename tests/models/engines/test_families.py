@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from support.pictures import noise
+from support.reference import greedy_logprobs
 from support.tiny_families import VISION_FAMILIES, write_tiny_model
 from viscot.models.engine import Decoding, Message, Picture, complete
 from viscot.models.engines import EngineSpec, load_engine
@@ -29,19 +30,6 @@ def tiny(request, tmp_path_factory):
     return engine, reference, processor
 
 
-def generated(model, inputs):
-    """The log-probability of each greedy token."""
-    inputs.pop("labels", None)
-    output = model.generate(
-        **inputs,
-        max_new_tokens=6,
-        do_sample=False,
-        output_logits=True,
-        return_dict_in_generate=True,
-    )
-    return [float(logits[0].log_softmax(-1).max()) for logits in output.logits]
-
-
 def expected(tiny, pictures, question):
     engine, reference, processor = tiny
     text = "<image>" * len(pictures) + question
@@ -50,7 +38,7 @@ def expected(tiny, pictures, question):
         text = processor.apply_chat_template([{"role": "user", "content": content}])
     views = [engine.family.view(picture.image, picture.detail) for picture in pictures]
     inputs = processor(text=text, images=views, return_tensors="pt", add_special_tokens=False)
-    return inputs["input_ids"].shape[1], generated(reference, inputs)
+    return inputs["input_ids"].shape[1], greedy_logprobs(reference, inputs)
 
 
 def logprobs(completion):
@@ -107,7 +95,7 @@ async def test_a_text_model_keeps_its_sliding_window_and_refuses_images(tmp_path
     inputs = tokenizer.apply_chat_template([{"role": "user", "content": text}], return_tensors="pt")
 
     with torch.no_grad():
-        assert generated(reference, inputs) == logprobs(
+        assert greedy_logprobs(reference, inputs) == logprobs(
             await complete(engine, [Message.user(text)], SIX)
         )
     with pytest.raises(InputError, match="text only"):
@@ -123,4 +111,4 @@ async def test_llamas_own_decoding_step_gives_what_transformers_gives(tmp_path):
     for reply, text in zip(replies, texts, strict=True):
         chat = [{"role": "user", "content": text}]
         inputs = tokenizer.apply_chat_template(chat, return_tensors="pt")
-        assert generated(reference, inputs) == logprobs(reply)
+        assert greedy_logprobs(reference, inputs) == logprobs(reply)

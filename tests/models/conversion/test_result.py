@@ -1,12 +1,6 @@
 import json
 import re
-import shutil
-import subprocess
-import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
-from types import SimpleNamespace
 
 import llguidance
 import llguidance.hf
@@ -14,12 +8,13 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from sentencepiece import SentencePieceProcessor
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from torch.nn import functional
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
+from support.converting import assert_refused, saved_tensors
 from support.tiny_llava import (
     HEAD,
     LAYERS,
@@ -33,8 +28,8 @@ from support.tiny_llava import (
     write_weights,
 )
 from viscot.models.checkpoints import Checkpoint
-from viscot.models.conversion import architecture, convert, converted, is_original_llava, weights
-from viscot.models.errors import EngineUnavailable, InputError
+from viscot.models.conversion import architecture, convert, is_original_llava, weights
+from viscot.models.errors import InputError
 from viscot.models.families import family_of
 
 IMAGE = TOKENS  # the id that conversion adds
@@ -150,11 +145,6 @@ def reference_logits(ids, pixels):
 
 
 @pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    return write_original_llava(tmp_path_factory.mktemp("original"))
-
-
-@pytest.fixture(scope="module")
 def result(original, tmp_path_factory):
     folder = tmp_path_factory.mktemp("converted")  # an empty folder will do as the destination
     convert(original, folder)
@@ -169,17 +159,6 @@ def processor(result):
 @pytest.fixture(scope="module")
 def model(result):
     return AutoModelForImageTextToText.from_pretrained(result)
-
-
-@pytest.fixture
-def source(original, tmp_path):
-    """A copy that a test may change."""
-    return shutil.copytree(original, tmp_path / "source")
-
-
-@pytest.fixture
-def destination(tmp_path):
-    return tmp_path / "out" / "model"
 
 
 def picture(width, height, seed=0):
@@ -204,20 +183,6 @@ def model_inputs(processor, messages, images):
 
 def edit_json(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
-
-
-def saved_tensors(folder):
-    return {n: t for file in folder.glob("*.safetensors") for n, t in load_file(file).items()}
-
-
-def folders_beside(destination):
-    return [path.name for path in destination.parent.iterdir() if path.is_dir()]
-
-
-def assert_refused(source, destination, message):
-    with pytest.raises(EngineUnavailable, match=re.escape(message)):
-        convert(source, destination)
-    assert not destination.parent.exists() or folders_beside(destination) == []
 
 
 def test_the_result_loads_with_every_tensor_in_its_place(result):
@@ -419,70 +384,3 @@ def test_a_pickle_of_other_objects_is_not_loaded(source, destination):
 def test_a_converted_checkpoint_is_not_converted_again(result, destination):
     with pytest.raises(InputError, match="needs no converting"):
         convert(result, destination)
-
-
-def test_a_destination_in_use_is_left_alone(original, destination):
-    destination.mkdir(parents=True)
-    (destination / "notes.txt").write_text("mine")
-    for taken in (destination, destination / "notes.txt"):
-        with pytest.raises(InputError, match="already exists"):
-            convert(original, taken)
-    assert (destination / "notes.txt").read_text() == "mine"
-
-
-def test_too_little_disk_space_is_refused(original, destination, monkeypatch):
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1_000_000))
-    assert_refused(original, destination, "GB of disk space")
-
-
-def test_a_run_that_fails_midway_leaves_nothing(original, destination, monkeypatch):
-    def fill_the_disk(tensors, path, metadata):
-        path.write_bytes(b"half")
-        raise OSError("No space left on device")
-
-    monkeypatch.setattr(weights, "save_file", fill_the_disk)
-    assert_refused(original, destination, "No space left")
-
-
-def test_the_next_run_cleans_up_after_a_killed_one(original, destination):
-    script = """
-import os, pathlib, sys
-from viscot.models.conversion import locked, staged
-assert not {"torch", "transformers"} & set(sys.modules)
-destination = pathlib.Path(sys.argv[1])
-with locked(destination), staged(destination, 0) as folder:
-    (folder / "half.safetensors").touch()
-    os._exit(9)
-"""
-    assert subprocess.run([sys.executable, "-c", script, destination]).returncode == 9
-    assert folders_beside(destination) == [".model.partial"]
-    convert(original, destination)
-    assert folders_beside(destination) == ["model"]
-    assert not (destination / "half.safetensors").exists()
-
-
-def test_first_uses_at_once_convert_once(original, tmp_path, capsys):
-    checkpoint, start = Checkpoint("authors/tiny", original, "abc"), threading.Barrier(2)
-
-    def use(_):
-        start.wait()
-        return converted(checkpoint, tmp_path)
-
-    with ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(use, range(2))
-    assert first == second == converted(checkpoint, tmp_path)
-    assert (first.name, first.revision, first.folder.parent) == ("authors/tiny", "abc", tmp_path)
-    assert not is_original_llava(first.config)
-    assert capsys.readouterr().err.count("100%") == 1
-
-
-def test_another_revision_or_changed_weights_convert_anew(source, tmp_path):
-    def folder(revision=None):
-        return converted(Checkpoint("tiny", source, revision), tmp_path / "cache").folder
-
-    assert folder("abc") != folder("def")
-    before = folder()
-    assert folder() == before
-    write_weights(source, random_tensors() | {"model.norm.weight": torch.ones(128)})
-    assert folder() != before
-    assert saved_tensors(folder())["language_model.model.norm.weight"].eq(1).all()
