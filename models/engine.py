@@ -97,7 +97,7 @@ class Decoding:
     json_schema: Mapping[str, Any] | None = None
     top_logprobs: int = 0
     keep_special_tokens: bool = False  # some families write their boxes with them
-    attention: bool = False  # report where the model looked in the first picture
+    attention: bool = False  # report where the model looked: in close-ups, or the first picture
     heads: (
         tuple[Head, ...] | Literal["all"]
     ) = ()  # whose attention that is; by default, the family's
@@ -153,7 +153,9 @@ class Completion:
     tokens: tuple[Token, ...]  # without the end token; empty if the engine gives no probabilities
     finish_reason: FinishReason
     usage: Usage
-    attention: NDArray[np.float32] | None = None  # [rows, columns] over the picture's view
+    # [rows, columns] over the first picture's view. If a picture has close-ups, over those of the
+    # first such instead, one below another in reading order.
+    attention: NDArray[np.float32] | None = None
     by_head: Mapping[Head, NDArray[np.float32]] | None = None  # the maps whose mean that is
     features: Features | None = None
 

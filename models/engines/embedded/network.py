@@ -46,12 +46,8 @@ class Network:
         start, room = request.memory.length, self.context - len(ids)
         request.room = min(request.decoding.max_tokens or room, room)
         request.usage = Usage(len(ids), start, 0, int(is_image.sum()))
-        grid = (
-            self.vision.grid(request.views[0], pictures[0][1]) if self.vision and pictures else None
-        )
-        if request.decoding.attention and grid:
-            tokens = is_image.nonzero()[: grid[0] * grid[1], 0]
-            request.gaze = Gaze(self._heads(request.decoding), tokens, grid)
+        if request.decoding.attention and pictures:
+            request.gaze = self._gaze(request, pictures, is_image)
         positions = self._positions(ids, is_image, [picture for _, picture in pictures])
         request.position = int(positions.max()) + 1
         extra: dict[str, Any] = {
@@ -63,7 +59,8 @@ class Network:
         span = Span(request.memory, len(ids) - start, causal, request.gaze)
         with adapted([request.adapter]), _reading([span]):
             output = self._forward(ids[start:], positions[..., start:], [span], **extra)
-        if request.decoding.features and grid:
+        if request.decoding.features and self.vision and pictures:
+            grid = self.vision.grid(request.views[0], pictures[0][1])
             request.features = _features(pictures[0][1], grid, output.hidden_states)
         self.remember(request)  # at once, for the other samples of the same prompt
         return output.logits[0, 0].float().cpu()
@@ -85,6 +82,17 @@ class Network:
     def remember(self, request: Request) -> None:
         if self._family.causal_prompt and request.memory.length:
             self.prefixes.keep(np.array(request.content[: request.memory.length]), request.memory)
+
+    def _gaze(
+        self, request: Request, pictures: Sequence[tuple[int, Encoded]], is_image: torch.Tensor
+    ) -> Gaze:
+        assert self.vision is not None
+        index = next((n for n, view in enumerate(request.views) if view.tiles), 0)
+        view, (end, picture) = request.views[index], pictures[index]
+        rows, columns = self.vision.grid(view, picture)
+        rows *= sum(map(len, view.tiles)) or 1
+        own = is_image[:end].nonzero()[-picture.ids.count(self.vision.token_id) :, 0]
+        return Gaze(self._heads(request.decoding), own[: rows * columns], (rows, columns))
 
     def _heads(self, decoding: Decoding) -> Sequence[Head]:
         if decoding.heads == "all":

@@ -49,10 +49,10 @@ class Vision:
         return encoded
 
     def grid(self, view: View, encoded: Encoded) -> tuple[int, int]:
-        """The rows and columns of a small view's tokens."""
+        """The rows and columns of the tokens of a small view, or of one of its close-ups."""
         if self._family.fit == "keep":
             return view.image.height // self._family.cell, view.image.width // self._family.cell
-        side = math.isqrt(encoded.ids.count(self.token_id))
+        side = math.isqrt(encoded.ids.count(self.token_id) // len(view.pieces))
         return side, side
 
     def as_output(self, pictures: Sequence[Encoded]) -> Any:

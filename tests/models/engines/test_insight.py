@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from support.pictures import noise
+from support.reading import printed
 from support.tiny_families import write_tiny_model
 from viscot.models.engine import Decoding, Message, Picture, complete
 from viscot.models.engines import EngineSpec, load_engine
@@ -48,6 +50,16 @@ async def test_only_the_chosen_heads_are_reported_and_averaged(tiny_viscot):
 
     assert (set(some.by_head), some.features) == (set(heads), None)
     assert some.attention == pytest.approx(np.mean([every.by_head[h] for h in heads], 0), abs=1e-5)
+
+
+@pytest.mark.parametrize("written", [0, 1])
+async def test_attention_covers_the_close_ups_of_a_later_picture(smolvlm, written):
+    tiles = [blank := Image.new("RGB", (512, 512), "white")] * 2
+    tiles[written], _ = printed((512, 512), "4071", (200, 330), height=60)
+    turn = Message.user(Picture(blank), Picture(blank, tiles=(tuple(tiles),)), "Read the number.")
+    reply = await complete(smolvlm, [turn], Decoding(8, attention=True))
+    row, _ = np.unravel_index(reply.attention.argmax(), reply.attention.shape)
+    assert (reply.attention.shape, row // 8) == ((16, 8), written)
 
 
 async def test_a_head_that_the_model_lacks_is_refused(tiny_viscot):
