@@ -8,7 +8,7 @@ from ...models.engine import Capability, Message, Picture, pictures_in
 from ...models.errors import InputError
 from .model import VisionModel
 from .results import Step
-from .tiling import tiles_of
+from .tiling import Tiles, in_reading_order, tiles_of
 
 MAX_ZOOMED_IMAGES = 3
 
@@ -87,8 +87,12 @@ class Conversation:
             for step in steps:
                 turns += [self._box_turn(model, step), Message.user(Picture(step.crop), request)]
             return turns
-        if model.can(Capability.TILES) and all(each.detail == "low" for each in self.pictures):
-            return self._with_tiles(steps, model.engine.family.tile).asking(question)
+        if self.takes_tiles(model):
+            tiled, ordered = self, in_reading_order(steps)
+            for index in sorted({step.image_index for step in steps}):
+                own = [step.crop for step in ordered if step.image_index == index]
+                tiled = tiled.with_tiles(index, tiles_of(own, model.engine.family.tile))
+            return tiled.asking(question)
         crops: list[str | Picture] = []
         for step in steps:
             if len(self.pictures) > 1:
@@ -96,20 +100,17 @@ class Conversation:
             crops.append(Picture(step.crop))
         return self.asking(question, *crops)
 
-    def _with_tiles(self, steps: Sequence[Step], tile: int) -> "Conversation":
-        """Each picture's crops go in reading order, where its own tiles would.
+    def takes_tiles(self, model: VisionModel) -> bool:
+        """Whether crops go where a picture's own tiles would."""
+        has_own_way = model.dialect.crop_alone or model.dialect.crop_turn
+        are_small = all(each.detail == "low" for each in self.pictures)
+        return model.can(Capability.TILES) and are_small and not has_own_way
 
-        A picture of an earlier turn is shown again with them, so that the turns stay in the cache.
-        """
-        conversation, ordered = self, sorted(steps, key=lambda s: (s.region.y0, s.region.x0))
-        for index in sorted({step.image_index for step in steps}):
-            tiles = tiles_of([step.crop for step in ordered if step.image_index == index], tile)
-            if index < len(pictures_in(self.history)):
-                again = replace(self.pictures[index], tiles=tiles)
-                conversation = replace(conversation, lead=(*conversation.lead, again))
-            else:
-                conversation = conversation.changing(index, tiles=tiles)
-        return conversation
+    def with_tiles(self, index: int, tiles: Tiles) -> "Conversation":
+        """A picture of an earlier turn is shown again with them, so that the turns stay cached."""
+        if index >= len(pictures_in(self.history)):
+            return self.changing(index, tiles=tiles)
+        return replace(self, lead=(*self.lead, replace(self.pictures[index], tiles=tiles)))
 
     def _box_turn(self, model: VisionModel, step: Step) -> Message:
         if step.locator == "generate" and step.raw:

@@ -48,8 +48,10 @@ def contexts(size: Size, least: int) -> list[Box]:
     return windows(size, context_size(size, least), (step, step))
 
 
-def foci(weights: Array, marks: Array, size: Size, least: int, *, padded: bool) -> Iterator[Focus]:
-    """The places that a [rows, columns] map points to, best first, until all have been shown.
+def foci(
+    weights: Array, marks: Array, size: Size, candidates: list[Box], *, padded: bool = False
+) -> Iterator[Focus]:
+    """The windows that a [rows, columns] map points to, best first, until all have been shown.
 
     `marks` is a map of the same view, on a grid of its own, of how much there is to see.
     """
@@ -69,7 +71,6 @@ def foci(weights: Array, marks: Array, size: Size, least: int, *, padded: bool) 
         yield Focus(Box(0, 0, *size), Box(0, 0, *size), 1.0)
         return
     fine /= fine.sum()
-    candidates = contexts(size, least)
     cell = extent.width / grid[0], extent.height / grid[1]
     while candidates:
         # The root favours a window over a broad patch of attention to one over a lone spike.

@@ -13,7 +13,7 @@ from ..boxes import Box
 from ..events import Notice
 from .dialects import UnreadableBox
 from .finding import DRAFT, Found, Query
-from .focus import Array, foci
+from .focus import Array, contexts, foci
 from .run import Run
 from .search import search
 
@@ -72,8 +72,8 @@ def _places(run: Run, query: Query, draft: Completion, weights: Array) -> list[F
     model, text = run.model, draft.text.strip()
     padded = model.engine.family.fit == "pad"
     wanted = (run.options.max_zooms or 1) + SPARE_PLACES
-    marks, least = query.marks(model.engine.family), model.dialect.least_crop
-    peaks = list(islice(foci(weights, marks, query.size, least, padded=padded), wanted))
+    marks, shown = query.marks(model.engine.family), contexts(query.size, model.dialect.least_crop)
+    peaks = list(islice(foci(weights, marks, query.size, shown, padded=padded), wanted))
     thought = text if run.options.reasoning else None
     return [Found(p.box, text, thought, p.context, p.share / peaks[0].share, draft) for p in peaks]
 

@@ -1,6 +1,5 @@
 """The paper's Figure 3: locate, sample, and answer from the image and its crop."""
 
-import asyncio
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 
@@ -9,15 +8,13 @@ from PIL.Image import Image
 from ...models.engine import Capability, Completion, Delta, Message, Picture, require
 from ...models.errors import InputError
 from ..events import Notice
+from .answering import second_pass
 from .conversation import Conversation
 from .model import VisionModel
 from .options import Options
 from .results import Answer, Location, Step
 from .run import Run
-from .trimming import trimmed
 from .zooms import Zooms
-
-SURE_ANSWER = 0.8  # the confidence at which no further zoom is tried
 
 Event = Step | Notice | Delta | Answer
 
@@ -36,9 +33,7 @@ async def answer(
             (steps if isinstance(event, Step) else warnings).append(event)
             yield event
 
-    may_zoom_again = any(zoom.can_go_on for zoom in zooms)
-    shown = run, conversation, tuple(steps)
-    async with aclosing(_surest(*shown, zooms) if may_zoom_again else _reply(*shown)) as outputs:
+    async with aclosing(second_pass(run, conversation, tuple(steps), zooms)) as outputs:
         while not isinstance(reply := await anext(outputs), Completion):
             if isinstance(reply, Step):
                 steps.append(reply)
@@ -75,45 +70,6 @@ async def locate(
     if isinstance(outcome, Notice):
         return Location(None, (outcome,), run.usage, run.timings)
     return Location(outcome, (), run.usage, run.timings)
-
-
-async def _reply(
-    run: Run, conversation: Conversation, steps: Sequence[Step]
-) -> AsyncGenerator[Delta | Completion]:
-    """Pass 2."""
-    model, options = run.model, run.options
-    with run.timing("answer"):
-        turns = await asyncio.to_thread(conversation.with_crops, model, steps, options.brief)
-        outputs = trimmed(model.engine.generate(turns, run.answer_decoding), options)
-        async with aclosing(outputs):
-            while not isinstance(reply := await anext(outputs), Completion):
-                yield reply
-    run.usage += reply.usage
-    yield reply
-
-
-async def _surest(
-    run: Run, conversation: Conversation, steps: Sequence[Step], zooms: Sequence[Zooms]
-) -> AsyncGenerator[Step | Delta | Completion]:
-    """Zoom again while the answer is unsure. One that may yet be replaced is not streamed."""
-    held = [output async for output in _reply(run, conversation, steps)]
-    while _is_unsure(held[-1]):
-        more = [step for zoom in zooms if zoom.can_go_on and (step := await zoom.another())]
-        if not more:
-            break
-        steps = [*steps, *more]
-        try:
-            held = [output async for output in _reply(run, conversation, steps)]
-        except InputError:  # the context is full, and the last answer stands
-            break
-        for step in more:
-            yield step
-    for output in held:
-        yield output
-
-
-def _is_unsure(reply: Delta | Completion) -> bool:
-    return isinstance(reply, Completion) and (reply.confidence or 1) < SURE_ANSWER
 
 
 def _targets(run: Run, conversation: Conversation) -> list[int]:

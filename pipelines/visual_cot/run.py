@@ -25,7 +25,7 @@ from .options import Options
 from .results import Timings
 from .sampler import Sampler
 
-_BY_MAP = ("attention", "learned")  # the locators that read the model's attention
+BY_MAP = ("attention", "learned")  # the locators that read the model's attention
 
 
 class Run:
@@ -43,7 +43,7 @@ class Run:
 
     def conversation(self, messages: Sequence[Message]) -> Conversation:
         """With each picture as this run shows it. A model that deals in boxes sees their frame."""
-        deals_in_boxes = self.model.writes_boxes and self.locator not in ("none", *_BY_MAP)
+        deals_in_boxes = self.model.writes_boxes and self.locator not in ("none", *BY_MAP)
         padded = deals_in_boxes and self.model.dialect.frame.padded
 
         def shown(part: str | Picture) -> str | Picture:
@@ -68,10 +68,15 @@ class Run:
         return is_open and is_known and not expects_crop
 
     @property
+    def is_short_answer(self) -> bool:
+        """A few words, in a form of the model's choosing."""
+        decoding = self.options.decoding
+        return self.options.brief and decoding.regex is None and decoding.json_schema is None
+
+    @property
     def answer_decoding(self) -> Decoding:
         decoding = self.options.decoding
-        is_free = decoding.regex is None and decoding.json_schema is None
-        if self.options.brief and self.model.rambles and is_free:
+        if self.is_short_answer and self.model.rambles:
             return replace(decoding, stop=(*decoding.stop, "\n"))
         return decoding
 
@@ -98,13 +103,13 @@ class Run:
                 param="locator",
                 code="unsupported",
             )
-        if self.locator in _BY_MAP:
+        if self.locator in BY_MAP:
             instead = 'Use the locator "generate" or "search", or the transformers engine.'
             require(engine, Capability.ATTENTION, param="locator", instead=instead)
         if self.options.decoding.regex is not None:
             instead = "Use a JSON schema, or a local engine."
             require(engine, Capability.REGEX, param="response_format", instead=instead)
-        if self.options.reasoning and self.locator not in ("generate", *_BY_MAP):
+        if self.options.reasoning and self.locator not in ("generate", *BY_MAP):
             raise InputError(
                 'Reasoning steps are written while locating: they need the locator "generate" or '
                 '"attention", and no `box`.',

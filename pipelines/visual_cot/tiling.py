@@ -1,16 +1,23 @@
 """Crops as a model's own tiles, which is how it was trained to see detail."""
 
 import math
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
 
 import numpy as np
 from PIL.Image import Image, new
+
+from .focus import Array
+from .results import Step
 
 Tiles = tuple[tuple[Image, ...], ...]  # rows
 
 MOST_ROWS = 6  # that SmolVLM has marks for; so many columns too
 STRETCH = 1.4  # how far a crop may be squeezed into one tile, or be from square, and stay whole
+
+
+def in_reading_order(steps: Iterable[Step]) -> list[Step]:
+    return sorted(steps, key=lambda step: (step.region.y0, step.region.x0))
 
 
 def tiles_of(crops: Sequence[Image], tile: int) -> Tiles:
@@ -22,6 +29,13 @@ def tiles_of(crops: Sequence[Image], tile: int) -> Tiles:
     columns = math.ceil(len(tiles) / MOST_ROWS)
     tiles += [new("RGB", (tile, tile), "white")] * (-len(tiles) % columns)
     return tuple(tuple(tiles[at : at + columns]) for at in range(0, len(tiles), columns))
+
+
+def maps_of(crops: Sequence[Image], tile: int, stacked: Array) -> list[Array]:
+    """A map for each crop, from those of `tiles_of(crops)`, which lie one below another."""
+    maps = iter(stacked.reshape(-1, stacked.shape[1], stacked.shape[1]))
+    grids = (grid_for(crop.size, tile) for crop in crops)
+    return [np.block([list(islice(maps, columns)) for _ in range(rows)]) for columns, rows in grids]
 
 
 def grid_for(size: tuple[int, int], tile: int) -> tuple[int, int]:

@@ -8,12 +8,14 @@ from ...models.engine import Completion
 from ...models.families import Size
 from ..boxes import Box
 from ..events import Notice
+from .bands import band_in
 from .conversation import Conversation
 from .finding import DRAFT, Found, Query
-from .focus import is_same_place
+from .focus import Array, is_same_place
 from .locators import LOCATORS, SEEKING
 from .results import Step
-from .run import Run
+from .run import BY_MAP, Run
+from .sampler import Sampler
 
 SURE_DRAFT = 0.8  # the probability of every token of a one-look answer that needs no zoom
 RIVAL = 0.7  # a place that weighs this much against the best is shown with it
@@ -33,7 +35,8 @@ class Zooms:
         self._run, self._conversation, self._index = run, conversation, index
         self._query = Query(conversation.about(index), is_expression)
         self._others: list[Found] = []  # places not yet looked at, best first
-        self.steps: list[Step] = []
+        self._places: list[Step] = []  # those that are shown together
+        self._bands: list[Step] = []  # each is shown alone
 
     async def best(self) -> Step | Notice:
         """The locator's first choice, however needless a zoom may be."""
@@ -58,16 +61,38 @@ class Zooms:
         await self._take(best)
         if run.options.max_zooms != 1 and not run.options.preset:
             await self._take_first_new([each for each in self._others if each.weight >= RIVAL])
-        return list(self.steps)
+        return list(self._places)
 
     @property
     def can_go_on(self) -> bool:
         options, can_seek = self._run.options, self._run.locator in SEEKING
-        return can_seek and not options.preset and 0 < len(self.steps) < (options.max_zooms or 1)
+        return can_seek and not options.preset and 0 < len(self._seen) < (options.max_zooms or 1)
+
+    @property
+    def can_look_closer(self) -> bool:
+        """At a band, where a coarse map chose the crops and they are shown as tiles."""
+        run, most = self._run, self._run.options.max_zooms
+        is_coarse = run.locator in BY_MAP and run.sampler == Sampler(shape="fitted")
+        has_room = bool(self._places) and (most is None or len(self._seen) < most)
+        is_tiled = self._conversation.takes_tiles(run.model)
+        return is_coarse and is_tiled and has_room and run.is_short_answer
+
+    async def closer(self, attention: Array) -> Step | None:
+        """The band of the crops that an answer with this attention was read from, if it is new."""
+        run = self._run
+        with run.timing("locate"):
+            found = await asyncio.to_thread(
+                band_in, self._places, attention, run.model.engine.family
+            )
+        assert found.context is not None
+        if not self._is_new(found.context):
+            return None
+        self._bands.append(await _cut(run, self._conversation, self._index, found, found.context))
+        return self._bands[-1]
 
     async def another(self) -> Step | None:
         """Within the last crop if that has more pixels to give, or else at the next best place."""
-        last, places = self.steps[-1], self._others
+        last, places = self._places[-1], self._others
         if _shrinkage(self._run, last.crop.size) > SHRUNK:
             inside = await self._locate(self._query.within(last.crop))
             if not isinstance(inside, Notice):
@@ -75,10 +100,16 @@ class Zooms:
                 places = [closer, *places]
         return await self._take_first_new(places)
 
+    @property
+    def _seen(self) -> list[Step]:
+        return [*self._places, *self._bands]
+
+    def _is_new(self, region: Box) -> bool:
+        return not any(is_same_place(region, step.region) for step in self._seen)
+
     async def _take_first_new(self, places: list[Found]) -> Step | None:
         for found in places:
-            region = _region(self._run, found, self._query.size)
-            if not any(is_same_place(region, step.region) for step in self.steps):
+            if self._is_new(_region(self._run, found, self._query.size)):
                 return await self._take(found)
         return None
 
@@ -87,16 +118,19 @@ class Zooms:
             return await LOCATORS[self._run.locator](self._run, query)
 
     async def _take(self, found: Found) -> Step:
-        self.steps.append(await cut(self._run, self._conversation, self._index, found))
-        return self.steps[-1]
+        self._places.append(await cut(self._run, self._conversation, self._index, found))
+        return self._places[-1]
 
 
 async def cut(run: Run, conversation: Conversation, index: int, found: Found) -> Step:
     """Cut a place out of the original, at full resolution."""
-    image = conversation.pictures[index].image
+    region = _region(run, found, conversation.pictures[index].image.size)
+    return await _cut(run, conversation, index, found, region)
+
+
+async def _cut(run: Run, conversation: Conversation, index: int, found: Found, region: Box) -> Step:
     with run.timing("sample"):
-        region = _region(run, found, image.size)
-        crop = await asyncio.to_thread(image.crop, region.pixels())
+        crop = await asyncio.to_thread(conversation.pictures[index].image.crop, region.pixels())
     box = Box(*found.box.pixels())
     return Step(run.locator, index, box, region, crop, found.raw, found.thought)
 

@@ -81,10 +81,15 @@ class ScriptedEngine:
                 tokens,
                 "length" if len(tokens) < len(words) else "stop",
                 Usage(10 + images, 0, len(tokens), images),
-                self.attention if decoding.attention else None,
+                self._attention(call) if decoding.attention else None,
             )
         finally:
             self.running -= 1
+
+    def _attention(self, call):
+        """The same map in each close-up."""
+        tiles = sum(len(row) for picture in call.pictures for row in picture.tiles)
+        return None if self.attention is None else np.vstack([self.attention] * (tiles or 1))
 
     async def close(self):
         pass

@@ -11,7 +11,7 @@ from ....models.engine import Completion, Head, usual_heads
 from ....models.errors import InputError
 from ...boxes import Box
 from ...visual_cot import VisionModel
-from ...visual_cot.focus import foci
+from ...visual_cot.focus import contexts, foci
 from ...visual_cot.probe import Array, Calibration
 from .fitting import fit_probe
 from .heads import rank_heads
@@ -103,9 +103,9 @@ def _boxes(
         maps["learned"] = fitted.probe.weigh(draft)
     if model.writes_boxes:
         yield "generate", sighting.written
-    marks = sighting.marks()
+    marks, windows = sighting.marks(), contexts(size, least)
     for entrant, weights in maps.items():
-        yield entrant, next(foci(weights, marks, size, least, padded=sighting.padded)).box
+        yield entrant, next(foci(weights, marks, size, windows, padded=sighting.padded)).box
 
 
 def _mean(draft: Completion, heads: Sequence[Head]) -> Array:

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from viscot.pipelines.boxes import Box
-from viscot.pipelines.visual_cot.focus import foci, is_same_place
+from viscot.pipelines.visual_cot.focus import contexts, foci, is_same_place
 from viscot.pipelines.visual_cot.marks import marks_in
 
 PAGE = (1600, 2400)  # so a cell is 200 × 300
@@ -14,7 +14,7 @@ def places(cells, size=PAGE, padded=False, marks=EVERYWHERE):
     weights = np.zeros((8, 8), np.float32)
     for cell, weight in cells.items():
         weights[cell] = weight
-    return list(foci(weights, marks, size, 512, padded=padded))
+    return list(foci(weights, marks, size, contexts(size, 512), padded=padded))
 
 
 def test_a_box_lies_between_cells_and_is_as_wide_as_the_attention():

@@ -52,7 +52,7 @@ def codes(result):
     ("image", "tiles"), [(PAGE, [[(720, 960), (720, 960)]]), (STRIP, [[(500, 600)]])]
 )
 async def test_the_crop_is_shown_as_the_models_own_tiles(image, tiles):
-    [step] = (await asked(model := engine(), image)).steps
+    [step] = (await asked(model := engine(), image, max_zooms=1)).steps
     [picture] = model.calls[-1].pictures
     assert (picture.image, tiles_in(model.calls[-1])) == (image, tiles)
     shown = np.hstack([np.asarray(tile) for tile in picture.tiles[0]])
@@ -99,7 +99,7 @@ async def test_a_model_that_writes_boxes_is_asked_for_one_only_if_its_first_look
 
 async def test_two_equal_peaks_are_both_shown_in_reading_order():
     peaks = ((7, 4, 1.0), (0, 4, 0.9))
-    low, high = (await asked(model := engine(peaks, lambda call: UNSURE), STRIP)).steps
+    low, high = (await asked(model := engine(peaks), STRIP, max_zooms=2)).steps
     shown = [tile.tobytes() for [tile] in model.calls[-1].pictures[0].tiles]
     assert shown == [high.crop.tobytes(), low.crop.tobytes()]
     assert len((await asked(engine(peaks), STRIP, max_zooms=1)).steps) == 1
@@ -116,9 +116,9 @@ async def test_an_unsure_answer_looks_closer_and_then_elsewhere_but_never_twice_
 
 async def test_zooming_ends_with_a_sure_answer_and_only_that_one_is_streamed():
     model = engine(logprob=lambda call: SURE if len(tiles_in(call)) == 2 else UNSURE)
-    events = [e async for e in ask(VisionModel.of(model), STRIP, "Total?", Options(max_zooms=3))]
-    assert [type(event) for event in events] == [Step, Step, Delta, Delta, Answer]
-    assert "".join(event.text for event in events[2:4]) == events[-1].text == "saw 2"
+    events = [e async for e in ask(VisionModel.of(model), STRIP, "Total?", Options(max_zooms=9))]
+    assert [type(event) for event in events] == [Step, Step, Step, Delta, Delta, Answer]
+    assert "".join(event.text for event in events[3:5]) == events[-1].text == "saw 2"
     assert events[-1].usage.completion_tokens == 2 * len(model.calls)
 
 
@@ -130,7 +130,7 @@ async def test_when_no_further_crop_fits_the_context_the_last_answer_stands():
 
     (model := engine()).script = script
     result = await asked(model, STRIP, max_zooms=3)
-    assert (result.text, len(result.steps)) == ("9.00", 1)
+    assert (result.text, len(result.steps)) == ("9.00", 2)  # the crop and its band
 
 
 async def test_rivals_whose_regions_are_one_place_are_shown_once():
