@@ -55,7 +55,7 @@ class Store:
     def locked(self, folder: Path) -> Iterator[bool]:
         """Whether the job with this folder was free. Its lock ends with the block or process."""
         lock = FileLock(folder / "lock", blocking=False, thread_local=False)
-        with suppress(Timeout):
+        with suppress(Timeout, FileNotFoundError, FileExistsError):  # held, or being cleared
             self._at_all_costs(lock.acquire)
         try:
             yield lock.is_locked

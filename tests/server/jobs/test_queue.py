@@ -1,4 +1,5 @@
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -105,6 +106,20 @@ def test_deleting_a_job_leaves_nothing_but_its_upload(client, engine, tmp_path, 
     assert [file["id"] for file in client.get("/v1/files").json()["data"]] == [data]
     assert not list((tmp_path / "data" / "jobs").iterdir())
     assert not list(Store(tmp_path / "data" / "jobs.sqlite").records(job_id))
+
+
+def test_a_job_whose_folder_is_being_cleared_is_busy_and_then_free(tmp_path, monkeypatch):
+    store, folder, opened = Store(tmp_path / "jobs.sqlite"), tmp_path / "job", os.open
+
+    def clear_and_open(*arguments):
+        monkeypatch.undo()
+        shutil.rmtree(folder)
+        return opened(*arguments)
+
+    monkeypatch.setattr(os, "open", clear_and_open)
+    for is_free in False, True:
+        with store.locked(folder) as held:
+            assert held == is_free
 
 
 def test_a_waiting_job_outlives_its_deleted_upload(server):
