@@ -4,25 +4,49 @@ from typing import Any
 
 import torch
 from torch import nn
+from transformers import AttentionInterface
 
 from ...families import Family
 from .joining import join
 from .linears import Int8Linear, can_pack, replace_linears
 
 _ROWS = 256  # patches at a time, so that the wide middle of an MLP stays in the CPU's cache
+_HEAD_BY_HEAD = "viscot_head_by_head"
 
 
 def quantize_tower(model: Any, family: Family) -> None:
     """Do nothing where that is not known to be both faster and as accurate."""
     if not (family.int8_tower and can_pack(model)):
         return
-    layers = model.base_model.vision_model.encoder.layers
+    tower = model.base_model.vision_model
+    if torch.cpu.get_capabilities().get("avx512_bf16"):
+        tower.set_attn_implementation(_HEAD_BY_HEAD)
+    layers = tower.encoder.layers
     for index, layer in enumerate(layers):
         join(layer.self_attn, ("q_proj", "k_proj", "v_proj"))
         replace_linears(layer, Int8Linear)
         layer.mlp.activation_fn = nn.GELU()  # within 0.001 of its tanh form, and far faster
         layer.mlp = _InSlices(layer.mlp)
         layers[index] = _TileByTile(layer)
+
+
+def head_by_head(
+    module: nn.Module,
+    query: torch.Tensor,  # [1, heads, patches, head size], like key and value
+    key: torch.Tensor,
+    value: torch.Tensor,
+    attention_mask: None,  # a tile has no padding
+    *,
+    scaling: float,
+    **_: Any,
+) -> tuple[torch.Tensor, None]:
+    """Attention in bfloat16. One head's scores fit the CPU's cache, and beat the fused kernel."""
+    heads = zip(*(each[0].bfloat16() for each in (query * scaling, key, value)), strict=True)
+    mixed = [(queries @ keys.T).softmax(-1) @ values for queries, keys, values in heads]
+    return torch.stack(mixed, dim=1)[None].float(), None
+
+
+AttentionInterface.register(_HEAD_BY_HEAD, head_by_head)
 
 
 class _InSlices(nn.Module):

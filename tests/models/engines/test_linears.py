@@ -2,6 +2,7 @@ import pytest
 import torch
 from torch import nn
 
+from viscot.models.engines.embedded.int8 import head_by_head
 from viscot.models.engines.embedded.linears import (
     HalfLinear,
     Int8Linear,
@@ -49,3 +50,11 @@ def test_an_int8_row_is_the_same_alone_and_in_a_batch():
     layer, rows = Int8Linear(nn.Linear(64, 8)), torch.randn(3, 64) * torch.tensor([[1], [99], [0]])
     assert torch.allclose(layer(rows)[:1], layer(rows[:1]), atol=1e-6)
     assert layer(rows).isfinite().all()
+
+
+def test_attention_head_by_head_is_near_that_in_float32():
+    torch.manual_seed(0)
+    query, key, value = torch.randn(3, 1, 4, 50, 16)
+    exact = torch.nn.functional.scaled_dot_product_attention(query, key, value, scale=0.3)
+    mixed, _ = head_by_head(None, query, key, value, None, scaling=0.3)
+    torch.testing.assert_close(mixed, exact.transpose(1, 2), atol=0.03, rtol=0)
