@@ -101,7 +101,7 @@ class Decoding:
     heads: (
         tuple[Head, ...] | Literal["all"]
     ) = ()  # whose attention that is; by default, the family's
-    features: bool = False  # report how the model represents that picture and the prompt
+    features: bool = False  # report how the model represents the first picture and the prompt
     cache_salt: str | None = None  # calls with different salts share nothing that is cached
     adapter: Path | None = None  # a PEFT LoRA folder, whose content never changes
 

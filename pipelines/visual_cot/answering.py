@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 
 from ...models.engine import Completion, Delta
@@ -14,6 +14,7 @@ from .trimming import trimmed
 from .zooms import Zooms
 
 SURE_ANSWER = 0.9  # the confidence at which no further zoom is tried
+RUN_ON = 64  # tokens. A short answer that is cut off after so many is repeating itself.
 
 
 @dataclass(frozen=True)
@@ -22,15 +23,15 @@ class _Reading:
 
     deltas: list[Delta]
     completion: Completion
+    runs_on: bool  # a model that does is very confident of each token
 
     @property
     def is_sure(self) -> bool:
-        return self.completion.confidence is None or self.sureness >= (True, SURE_ANSWER)
+        return not self.runs_on and (self.completion.confidence or 1) >= SURE_ANSWER
 
     @property
-    def sureness(self) -> tuple[bool, float]:
-        """A model that repeats itself until it is cut off is very confident of each token."""
-        return self.completion.finish_reason == "stop", self.completion.confidence or 0
+    def rank(self) -> tuple[bool, bool, float]:
+        return bool(self.completion.text), not self.runs_on, self.completion.confidence or 0
 
 
 def second_pass(
@@ -45,26 +46,35 @@ def second_pass(
 async def _surest(
     run: Run, conversation: Conversation, steps: Sequence[Step], zooms: Sequence[Zooms]
 ) -> AsyncGenerator[Step | Delta | Completion]:
-    """Read the band that an unsure answer came from, and then add another place, in turn."""
-    best = last = await _read(run, conversation, steps, _has_band(zooms))
-    while not best.is_sure:
-        attention = last.completion.attention
-        if attention is not None and (band := await zooms[0].closer(attention)):
-            more, shown = [band], (conversation.with_tiles(band.image_index, ((band.crop,),)), ())
-        elif more := [step for zoom in zooms if zoom.can_go_on and (step := await zoom.another())]:
-            steps = [*steps, *more]
-            shown = conversation, steps
-        else:
-            break
-        try:
-            last = await _read(run, *shown, watched=bool(shown[1]) and _has_band(zooms))
-        except InputError:  # the context is full
-            break
-        best = max(last, best, key=lambda reading: reading.sureness)
-        for step in more:
-            yield step
+    best = None
+    async with aclosing(_readings(run, conversation, steps, zooms)) as readings:
+        async for new_steps, reading in readings:
+            for step in new_steps:
+                yield step
+            if best is None or reading.rank >= best.rank:
+                best = reading
+            if best.is_sure:
+                break
+    assert best is not None
     for output in (*best.deltas, best.completion):
         yield output
+
+
+async def _readings(
+    run: Run, conversation: Conversation, steps: Sequence[Step], zooms: Sequence[Zooms]
+) -> AsyncGenerator[tuple[list[Step], _Reading]]:
+    """Of the crops, of their band, of the crops and one more, and so on, with their new zooms."""
+    yield [], (reading := await _read(run, conversation, steps, watched=_has_band(zooms)))
+    with suppress(InputError):  # the context is full
+        while True:
+            if _has_band(zooms) and (band := await zooms[0].closer(reading.completion)):
+                alone = conversation.with_tiles(band.image_index, ((band.crop,),))
+                yield [band], await _read(run, alone, (), watched=False)
+            more = [step for zoom in zooms if zoom.can_go_on and (step := await zoom.another())]
+            if not more:
+                return
+            steps = [*steps, *more]
+            yield more, (reading := await _read(run, conversation, steps, watched=_has_band(zooms)))
 
 
 def _has_band(zooms: Sequence[Zooms]) -> bool:
@@ -73,11 +83,13 @@ def _has_band(zooms: Sequence[Zooms]) -> bool:
 
 
 async def _read(
-    run: Run, conversation: Conversation, steps: Sequence[Step], watched: bool
+    run: Run, conversation: Conversation, steps: Sequence[Step], *, watched: bool
 ) -> _Reading:
     *deltas, completion = [output async for output in _reply(run, conversation, steps, watched)]
     assert isinstance(completion, Completion)
-    return _Reading([each for each in deltas if isinstance(each, Delta)], completion)
+    is_cut_off = completion.finish_reason == "length" and len(completion.tokens) >= RUN_ON
+    deltas = [each for each in deltas if isinstance(each, Delta)]
+    return _Reading(deltas, completion, is_cut_off and run.is_short_answer)
 
 
 async def _reply(

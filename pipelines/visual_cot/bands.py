@@ -1,7 +1,7 @@
 """The few lines of a crop that an answer was read from.
 
-A tile is a fixed number of tokens however much print it holds, so a band of it reads better. It
-is stretched to a whole tile, and keeps its lines whole: a narrower window cuts through words.
+A tile is a fixed number of tokens however much print it holds, so a few lines read better than
+many. The band is stretched to one tile, and spans the crop: a narrower window cuts through words.
 """
 
 import math
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from ...models.engine import Picture
 from ...models.families import Family
-from .finding import Found
+from ..boxes import Box
 from .focus import Array, foci, windows
 from .marks import marks_in
 from .results import Step
@@ -20,8 +20,8 @@ HEIGHT = 0.4  # of the crop's, or of a tile's if that is more
 _STRIDE = 1 / 8  # of the crop's height. Questions about the same lines then share a tile.
 
 
-def band_in(steps: Sequence[Step], attention: Array, family: Family) -> Found:
-    """In the image's pixels. `attention` is the answer's, over the tiles of these steps' crops."""
+def band_in(steps: Sequence[Step], attention: Array, family: Family) -> tuple[Box, Box]:
+    """The box and the band, in the image's pixels. `attention` is over the steps' tiles."""
     steps = in_reading_order(steps)
     maps = maps_of([step.crop for step in steps], family.tile, attention)
     step, weights = max(zip(steps, maps, strict=True), key=lambda pair: pair[1].sum())
@@ -31,4 +31,5 @@ def band_in(steps: Sequence[Step], attention: Array, family: Family) -> Found:
     focus = next(foci(weights, marks, size, bands))
     # Only its blank ends are left out, and no more than leaves it as wide as it is high.
     lines = Sampler(shape="fitted").region(focus.box, size, height, focus.context)
-    return Found(focus.box, context=lines).moved(step.region.x0, step.region.y0)
+    corner = step.region.x0, step.region.y0
+    return focus.box.moved(*corner), lines.moved(*corner)

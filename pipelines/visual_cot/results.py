@@ -11,14 +11,14 @@ from ..events import Notice
 
 @dataclass(frozen=True)
 class Step:
-    """One zoom: `box` is what the locator found, and `region` what the sampler cut."""
+    """One zoom: `box` is the place that was found, and `region` what was cut out around it."""
 
     locator: str
     image_index: int
     box: Box
     region: Box
     crop: Image
-    raw: str | None = None  # what the model wrote in pass 1: its box, or its draft answer
+    raw: str | None = None  # what the model wrote to find it: its box, or an answer so far
     thought: str | None = None
 
 

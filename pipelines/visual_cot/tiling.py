@@ -32,7 +32,7 @@ def tiles_of(crops: Sequence[Image], tile: int) -> Tiles:
 
 
 def maps_of(crops: Sequence[Image], tile: int, stacked: Array) -> list[Array]:
-    """A map for each crop, from those of `tiles_of(crops)`, which lie one below another."""
+    """A map for each crop, from the square ones of `tiles_of(crops)`, one below another."""
     maps = iter(stacked.reshape(-1, stacked.shape[1], stacked.shape[1]))
     grids = (grid_for(crop.size, tile) for crop in crops)
     return [np.block([list(islice(maps, columns)) for _ in range(rows)]) for columns, rows in grids]

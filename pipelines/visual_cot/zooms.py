@@ -11,7 +11,7 @@ from ..events import Notice
 from .bands import band_in
 from .conversation import Conversation
 from .finding import DRAFT, Found, Query
-from .focus import Array, is_same_place
+from .focus import is_same_place
 from .locators import LOCATORS, SEEKING
 from .results import Step
 from .run import BY_MAP, Run
@@ -77,17 +77,17 @@ class Zooms:
         is_tiled = self._conversation.takes_tiles(run.model)
         return is_coarse and is_tiled and has_room and run.is_short_answer
 
-    async def closer(self, attention: Array) -> Step | None:
-        """The band of the crops that an answer with this attention was read from, if it is new."""
-        run = self._run
+    async def closer(self, answer: Completion) -> Step | None:
+        """The band of the crops that this answer was read from, if that is a new place."""
+        run, attention = self._run, answer.attention
+        assert attention is not None
         with run.timing("locate"):
-            found = await asyncio.to_thread(
-                band_in, self._places, attention, run.model.engine.family
-            )
-        assert found.context is not None
-        if not self._is_new(found.context):
+            family = run.model.engine.family
+            box, band = await asyncio.to_thread(band_in, self._places, attention, family)
+        if not self._is_new(band):
             return None
-        self._bands.append(await _cut(run, self._conversation, self._index, found, found.context))
+        found = Found(box, answer.text)
+        self._bands.append(await cut(run, self._conversation, self._index, found, band))
         return self._bands[-1]
 
     async def another(self) -> Step | None:
@@ -122,15 +122,14 @@ class Zooms:
         return self._places[-1]
 
 
-async def cut(run: Run, conversation: Conversation, index: int, found: Found) -> Step:
-    """Cut a place out of the original, at full resolution."""
-    region = _region(run, found, conversation.pictures[index].image.size)
-    return await _cut(run, conversation, index, found, region)
-
-
-async def _cut(run: Run, conversation: Conversation, index: int, found: Found, region: Box) -> Step:
+async def cut(
+    run: Run, conversation: Conversation, index: int, found: Found, region: Box | None = None
+) -> Step:
+    """Cut a place out of the original, at full resolution. The region is the sampler's, if none."""
+    image = conversation.pictures[index].image
     with run.timing("sample"):
-        crop = await asyncio.to_thread(conversation.pictures[index].image.crop, region.pixels())
+        region = region or _region(run, found, image.size)
+        crop = await asyncio.to_thread(image.crop, region.pixels())
     box = Box(*found.box.pixels())
     return Step(run.locator, index, box, region, crop, found.raw, found.thought)
 

@@ -76,7 +76,7 @@ class ZoomFields(LocatingFields):
     box: BoxIn | None = None
     """Replaces the locator."""
     max_zooms: int | None = Field(default=None, ge=0, le=16)
-    """0 answers in one pass. More than 1 looks again while the answer is unsure."""
+    """The most for each image; 0 answers in one pass. Unset: up to three, as they are needed."""
     detail: Detail = "low"
     """`high` lets the model tile the whole image in its own way."""
 
@@ -181,11 +181,11 @@ class StepBody(Reply):
     image_index: int
     """Which of a conversation's images, from 0."""
     box: BoxOut
-    """What the locator found."""
+    """The place that was found."""
     region: BoxOut
-    """What the sampler cut."""
+    """What was cut out around it."""
     raw: str | None
-    """What the model wrote in pass 1: its box, or the start of its one-look answer."""
+    """What the model wrote to find the place: its box, or its answer up to then."""
     thought: str | None
     crop: str | None
 

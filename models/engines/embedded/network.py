@@ -92,6 +92,7 @@ class Network:
         rows, columns = self.vision.grid(view, picture)
         rows *= sum(map(len, view.tiles)) or 1
         own = is_image[:end].nonzero()[-picture.ids.count(self.vision.token_id) :, 0]
+        # Close-ups come before the small view.
         return Gaze(self._heads(request.decoding), own[: rows * columns], (rows, columns))
 
     def _heads(self, decoding: Decoding) -> Sequence[Head]:

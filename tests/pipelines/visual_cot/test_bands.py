@@ -48,16 +48,16 @@ async def asked(engine, image=PAGE, **options):
 
 
 def test_a_band_spans_the_crop_around_the_cell_that_was_read_in_its_second_tile():
-    found = band_in([step((160, 1000, 1600, 1960))], looking_at(8 + 5, 2, tiles=2), SMOLVLM)
-    assert found.box.pixels() == pytest.approx((1060, 1600, 1150, 1720), abs=1)
-    assert (found.context.x0, found.context.x1, found.context.height) == (160, 1600, 384)
-    assert found.context.holds(found.box)
+    box, band = band_in([step((160, 1000, 1600, 1960))], looking_at(8 + 5, 2, tiles=2), SMOLVLM)
+    assert box.pixels() == pytest.approx((1060, 1600, 1150, 1720), abs=1)
+    assert (band.x0, band.x1, band.height) == (160, 1600, 384)
+    assert band.holds(box)
 
 
 def test_of_two_crops_the_band_is_in_the_one_that_was_read():
     low, high = step((0, 1500, 600, 2100)), step((0, 0, 600, 600))
     for row, read in (3, high), (8 + 3, low):  # their tiles are in reading order
-        assert read.region.holds(band_in([low, high], looking_at(row, 3, 2), SMOLVLM).context)
+        assert read.region.holds(band_in([low, high], looking_at(row, 3, 2), SMOLVLM)[1])
 
 
 def test_a_band_leaves_out_blank_ends_but_is_never_narrower_than_high():
@@ -65,7 +65,7 @@ def test_a_band_leaves_out_blank_ends_but_is_never_narrower_than_high():
     for width, kept in (500, pytest.approx(550, abs=35)), (40, 400):
         page.paste("white", (0, 0, 1000, 1000))
         page.paste(grain(width, 60), (250, 400))
-        band = band_in([step((0, 0, 1000, 1000), page)], looking_at(3, 2), SMOLVLM).context
+        band = band_in([step((0, 0, 1000, 1000), page)], looking_at(3, 2), SMOLVLM)[1]
         assert (band.width, band.height) == (kept, 400)
         assert band.holds(Box(250, 400, 250 + width, 460))
 
@@ -76,7 +76,7 @@ async def test_an_unsure_answer_is_read_again_from_its_band_as_one_tile():
     [picture] = model.calls[-1].pictures
     assert (result.text, result.confidence) == ("9.00", pytest.approx(0.8))
     assert (len(model.calls), picture.image, picture.tiles) == (3, PAGE, ((band.crop,),))
-    assert crop.region.holds(band.region)
+    assert (band.raw, crop.region.holds(band.region)) == ("3.00", True)
     assert band.crop.tobytes() == PAGE.crop(band.region).tobytes()
 
 
@@ -85,6 +85,7 @@ async def test_an_unsure_answer_is_read_again_from_its_band_as_one_tile():
     [
         (("3.00", 0.85), ("9.00", 0.8), "3.00"),
         (("3.00", 0.5), ("", 1), "3.00"),
+        (("3.00", 0.5), (".", 0.99), "3.00"),
         (("3.00", 0.5), ("9 " * 200, 0.99), "3.00"),
         (("3 " * 200, 0.99), ("9.00", 0.5), "9.00"),
     ],
@@ -95,8 +96,9 @@ async def test_the_surer_reading_is_kept_unless_it_is_empty_or_runs_on(crop, ban
     assert (streamed, events[-1].text, events[-1].warnings) == (text, text, ())
 
 
-async def test_a_sure_answer_is_not_read_again():
-    result = await asked(model := engine(crop=("3.00", 0.91)))
+@pytest.mark.parametrize("text", ["3.00", "3.00 with tax"])
+async def test_a_sure_answer_is_not_read_again_even_if_the_caller_cuts_it_short(text):
+    result = await asked(model := engine(crop=(text, 0.91)), decoding=Decoding(max_tokens=1))
     assert (result.text, len(result.steps), len(model.calls)) == ("3.00", 1, 2)
 
 
