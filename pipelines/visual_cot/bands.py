@@ -28,7 +28,7 @@ def band_in(steps: Sequence[Step], attention: Array, family: Family) -> tuple[Bo
     size, marks = step.crop.size, marks_in(Picture(step.crop).view(family))
     height = min(round(HEIGHT * max(size[1], family.tile)), size[1])
     bands = windows(size, (size[0], height), (size[0], math.ceil(_STRIDE * size[1])))
-    focus = next(foci(weights, marks, size, bands))
+    focus = next(foci(weights**2, marks, size, bands))  # a peak here is the answer, not a stray
     # Only its blank ends are left out, and no more than leaves it as wide as it is high.
     lines = Sampler(shape="fitted").region(focus.box, size, height, focus.context)
     corner = step.region.x0, step.region.y0

@@ -17,7 +17,7 @@ from .results import Step
 from .run import BY_MAP, Run
 from .sampler import Sampler
 
-SURE_DRAFT = 0.8  # the probability of every token of a one-look answer that needs no zoom
+SURE_DRAFT = 0.9  # the probability of every token of a one-look answer that needs no zoom
 RIVAL = 0.7  # a place that weighs this much against the best is shown with it
 WHOLE = 1.1  # an image that is reduced by no more to fit its view has no more pixels to give
 SHRUNK = 1.4  # a crop that is reduced by more is worth a closer look
