@@ -13,6 +13,7 @@ import pytest
 from support.chat import sign, three_turns
 from support.pictures import as_url
 from support.serving import Lent, runtime_with, serving, wait_until
+from viscot.models.checkpoints import fetch
 from viscot.server.runtime import Runtime
 from viscot.server.settings import Settings
 
@@ -31,7 +32,9 @@ def upstream(vllm_args):
     ]
     flags += ["--dtype=float32", "--enable-prompt-tokens-details", "--skip-mm-profiling"]
     flags += ['--mm-processor-kwargs={"do_image_splitting": false, "do_resize": false}']
-    command = [Path(sys.executable).with_name("vllm"), "serve", MODEL, "--host=127.0.0.1"]
+    flags += [f"--served-model-name={MODEL}", "--host=127.0.0.1"]
+    # By its folder, so that it has the embedded engine's revision.
+    command = [Path(sys.executable).with_name("vllm"), "serve", fetch(MODEL).folder]
 
     def is_up():
         assert process.poll() is None, "vllm serve ended"
