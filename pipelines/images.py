@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import pillow_heif
@@ -17,6 +18,7 @@ from ..models.errors import InputError, TooLarge, ViscotError
 from .events import Notice
 
 MAX_PIXELS = 210_000_000  # a 200-megapixel phone photo passes
+MAX_FILE_BYTES = 2**30
 PDF_DPI = 200
 
 # Pillow's names; MPO opens as JPEG. Its other readers, some of which run programs, stay shut.
@@ -58,8 +60,23 @@ def read_image(
     return Page(image, count)
 
 
-def count_pages(data: bytes) -> int:
-    """How many pages or frames `read_image` can pick from, without decoding them."""
+def read_page(path: Path, page: int | None = None, max_pixels: int = MAX_PIXELS) -> Page:
+    """`read_image` for a file. Every fault, a missing file too, is an `InputError`."""
+    return read_image(_content(path), page, max_pixels)
+
+
+def _content(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"The file is over {MAX_FILE_BYTES:,} bytes.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"The file can't be read: {error.strerror}.") from error
+
+
+def count_pages(file: Path | bytes) -> int:
+    """How many pages or frames there are to pick from, without decoding them."""
+    data = _content(file) if isinstance(file, Path) else file
     with _explained(MAX_PIXELS):
         if not _is_pdf(data):
             return _frames(Image.open(io.BytesIO(data), formats=_FORMATS))

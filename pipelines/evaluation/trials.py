@@ -20,7 +20,7 @@ from ..boxes import Box
 from ..concurrency import together
 from ..datasets import Question
 from ..events import result_of
-from ..images import MAX_PIXELS, read_image
+from ..images import MAX_PIXELS, read_page
 from ..visual_cot import Answer, Location, Options, Step
 from ..visual_cot.zooms import SKIPPED
 from . import scores
@@ -131,7 +131,7 @@ class Bench:
         )
 
     def image_of(self, question: Question) -> Image:
-        return read_image(question.image.read_bytes(), question.page, self.max_pixels).image
+        return read_page(question.image, question.page, self.max_pixels).image
 
     async def _image(self, question: Question) -> Image:
         key = question.image, question.page

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ..datasets import Story, StoryStep
-from ..images import read_image
+from ..images import read_page
 from .records import Step, Visual
 from .request import Options, Request
 
@@ -37,6 +37,4 @@ async def step_of(step: StoryStep, max_pixels: int) -> Step:
 
 
 async def _visual(path: Path, max_pixels: int) -> Visual:
-    return await asyncio.to_thread(
-        lambda: Visual.of(read_image(path.read_bytes(), max_pixels=max_pixels).image)
-    )
+    return await asyncio.to_thread(lambda: Visual.of(read_page(path, None, max_pixels).image))

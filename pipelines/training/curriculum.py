@@ -11,7 +11,7 @@ from ...models.errors import InputError
 from ...models.training.corpus import writing
 from ..datasets import Question
 from ..events import Notice
-from ..images import read_image
+from ..images import read_page
 from ..visual_cot import VisionModel
 from .samples import Lessons, caption_sample
 
@@ -52,7 +52,6 @@ async def write_samples(
 
 def _read(question: Question, max_pixels: int) -> Image | Notice:
     try:
-        return read_image(question.image.read_bytes(), question.page, max_pixels).image
-    except (InputError, OSError) as error:
-        reason = getattr(error, "strerror", None) or error
-        return Notice("image_skipped", f"The image {question.image.name!r} is left out: {reason}")
+        return read_page(question.image, question.page, max_pixels).image
+    except InputError as error:
+        return Notice("image_skipped", f"The image {question.image.name!r} is left out: {error}")

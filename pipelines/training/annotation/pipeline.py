@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ....models.engine import Engine
-from ....models.errors import InputError, ViscotError
+from ....models.errors import ViscotError
 from ....models.ocr import Line, Ocr
 from ...boxes import Box
 from ...datasets import Draft
 from ...evaluation.attempts import Attempt
-from ...images import MAX_PIXELS, read_image
+from ...images import MAX_PIXELS, read_page
 from .layout import Layout, tokens_of
 from .matching import box_of_answer
 from .records import Doubt, Outcome, Reason
@@ -60,11 +60,7 @@ class Annotator:
     async def _lines(self, drafts: Sequence[Draft], attempt: Attempt) -> list[Line] | ViscotError:
         async def read() -> list[Line]:
             path, page = drafts[0].image, drafts[0].page
-            try:
-                content = await asyncio.to_thread(path.read_bytes)
-            except OSError as error:
-                raise InputError(f"The image can't be read: {error.strerror}.") from error
-            decoded = await asyncio.to_thread(read_image, content, page, self.options.max_pixels)
+            decoded = await asyncio.to_thread(read_page, path, page, self.options.max_pixels)
             return await self.ocr.read(decoded.image)
 
         return await attempt(read) if any(map(_is_about_text, drafts)) else []

@@ -14,10 +14,9 @@ from pydantic import Field, field_validator
 from ....models.errors import InputError, ViscotError
 from ....pipelines import visual_cot
 from ....pipelines.datasets import documents
-from ....pipelines.datasets.files import MAX_IMAGE_BYTES
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice, result_of
-from ....pipelines.images import count_pages, read_image
+from ....pipelines.images import count_pages, read_page
 from ....pipelines.visual_cot.run import Run
 from ...schemas.answer import AnswerFields, BoxOut
 from ...schemas.common import Reply, WarningBody, Words
@@ -140,7 +139,7 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
         relative = path.name if path == data else path.relative_to(data).as_posix()
         name = os.fsencode(relative).decode(errors="backslashreplace")
         try:
-            count, status = count_pages(_read(path)), path.stat()
+            count, status = count_pages(path), path.stat()
         except InputError as error:
             return [Sheet(path, name, None, fault=str(error))]
         pages = [self.request.page] if self.request.page else range(1, max(count, 1) + 1)
@@ -150,7 +149,7 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
         if sheet.fault:
             raise InputError(sheet.fault)
         max_pixels = self.context.runtime.settings.max_pixels
-        return read_image(_read(sheet.path), sheet.page, max_pixels).image
+        return read_page(sheet.path, sheet.page, max_pixels).image
 
     async def _answered(self, row: Row, image: Image, attempt: Attempt) -> Row:
         async def ask() -> visual_cot.Answer:
@@ -168,12 +167,3 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
             step = answer.steps[0]
             row.box, row.region, row.thought = step.box.pixels(), step.region.pixels(), step.thought
         return row
-
-
-def _read(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > MAX_IMAGE_BYTES:
-            raise InputError(f"The file is over {MAX_IMAGE_BYTES:,} bytes.")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"The file can't be read: {error.strerror}.") from error
