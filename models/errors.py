@@ -62,5 +62,11 @@ class EngineUnavailable(EngineError):
     code = "engine_unavailable"
 
 
+class NoResult(EngineError):
+    """A job went through all its items, and none came to anything."""
+
+    code = "no_result"
+
+
 class EngineTimeout(EngineError):
     code = "engine_timeout"

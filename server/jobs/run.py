@@ -15,7 +15,8 @@ from typing import Any, TypeVar
 import anyio.to_thread
 from pydantic import BaseModel
 
-from ...models.errors import InputError, NotFound, ViscotError
+from ...models.errors import InputError, NoResult, NotFound, ViscotError
+from ...pipelines.concurrency import to_the_end
 from ...pipelines.events import Notice
 from ..errors import describe, is_disk_full
 from ..runtime import Runtime
@@ -74,7 +75,7 @@ class Run:
         self._done_before = job.done
         try:
             kind, total = await self.checked()
-            self._curve = await self._to_the_end(partial(Curve, self._workspace.scratch))
+            self._curve = await to_the_end(partial(Curve, self._workspace.scratch))
             await self._note(stage="loading", total=total)
             models = dict(await kind.load())
             kept = await self._kept(kind) if job.done else set()
@@ -83,14 +84,14 @@ class Run:
             await self._note(stage="working", models=models)
             await self._work(kind, kept, total - len(kept))
             await self._note(stage="finishing", seconds_left=None, total=JobRow.done)
-            await self._to_the_end(partial(self._conclude, kind))
+            await to_the_end(partial(self._conclude, kind), self._stopped.set)
         except Exception as error:
             if getattr(error, "code", None) == "database_unavailable":
                 raise  # the queue takes it up again
+            if isinstance(error, NoResult):  # so that resuming tries every item again
+                await to_the_end(lambda: self._store.align(self._id, {}))
             columns = {"error": _explained(error).model_dump(), "warnings": list(self._warnings)}
-            await self._to_the_end(
-                lambda: self._store.end(self._id, ["running"], "failed", **columns)
-            )
+            await to_the_end(lambda: self._store.end(self._id, ["running"], "failed", **columns))
 
     def _check(self) -> tuple[Kind[Any, Any, Any], int]:
         space = self._workspace
@@ -113,7 +114,7 @@ class Run:
     async def _kept(self, kind: Kind[Any, Any, Any]) -> set[str]:
         """Data that is read in place may have changed since the last run."""
         positions = await _abandonable(lambda: {e.key: e.position for e in _entries(kind)})
-        return await self._to_the_end(lambda: self._store.align(self._id, positions))
+        return await to_the_end(lambda: self._store.align(self._id, positions))
 
     async def _work(self, kind: Kind[Any, Any, Any], kept: set[str], count: int) -> None:
         pending = (entry for entry in _entries(kind) if entry.key not in kept)
@@ -147,7 +148,7 @@ class Run:
 
     async def _save(self, rows: list[RecordRow], seconds_left: float) -> None:
         for row in rows:
-            await self._to_the_end(partial(self._store.save, row, seconds_left))
+            await to_the_end(partial(self._store.save, row, seconds_left))
 
     def _conclude(self, kind: Kind[Any, Any, Any]) -> None:
         def read() -> Iterator[BaseModel]:
@@ -180,7 +181,7 @@ class Run:
             self._warnings.append(asdict(notice))
 
     async def _measured(self, metric: Metric) -> None:
-        await self._to_the_end(partial(self._curve.add, metric))
+        await to_the_end(partial(self._curve.add, metric))
 
     async def _advanced(self, done: int, total: int, seconds_left: float | None) -> None:
         further = {"crashes": 0} if done > self._done_before else {}
@@ -188,17 +189,7 @@ class Run:
 
     async def _note(self, **columns: Any) -> None:
         columns["warnings"] = list(self._warnings)
-        await self._to_the_end(lambda: self._store.change(self._id, ["running"], **columns))
-
-    async def _to_the_end(self, write: Callable[[], Result]) -> Result:
-        """On a thread that even a cancelled run waits for, so that no write outlasts its lock."""
-        thread = asyncio.ensure_future(asyncio.to_thread(write))
-        try:
-            return await asyncio.shield(thread)
-        except asyncio.CancelledError:
-            self._stopped.set()
-            await asyncio.wait([thread])
-            raise
+        await to_the_end(lambda: self._store.change(self._id, ["running"], **columns))
 
 
 async def _abandonable(read: Callable[[], Result]) -> Result:
