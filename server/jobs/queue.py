@@ -7,11 +7,14 @@ servers and commands can share a data folder: on one machine, or with PostgreSQL
 import asyncio
 import logging
 import time
-from contextlib import AbstractContextManager, suppress
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, suppress
+from functools import partial
 
 from cachetools import TTLCache
 
 from ...models.errors import Busy, EngineError, InputError, NotFound, ViscotError
+from ...pipelines.concurrency import to_the_end
 from ..errors import describe
 from ..files import remove_if_abandoned
 from ..runtime import Runtime
@@ -57,7 +60,7 @@ class Queue:
         if self._worker:
             self._worker.cancel()
             await asyncio.wait([self._worker])
-        self.store.close()
+        await asyncio.to_thread(self.store.close)
 
     async def submit(self, request: JobRequest, key: str | None) -> JobRow:
         """Once this returns, the job is on disk."""
@@ -135,13 +138,13 @@ class Queue:
         for job_id in await asyncio.to_thread(self.store.ids, status="queued", foreground=lazy):
             if lazy and job_id not in self._own:
                 continue
-            with self._locked(job_id) as held:
+            async with self._holding(job_id) as held:
                 if not held:
                     continue
                 try:
                     job = await self._attend(job_id)
                 except asyncio.CancelledError:  # the process is stopping in good order
-                    _release(self._claimed, job_id, lazy)
+                    await to_the_end(partial(_release, self._claimed, job_id, lazy))
                     raise
             if not job or job.status == "succeeded":
                 await asyncio.to_thread(Workspace(self._runtime, job_id).clear)
@@ -152,9 +155,11 @@ class Queue:
         """Run a job for as long as the database says that it is running here."""
         begun = {"status": "running", "stage": "checking", "started_at": time.time()}
         begun["holder"] = self.name
-        if not self.store.change(job_id, ["queued"], **begun):  # at once, or a stop could miss it
-            return self._find(job_id)
-        task = self._running[job_id] = asyncio.create_task(self._finish(self.store.get(job_id)))
+        claimed = await to_the_end(lambda: self.store.change(job_id, ["queued"], **begun))
+        job = await asyncio.to_thread(self._find, job_id)
+        if not (claimed and job and job.status == "running"):
+            return job
+        task = self._running[job_id] = asyncio.create_task(self._finish(job))
         try:
             while not (await asyncio.wait([task], timeout=POLL_SECONDS))[0]:
                 job = await asyncio.to_thread(self._find, job_id)
@@ -172,7 +177,8 @@ class Queue:
         try:
             request = KINDS[job.kind].request_type.model_validate(job.request)
         except (KeyError, ValueError):
-            return self._fail(job.id, "This release can't run the job: another one made it.")
+            message = "This release can't run the job: another one made it."
+            return await to_the_end(partial(self._fail, job.id, message))
         run = self._submitted.pop(job.id, None) or self._run_of(job.id, request)
         await run.finish(job)
 
@@ -210,11 +216,13 @@ class Queue:
         return True
 
     def _sweep(self) -> None:
-        """Remove folders that a kill left without a job, or after its success."""
+        """Remove what a kill left half unpacked, without a job, or after its job's success."""
         self._runtime.files.sweep()
         for folder in jobs_folder(self._runtime.settings).glob("job-*"):
             if not (job := self._find(folder.name)) or job.status == "succeeded":
                 remove_if_abandoned(folder)
+            else:
+                Workspace(self._runtime, job.id).sweep()
 
     def _find(self, job_id: str) -> JobRow | None:
         with suppress(NotFound):
@@ -222,6 +230,15 @@ class Queue:
 
     def _locked(self, job_id: str) -> AbstractContextManager[bool]:
         return self.store.locked(Workspace(self._runtime, job_id).folder)
+
+    @asynccontextmanager
+    async def _holding(self, job_id: str) -> AsyncIterator[bool]:
+        """`_locked`, for the event loop: in PostgreSQL, taking and freeing a lock are queries."""
+        lock = ExitStack()
+        try:
+            yield await to_the_end(lambda: lock.enter_context(self._locked(job_id)))
+        finally:
+            await to_the_end(lock.close)
 
 
 def _release(store: Store, job_id: str, foreground: bool) -> None:

@@ -4,9 +4,12 @@ import re
 import shutil
 import tempfile
 import zipfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
+
+from filelock import FileLock
 
 from ...models.errors import InputError
 from ...pipelines.datasets import inside, unpack
@@ -61,6 +64,12 @@ class Workspace:
         """Once the results are published, nothing in the folder is needed."""
         shutil.rmtree(self.folder, ignore_errors=True)
 
+    def sweep(self) -> None:
+        """Remove what a kill left half unpacked."""
+        if any(self.folder.glob("tmp*")):
+            with suppress(OSError), self._unpacking(wait=False):  # held, or on a full disk
+                pass
+
     def _place(self, name: str, param: str, near: list[Path]) -> Path:
         if FILE_ID.fullmatch(name):
             [path] = (self.folder / param).iterdir()
@@ -88,16 +97,24 @@ class Workspace:
         target = self.folder / f"{param}-{status.st_size}-{status.st_mtime_ns}"
         if target.is_dir():
             return target
-        with tempfile.TemporaryDirectory(dir=self.folder) as partial:
-            try:
-                limit = self._runtime.settings.max_unpacked_mb * MB
-                unpacked = unpack(archive, Path(partial, "files"), limit)
-            except InputError as error:
-                error.param = param
-                raise
+        with self._unpacking(wait=True) as partial:
             if not target.is_dir():  # an abandoned run may have got there first
-                unpacked.rename(target)
+                limit = self._runtime.settings.max_unpacked_mb * MB
+                try:
+                    unpack(archive, partial / "files", limit).rename(target)
+                except InputError as error:
+                    error.param = param
+                    raise
         return target
+
+    @contextmanager
+    def _unpacking(self, *, wait: bool) -> Iterator[Path]:
+        """An empty folder, for one caller at a time. So any other like it was left by a kill."""
+        with FileLock(self.folder / "unpacking.lock", blocking=wait):
+            for left in self.folder.glob("tmp*"):
+                shutil.rmtree(left, ignore_errors=True)
+            with tempfile.TemporaryDirectory(dir=self.folder) as partial:
+                yield Path(partial)
 
 
 def _is_zip(path: Path) -> bool:

@@ -4,7 +4,7 @@ import pytest
 
 from support.jobs import ended, post_job, rows_of, scans, submit, upload, upload_scans, zipped
 from support.pictures import encoded, noise
-from support.serving import runtime_with
+from support.serving import runtime_with, wait_until
 from viscot.models.errors import InputError
 from viscot.server.jobs.workspace import Workspace
 from viscot.server.schemas.jobs import DatasetRequest
@@ -113,3 +113,19 @@ def test_data_roots_come_from_a_variable_as_in_path_and_must_exist(tmp_path, roo
     assert load_settings().data_root == (root, tmp_path)
     with pytest.raises(InputError, match="there is no folder"):
         load_settings(data_root=[tmp_path / "absent"])
+
+
+@pytest.mark.parametrize("resumed", [True, False])
+def test_what_a_kill_left_half_unpacked_is_removed(server, engine, tmp_path, resumed):
+    engine.allowed = 0
+    with server() as client:
+        job_id = submit(client, upload_scans(client, 2))
+        client.post(f"/v1/jobs/{job_id}/cancel")
+        [unpacked] = (tmp_path / "data" / "jobs" / job_id).glob("data-*")
+        partial = unpacked.rename(unpacked.with_name("tmpk1ll3d"))
+        if resumed:
+            client.post(f"/v1/jobs/{job_id}/resume")
+            wait_until(unpacked.exists)
+            assert not partial.exists()
+    with server():
+        assert not partial.exists()
