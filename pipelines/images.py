@@ -1,30 +1,31 @@
 """Bytes in, an upright RGB image out: the one way that pictures enter the product."""
 
 import io
-import math
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+import os
+import time
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 import pillow_heif
-import pypdfium2
 from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from ..models.errors import InputError, TooLarge, ViscotError
 from .events import Notice
+from .pages import pdf
+from .pages.backdrop import on_backdrop
 
 MAX_PIXELS = 210_000_000  # a 200-megapixel phone photo passes
 MAX_FILE_BYTES = 2**30
-PDF_DPI = 200
 
 # Pillow's names; MPO opens as JPEG. Its other readers, some of which run programs, stay shut.
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
-_PDFIUM = threading.Lock()  # PDFium must not be entered by two threads
+_FORMATS = ("JPEG", "JPEG2000", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 _SRGB = ImageCms.createProfile("sRGB")
+_CLOCK_TICK_NS = 20_000_000  # of a file's times
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
@@ -52,36 +53,72 @@ def read_image(
 
     `admit` hears the count of pixels before they are decoded, and may refuse them.
     """
-    with _explained(max_pixels):
-        image, count = (_pdf_page if _is_pdf(data) else _raster_page)(data, page, max_pixels, admit)
-    if page is None and count > 1:
-        message = f"The file has {count} pages or frames; the first was used. `page` picks another."
-        return Page(image, count, (Notice("first_page_only", message),))
-    return Page(image, count)
+    return _page(io.BytesIO(data), None, page, max_pixels, admit)
 
 
 def read_page(path: Path, page: int | None = None, max_pixels: int = MAX_PIXELS) -> Page:
-    """`read_image` for a file. Every fault, a missing file too, is an `InputError`."""
-    return read_image(_content(path), page, max_pixels)
+    """`read_image` for a file. Every fault, a missing file too, is an `InputError`.
+
+    A long PDF or TIFF is parsed once for many pages, and is not held open between them.
+    """
+    with _file_at(path) as (file, version):
+        return _page(file, version, page, max_pixels, lambda pixels: None)
 
 
-def _content(path: Path) -> bytes:
+def count_pages(source: Path | bytes) -> int:
+    """How many pages or frames there are to pick from, without decoding them."""
+    opening = (
+        _file_at(source) if isinstance(source, Path) else nullcontext((io.BytesIO(source), None))
+    )
+    with opening as (file, version), _explained(MAX_PIXELS), _document(file, version) as document:
+        return document.count
+
+
+def _page(
+    file: BinaryIO,
+    version: Hashable | None,
+    page: int | None,
+    max_pixels: int,
+    admit: Callable[[int], None],
+) -> Page:
+    with _explained(max_pixels), _document(file, version) as document:
+        count = document.count
+        if page is not None and not 1 <= page <= count:
+            message = f"There is no page {page}: the file has pages 1 to {count}."
+            raise InputError(message, param="page")
+        image, warnings = document.draw(page, max_pixels, admit)
+    if page is None and count > 1:
+        message = f"The file has {count} pages or frames; the first was used. `page` picks another."
+        warnings = (Notice("first_page_only", message), *warnings)
+    return Page(image, count, warnings)
+
+
+@contextmanager
+def _file_at(path: Path) -> Iterator[tuple[BinaryIO, Hashable | None]]:
+    """The open file, and what tells its content from any other's."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"The file is over {MAX_FILE_BYTES:,} bytes.")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            about = os.fstat(file.fileno())
+            if about.st_size > MAX_FILE_BYTES:
+                raise InputError(f"The file is over {MAX_FILE_BYTES:,} bytes.")
+            version = path, about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns
+            # A file that was written this instant can be written again with the same times.
+            is_settled = abs(time.time_ns() - about.st_ctime_ns) > _CLOCK_TICK_NS
+            yield file, version if is_settled else None
     except OSError as error:
         raise InputError(f"The file can't be read: {error.strerror}.") from error
 
 
-def count_pages(file: Path | bytes) -> int:
-    """How many pages or frames there are to pick from, without decoding them."""
-    data = _content(file) if isinstance(file, Path) else file
-    with _explained(MAX_PIXELS):
-        if not _is_pdf(data):
-            return _frames(Image.open(io.BytesIO(data), formats=_FORMATS))
-        with _PDFIUM, closing(pypdfium2.PdfDocument(data)) as document:
-            return len(document)
+def _document(
+    file: BinaryIO, version: Hashable | None
+) -> AbstractContextManager["_Raster | pdf.Pdf"]:
+    try:  # first, as a picture's notes may quote a PDF's header
+        image = Image.open(file, formats=_FORMATS)
+    except UnidentifiedImageError:
+        if (start := pdf.start_of(file)) is None:
+            raise
+        return pdf.opened(file, start, version)
+    return nullcontext(_Raster(image, version))
 
 
 @contextmanager
@@ -94,8 +131,8 @@ def _explained(max_pixels: int) -> Iterator[None]:
         raise _too_many_pixels("The image", max_pixels) from error
     except UnidentifiedImageError as error:
         raise InputError(
-            "The file is not an image that can be read. The formats are JPEG, PNG, WebP, AVIF, "
-            "HEIC, TIFF, BMP, GIF and PDF.",
+            "The file is not an image that can be read. The formats are JPEG, JPEG 2000, PNG, "
+            "WebP, AVIF, HEIC, TIFF, BMP, GIF and PDF.",
             param="image",
             code="unreadable_image",
         ) from error
@@ -109,67 +146,75 @@ def _too_many_pixels(subject: str, max_pixels: int) -> TooLarge:
     return TooLarge(message, param="image", code="too_many_pixels")
 
 
-def _index(page: int | None, count: int) -> int:
-    if page is not None and not 1 <= page <= count:
-        raise InputError(f"There is no page {page}: the file has pages 1 to {count}.", param="page")
-    return (page or 1) - 1
+class _Raster:
+    """A file that Pillow reads. It can draw one frame."""
+
+    def __init__(self, image: Image.Image, version: Hashable | None) -> None:
+        self._image = image
+        if version and image.format == "TIFF":
+            _recall_frames(image, _tiff_index(version))
+        # A phone's JPEG holds gain maps, depth and previews as further frames. They are not pages.
+        self.count: int = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+
+    def draw(
+        self, page: int | None, max_pixels: int, admit: Callable[[int], None]
+    ) -> tuple[Image.Image, tuple[Notice, ...]]:
+        image = self._image
+        if page is not None:  # otherwise a HEIC stays on its primary image
+            image.seek(page - 1)
+        across, down = _stretch(image)
+        if (pixels := round(image.width * image.height * across * down)) > max_pixels:
+            raise _too_many_pixels(f"The image, {image.width} × {image.height},", max_pixels)
+        admit(pixels)
+        with suppress(Exception):
+            if across != down and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
+                across, down = down, across  # it is stored on its side
+        image.load()
+        with suppress(Exception):  # broken EXIF says nothing of the pixels, which stay as stored
+            ImageOps.exif_transpose(image, in_place=True)
+        upright = _in_srgb(on_backdrop(_eight_bit(image)), _profile(image))
+        if across != down:
+            upright = upright.resize((round(upright.width * across), round(upright.height * down)))
+        upright = upright._new(upright.im)  # the same pixels, without the file and its decoder
+        upright.info = {}  # no location or camera data travels on with a crop
+        return upright, ()
 
 
-def _is_pdf(data: bytes) -> bool:
-    return data[:1024].lstrip(b"\xef\xbb\xbf\0\t\r\n ").startswith(b"%PDF-")
+@lru_cache(maxsize=16)
+def _tiff_index(version: Hashable) -> dict[str, Any]:
+    return {}
 
 
-def _pdf_page(
-    data: bytes, page: int | None, max_pixels: int, admit: Callable[[int], None]
-) -> tuple[Image.Image, int]:
-    with _PDFIUM, closing(pypdfium2.PdfDocument(data)) as document:
-        document.init_forms()  # or what people typed into a form is not drawn
-        sheet = document[_index(page, len(document))]
-        width, height = sheet.get_size()  # in points, 72 an inch
-        # A photo saved as a PDF often has a point for each pixel; 200 dpi would only blow it up.
-        budget = min(max_pixels, 36_000_000)
-        scale = min(
-            max([PDF_DPI / 72, *_scan_scales(sheet)]), 0.99 * math.sqrt(budget / (width * height))
-        )
-        admit(math.ceil(width * scale) * math.ceil(height * scale))
-        with closing(sheet.render(scale=scale)) as bitmap:  # pyright: ignore[reportArgumentType]
-            return bitmap.to_pil().convert("RGB"), len(document)
+def _recall_frames(tiff: Any, index: dict[str, Any]) -> None:
+    """Each frame points to the next, so finding one reads all before it. Keep Pillow's notes."""
+    if not index and tiff.n_frames > 1:
+        names = "_n_frames", "_frame_pos", "_tag_data_limits"
+        index.update({name: getattr(tiff, name) for name in names})
+    vars(tiff).update(index)
 
 
-def _scan_scales(sheet: pypdfium2.PdfPage) -> Iterator[float]:
-    """Pixels a point of each image that fills half the page. The zoom needs all that they hold."""
-    for part in sheet.get_objects(max_depth=1):
-        if isinstance(part, pypdfium2.PdfImage):
-            left, bottom, right, top = part.get_bounds()
-            if (area := (right - left) * (top - bottom)) >= math.prod(sheet.get_size()) / 2:
-                yield math.sqrt(math.prod(part.get_px_size()) / area)
+def _stretch(image: Image.Image) -> tuple[float, float]:
+    """What squares the stored pixels, across and down. A fax may have 204 by 98 or 391 an inch."""
+    with suppress(TypeError, ValueError):
+        across, down = _dpi(image)
+        finer = max(across, down)
+        # Programs write 0, 1 or 72 where they don't know. Under a tenth is not worth the blur.
+        if across >= 90 and down >= 90 and 1.1 < finer / min(across, down) < 4.5:
+            return finer / across, finer / down
+    return 1, 1
 
 
-def _frames(image: Image.Image) -> int:
-    # A phone's JPEG holds gain maps, depth and previews as further frames. They are not pages.
-    return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+def _profile(image: Image.Image) -> bytes | None:
+    tags = getattr(image, "tag_v2", None)  # a TIFF's `info` may still be another frame's
+    return tags.get(ExifTags.Base.InterColorProfile) if tags else image.info.get("icc_profile")
 
 
-def _raster_page(
-    data: bytes, page: int | None, max_pixels: int, admit: Callable[[int], None]
-) -> tuple[Image.Image, int]:
-    image = Image.open(io.BytesIO(data), formats=_FORMATS)
-    count = _frames(image)
-    index = _index(page, count)
-    if page is not None:
-        image.seek(index)
-    if image.width * image.height > max_pixels:
-        raise _too_many_pixels(f"The image, {image.width} × {image.height},", max_pixels)
-    admit(image.width * image.height)
-    image.load()
-    with suppress(Exception):  # broken EXIF says nothing of the pixels, which stay as stored
-        ImageOps.exif_transpose(image, in_place=True)
-    upright = _in_srgb(_on_white(_eight_bit(image)), image.info.get("icc_profile"))
-    if image.format == "TIFF":
-        upright = _square_pixels(upright, *map(float, image.info.get("dpi", (1, 1))))
-    upright = upright._new(upright.im)  # the same pixels, without the file and its decoder
-    upright.info = {}  # no location or camera data travels on with a crop
-    return upright, count
+def _dpi(image: Image.Image) -> Iterator[float]:
+    if not (tags := getattr(image, "tag_v2", None)):
+        return map(float, image.info.get("dpi", ()))
+    names, in_cm = ExifTags.Base, tags.get(ExifTags.Base.ResolutionUnit) == 3
+    densities = tags.get(names.XResolution), tags.get(names.YResolution)
+    return (float(each) * (2.54 if in_cm else 1) for each in densities)
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:
@@ -186,15 +231,9 @@ def _eight_bit(image: Image.Image) -> Image.Image:
         low, high = min(values.min(), 0), max(values.max(), 1)
     grey = np.rint((values - low) * (255 / (high - low))).astype(np.uint8)
     if "transparency" in image.info:
-        grey[values == image.info["transparency"]] = 255
+        alpha = (values != image.info["transparency"]) * np.uint8(255)
+        return Image.fromarray(np.dstack((grey, alpha)))
     return Image.fromarray(grey)
-
-
-def _square_pixels(image: Image.Image, across: float, down: float) -> Image.Image:
-    """A fax has twice as many dots an inch across as down."""
-    if down > 0 and 1.5 < across / down < 2.5:
-        return image.resize((image.width, round(image.height * across / down)))
-    return image
 
 
 def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
@@ -212,12 +251,3 @@ def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
             shareable = ImageCms.Flags.NOCACHE  # between threads
             return ImageCms.buildTransform(source, _SRGB, mode, "RGB", flags=shareable)
     return None
-
-
-def _on_white(image: Image.Image) -> Image.Image:
-    if not image.has_transparency_data:
-        return image
-    layer = image if image.mode == "RGBA" else image.convert("RGBA")
-    paper = Image.new("RGB", image.size, "white")
-    paper.paste(layer, mask=layer)
-    return paper

@@ -7,7 +7,7 @@ from PIL import Image, ImageCms, PngImagePlugin
 
 from support.pictures import encoded
 from viscot.models.errors import InputError, TooLarge
-from viscot.pipelines.images import count_pages, read_image
+from viscot.pipelines.images import count_pages, read_image, read_page
 
 RED, GREEN, BLUE, WHITE = (220, 20, 20), (20, 160, 20), (20, 20, 220), (255, 255, 255)
 
@@ -32,12 +32,17 @@ def assert_is_the_flag(image):
 
 
 @pytest.mark.parametrize(
-    "format", ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PDF"]
+    "format", ["JPEG", "JPEG2000", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PDF"]
 )
-def test_every_format_is_read(format):
-    page = read_image(encoded(flag(), format))
-    assert_is_the_flag(page.image)
-    assert page.warnings == ()
+def test_every_format_is_read_from_bytes_or_a_path(format, tmp_path):
+    (path := tmp_path / "scan").write_bytes(encoded(flag(), format))
+    for page in read_image(path.read_bytes()), read_page(path):
+        assert_is_the_flag(page.image)
+        assert page.warnings == ()
+
+
+def test_a_bare_jpeg_2000_stream_is_read():
+    assert_is_the_flag(read_image(encoded(flag(), "JPEG2000", no_jp2=True)).image)
 
 
 @pytest.mark.parametrize(
@@ -136,9 +141,40 @@ def test_a_scan_in_a_pdf_keeps_its_own_resolution():
     assert read_image(scan).image.size == pytest.approx((1860, 3000), abs=1)
 
 
-def test_tiffs_as_scanners_and_fax_machines_write_them():
-    fax = encoded(flag().resize((96, 32)), "TIFF", dpi=(204, 102))
+@pytest.mark.parametrize("format", ["TIFF", "PNG", "JPEG", "BMP"])
+@pytest.mark.parametrize("dpi", [(204, 98), (204, 391), (408, 98), (300, 600), (300, 200)])
+def test_pixels_that_are_not_square_are_made_so(format, dpi):
+    three_by_two_inches = flag().resize((3 * dpi[0], 2 * dpi[1]))
+    image = read_image(encoded(three_by_two_inches, format, dpi=dpi)).image
+    assert_is_the_flag(image)
+    assert image.width == pytest.approx(3 * max(dpi), abs=1)
+
+
+@pytest.mark.parametrize("format", ["TIFF", "PNG", "JPEG"])
+def test_a_fax_that_is_stored_on_its_side_is_stretched_the_right_way(format):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    stored = flag().resize((96, 32)).transpose(STORED[6])
+    assert_is_the_flag(read_image(encoded(stored, format, dpi=(100, 200), exif=exif)).image)
+
+
+@pytest.mark.parametrize(("unit", "across", "down"), [(3, 80, 40), (1, 204, 102)])
+def test_a_fax_may_count_in_centimetres_or_in_no_unit(unit, across, down):
+    fax = encoded(flag().resize((96, 32)), "TIFF", tiffinfo={282: across, 283: down, 296: unit})
     assert_is_the_flag(read_image(fax).image)
+
+
+@pytest.mark.parametrize("dpi", [(0, 200), (1, 2), (300, 1), (72, 300), (96, 9600), (204, 196)])
+def test_a_junk_or_nearly_square_resolution_changes_nothing(dpi):
+    assert read_image(encoded(flag(), "TIFF", dpi=dpi)).image.size == flag().size
+
+
+def test_the_limit_counts_pixels_as_stretched():
+    with pytest.raises(TooLarge):
+        read_image(encoded(flag(), "TIFF", dpi=(204, 98)), max_pixels=96 * 64)
+
+
+def test_a_tiff_may_count_white_as_zero():
     white_is_zero = encoded(Image.new("I;16", (2, 2), 0), "TIFF", tiffinfo={262: 0})
     assert read_image(white_is_zero).image.getpixel((0, 0)) == WHITE
 
@@ -174,8 +210,9 @@ def test_too_many_pixels_are_refused_before_decoding(side):
         (encoded(flag(), "EPS"), "not an image"),
         (encoded(flag(), "JPEG")[:-200], "cut short"),
         (encoded(flag(), "PDF")[:300], "damaged"),
+        (encoded(flag(), "JPEG2000")[:-100], "damaged"),
     ],
-    ids=["empty", "svg", "eps", "half a jpeg", "half a pdf"],
+    ids=["empty", "svg", "eps", "half a jpeg", "half a pdf", "half a jpeg 2000"],
 )
 def test_an_unreadable_file_names_its_cause(data, cause):
     with pytest.raises(InputError, match=cause):
