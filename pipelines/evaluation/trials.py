@@ -20,7 +20,7 @@ from ..boxes import Box
 from ..concurrency import together
 from ..datasets import Question
 from ..events import result_of
-from ..images import MAX_PIXELS, read_page
+from ..images import MAX_PIXELS, Page, read_page
 from ..visual_cot import Answer, Location, Options, Step
 from ..visual_cot.zooms import SKIPPED
 from . import scores
@@ -105,17 +105,21 @@ class Bench:
     judge: Judge | None = None
     max_pixels: int = MAX_PIXELS
     timed: bool = True
-    _shown: tuple[tuple[Path, int | None], Image] | None = field(default=None, init=False)
+    _shown: tuple[tuple[Path, int | None], Page] | None = field(default=None, init=False)
 
     async def trial(self, question: Question, attempt: Attempt) -> Trial:
         is_first = self._shown is None
-        image = await self._image(question)
+        page = await self._page(question)
+        image, noted = page.image, tuple(warning.code for warning in page.warnings)
         arms = [arm for arm in self.arms if arm.applies_to(question)]
         if is_first and self.timed:
             await self._warm_up(arms, question, image)
         calls = (self._outcome(arm, question, image, attempt) for arm in arms)
         given = [await call for call in calls] if self.timed else await together(calls)
-        outcomes = {arm.name: outcome for arm, outcome in zip(arms, given, strict=True)}
+        outcomes = {
+            arm.name: replace(outcome, warnings=noted + outcome.warnings)
+            for arm, outcome in zip(arms, given, strict=True)
+        }
         if self.judge:
             outcomes = await _judged(self.judge, question, outcomes, attempt)
         return Trial(
@@ -133,10 +137,10 @@ class Bench:
     def image_of(self, question: Question) -> Image:
         return read_page(question.image, question.page, self.max_pixels).image
 
-    async def _image(self, question: Question) -> Image:
+    async def _page(self, question: Question) -> Page:
         key = question.image, question.page
         if self._shown is None or self._shown[0] != key:
-            self._shown = key, await asyncio.to_thread(self.image_of, question)
+            self._shown = key, await asyncio.to_thread(read_page, *key, self.max_pixels)
         return self._shown[1]
 
     async def _warm_up(self, arms: Sequence[Arm], question: Question, image: Image) -> None:

@@ -3,12 +3,12 @@
 import asyncio
 import csv
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from PIL.Image import Image
 from pydantic import Field, field_validator
 
 from ....models.errors import InputError, ViscotError
@@ -16,8 +16,9 @@ from ....pipelines import visual_cot
 from ....pipelines.datasets import documents
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice, result_of
-from ....pipelines.images import count_pages, read_page
+from ....pipelines.images import Page, count_pages, read_page
 from ....pipelines.visual_cot.run import Run
+from ....pipelines.visual_cot.zooms import SKIPPED
 from ...schemas.answer import AnswerFields, BoxOut
 from ...schemas.common import Reply, WarningBody, Words
 from ...schemas.jobs import JobRequest
@@ -25,7 +26,8 @@ from ..cells import text_cell
 from ..kind import Kind, identity
 
 MAX_QUESTIONS = 1000
-COLUMNS = ("file", "page", "question", "answer", "confidence", "x0", "y0", "x1", "y1", "error")
+COLUMNS = ("file", "page", "question", "answer", "confidence", "x0", "y0", "x1", "y1")
+COLUMNS += ("error", "warnings")
 
 
 class AnswerJobRequest(AnswerFields, JobRequest):
@@ -71,6 +73,7 @@ class Row(Reply):
         confidence = None if self.confidence is None else round(self.confidence, 4)
         cells = [self.file, self.page, self.question, self.answer, confidence]
         cells += [*(self.box or [None] * 4), self.error]
+        cells.append(" ".join(f"{each.code}: {each.message}" for each in self.warnings))
         return [text_cell(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
@@ -105,15 +108,15 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
     async def work(self, item: Sheet, attempt: Attempt) -> Answered:
         rows = [Row(file=item.name, page=item.page, question=q) for q in self.request.questions]
         try:
-            image = await asyncio.to_thread(self._decode, item)
+            page = await asyncio.to_thread(self._decode, item)
         except InputError as error:
             return Answered(rows=[row.model_copy(update={"error": str(error)}) for row in rows])
         # In turn, so that later questions find the page's features in the engine's cache.
-        return Answered(rows=[await self._answered(row, image, attempt) for row in rows])
+        return Answered(rows=[await self._answered(row, page, attempt) for row in rows])
 
     def fold(self, records: Iterable[Answered]) -> AnswerResult:
         result, last_file = AnswerResult(files=0, pages=0, rows=0, errors=0), None
-        output = self.context.output
+        output, warned = self.context.output, Counter[str]()
         with (
             (output / "answers.csv").open("w", encoding="utf-8-sig", newline="") as table,
             (output / "answers.jsonl").open("w", encoding="utf-8") as lines,
@@ -128,10 +131,15 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
                     result.files += row.file != last_file
                     result.rows += 1
                     result.errors += row.error is not None
+                    warned.update(each.code for each in row.warnings if each.code != SKIPPED)
                     last_file = row.file
         if result.errors:
             message = f"{result.errors:,} of {result.rows:,} rows hold an error, not an answer."
             self.context.warn(Notice("rows_with_errors", message))
+        if warned:
+            counts = ", ".join(f"{code} on {count:,}" for code, count in warned.most_common())
+            message = f"Of {result.rows:,} rows, some have warnings: {counts}."
+            self.context.warn(Notice("rows_with_warnings", message))
         return result
 
     def _of(self, path: Path) -> list[Sheet]:
@@ -145,24 +153,27 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
         pages = [self.request.page] if self.request.page else range(1, max(count, 1) + 1)
         return [Sheet(path, name, page, (status.st_size, status.st_mtime_ns)) for page in pages]
 
-    def _decode(self, sheet: Sheet) -> Image:
+    def _decode(self, sheet: Sheet) -> Page:
         if sheet.fault:
             raise InputError(sheet.fault)
         max_pixels = self.context.runtime.settings.max_pixels
-        return read_page(sheet.path, sheet.page, max_pixels).image
+        return read_page(sheet.path, sheet.page, max_pixels)
 
-    async def _answered(self, row: Row, image: Image, attempt: Attempt) -> Row:
+    async def _answered(self, row: Row, page: Page, attempt: Attempt) -> Row:
         async def ask() -> visual_cot.Answer:
-            asking = visual_cot.ask(self._model, image, row.question, self.request.to_options())
+            asking = visual_cot.ask(
+                self._model, page.image, row.question, self.request.to_options()
+            )
             return await result_of(asking, visual_cot.Answer)
 
         answer = await attempt(ask)
+        row.warnings = [WarningBody.model_validate(notice) for notice in page.warnings]
         if isinstance(answer, ViscotError):
             if isinstance(answer, InputError) and answer.param == "response_format":
                 raise answer  # every page would meet it
             return row.model_copy(update={"error": str(answer)})
         row.answer, row.confidence = answer.text, answer.confidence
-        row.warnings = [WarningBody.model_validate(notice) for notice in answer.warnings]
+        row.warnings += [WarningBody.model_validate(notice) for notice in answer.warnings]
         if answer.steps:
             step = answer.steps[0]
             row.box, row.region, row.thought = step.box.pixels(), step.region.pixels(), step.thought

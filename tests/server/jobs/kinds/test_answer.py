@@ -5,6 +5,7 @@ import os
 import pytest
 
 from support.jobs import content, ended, post_job, reading, rows_of, scans, submit
+from support.pdfs import in_no_font
 from support.pictures import as_url, noise
 from support.scripted import box_then
 from viscot.models.errors import InputError
@@ -34,8 +35,8 @@ def test_a_row_holds_what_the_answer_route_gives(client, root):
 
 
 def test_every_question_is_asked_of_every_page_which_is_decoded_once(client, root, monkeypatch):
-    decoded, read_image = [], answer.read_image
-    monkeypatch.setattr(answer, "read_image", lambda *a: decoded.append(a[1]) or read_image(*a))
+    decoded, read_page = [], answer.read_page
+    monkeypatch.setattr(answer, "read_page", lambda *a: decoded.append(a[1]) or read_page(*a))
     three_pages(root / "bill10.pdf")
     three_pages(root / "bill2.tiff")
     job = ended(client, submit(client, root, questions=["Total?", "Date?"]))
@@ -131,3 +132,21 @@ def test_a_json_schema_is_still_enforced_after_a_restart(server, engine, root):
 def test_what_cannot_work_is_refused_at_submission(client, root, fields, status, param):
     response = post_job(client, scans(root, 1), **fields)
     assert (response.status_code, response.json()["error"]["param"]) == (status, param)
+
+
+def test_the_table_holds_the_warnings_of_the_page_and_of_the_answer(client, engine, root):
+    engine.script = box_then("a long answer of many words")
+    (root / "a.pdf").write_bytes(in_no_font())
+    job = ended(client, submit(client, root, max_tokens=2))
+    [cells], [row] = table_of(client, job), rows_of(client, job)
+    assert [each["code"] for each in row["warnings"]] == ["missing_font", "answer_cut_short"]
+    assert all(
+        f"{each['code']}: {each['message']}" in cells["warnings"] for each in row["warnings"]
+    )
+    assert list(cells)[-2:] == ["error", "warnings"] and not cells["error"]
+    assert "missing_font on 1, answer_cut_short on 1" in job["warnings"][0]["message"]
+
+
+def test_a_stored_row_without_warnings_has_an_empty_cell():
+    row = answer.Row.model_validate({"file": "a.png", "page": 1, "question": "Total?"})
+    assert dict(zip(answer.COLUMNS, row.cells(), strict=True))["warnings"] == ""

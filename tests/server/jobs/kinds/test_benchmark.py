@@ -19,6 +19,7 @@ from support.labelled import (
     warnings_of,
     write_rows,
 )
+from support.pdfs import in_no_font
 from support.pictures import encoded, noise
 from support.scripted import ScriptedEngine
 from support.serving import loaded, runtime_with, serving
@@ -45,6 +46,17 @@ def server(tmp_path):
             yield client
 
     return start
+
+
+def test_a_pages_warning_is_in_every_arms_row(server, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "a.pdf").write_bytes(in_no_font())
+    data = tmp_path / "in" / "questions.jsonl"
+    data.write_text(json.dumps({"image": "a.pdf", "question": "Total?", "answer": "9.00"}))
+    with server() as client:
+        job = finished(client, "benchmark", data, locators=["none", "generate"])
+        [line] = lines_of(client, job, "questions.jsonl")
+    assert [arm["warnings"][0] for arm in line["arms"].values()] == ["missing_font"] * 2
 
 
 def test_given_only_data_every_arm_is_scored_against_one_pass(server, data):
