@@ -11,6 +11,7 @@ The readers yield a record or a `Problem` for each row:
 from .checking import Checked, checked, sound
 from .draft_files import drafts
 from .folders import MAX_FILES, MAX_UNPACKED_BYTES, documents, inside, unpack
+from .originals import originals
 from .question_files import questions
 from .records import Draft, Operation, Problem, Question, Story, StoryStep, Thing
 from .sources import DOMAINS, domain
@@ -33,6 +34,7 @@ __all__ = [
     "domain",
     "drafts",
     "inside",
+    "originals",
     "questions",
     "sound",
     "stories",

@@ -6,36 +6,40 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import PositiveInt, ValidationError, field_validator
+from pydantic import ValidationError, field_validator
 
 from ...models.errors import InputError
 from ..images import MAX_PIXELS, count_pages
-from .fields import Fields, Text, named, problem
+from .columns import DATASET, HEIGHT, IMAGE, PAGE, TEXT, WIDTH
+from .fields import Count, Fields, Text, named, place, problem
 from .files import DataFile, data_files
 from .folders import NOTES, TABLES, documents, files_under
 from .lists import listed
-from .question_files import IMAGE, TEXT, question_in, without_twins
+from .oversights import Oversights, Warn, unheard
+from .question_files import note_unread, question_in, without_twins
 from .records import Draft, Problem, Question
-from .rows import Header, Row, rows
+from .rows import Row, rows
 from .scene_graphs import SceneGraph, Step
 from .sources import image_folders, source_name
+from .tables import Header
 
 _CAPTIONS = ("captions", "caption", "caption_str")
 _HEADER = Header((IMAGE, (*TEXT, *_CAPTIONS)))
 # With any other field, a row that has no question or caption may have one under an unknown name.
-_BARE = {*IMAGE, "id", "page", "dataset", "split", "width", "height", "objects"}
+_BARE = {*IMAGE, *PAGE, *DATASET, *WIDTH, *HEIGHT, "id", "split", "objects"}
+_MATERIAL = {*_CAPTIONS, "semantic", "objects"}
 
 
 def drafts(
-    data: Path, image_root: Path | None = None, max_pixels: int = MAX_PIXELS
+    data: Path, image_root: Path | None = None, max_pixels: int = MAX_PIXELS, warn: Warn = unheard
 ) -> Iterator[Draft | Problem]:
     """Stream one file, or every data file under a folder; where there is none, its pages."""
     if _is_bare(data):
         yield from _pages(data, max_pixels)
         return
     graphs: dict[str, SceneGraph] = {}  # by the stem of the image's name
-    files = []
-    for file in without_twins(data_files(data, image_root, max_pixels)):
+    files, oversights = [], Oversights()
+    for file in without_twins(data_files(data, image_root, max_pixels, oversights)):
         first = next((row for row in rows(file, _HEADER) if isinstance(row, Row)), None)
         if first and "objects" in first.fields and first.fields.keys().isdisjoint(IMAGE):
             yield from _read_graphs(file, graphs)
@@ -50,6 +54,7 @@ def drafts(
                 yield _draft(file, row, graphs)
             except (InputError, ValidationError) as error:
                 yield problem(file, row, error)
+    oversights.tell(warn)
 
 
 class _Material(Fields):
@@ -70,8 +75,8 @@ class _Material(Fields):
 
 class _Unasked(Fields):
     image: str = named(*IMAGE)
-    dataset: str | None = None
-    page: PositiveInt | None = None
+    dataset: str | None = named(*DATASET, default=None)
+    page: Count | None = named(*PAGE, default=None)
 
 
 class _KeyedGraph(SceneGraph):
@@ -96,11 +101,13 @@ def _draft(file: DataFile, row: Row, graphs: Mapping[str, SceneGraph]) -> Draft:
     if "imageid" in fields and fields.keys().isdisjoint(IMAGE):  # GQA's
         image, sentence = f"{fields['imageid']}.jpg", fields.get("fullanswer")
         fields = {"image": image, "full_answer": sentence, "dataset": "gqa"} | fields
+    else:
+        note_unread(file, row, _MATERIAL)
     material = _Material.model_validate(fields)
     has_question = not fields.keys().isdisjoint((*TEXT, "answer", "conversations"))
     is_unasked = not has_question and (material.captions or fields.keys() <= _BARE)
     question = (_unasked if is_unasked else question_in)(file, replace(row, fields=fields))
-    size = file.image_size(question.image, question.page)
+    size = file.image_size(question.image, question.page, place(file, row))
     graph = graphs.get(question.image.stem) or graphs.get(question.image.name)
     graph = SceneGraph.model_validate(fields) if "objects" in fields else graph
     return Draft(
@@ -137,11 +144,11 @@ def _is_bare(data: Path) -> bool:
 def _pages(data: Path, max_pixels: int) -> Iterator[Draft | Problem]:
     root = data.parent if data.is_file() else data
     for path in documents(data):
-        file = DataFile(path, root, None, max_pixels)
+        file = DataFile(path, root, None, max_pixels, Oversights())
         name = os.fsencode(file.name).decode(errors="backslashreplace")
         try:
             file.image_size(path)  # first, as it turns away what is too large to be read
-            count = count_pages(path.read_bytes())
+            count = count_pages(path)
             for page in range(1, count + 1):
                 yield Draft(
                     id=f"{name}:{page}",

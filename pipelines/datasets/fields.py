@@ -3,15 +3,26 @@
 import math
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+)
 
 from ...models.errors import InputError
+from .cells import Unusable, plain
 from .files import DataFile
 from .records import Problem
-from .rows import Row
+from .rows import Row, on_sheet
 
 # Pasted text brings no-break spaces, and exports NULs. Unseen, they would fail a right answer.
 Text = Annotated[str, AfterValidator(lambda text: text.replace("\xa0", " ").replace("\0", ""))]
+Count = Annotated[PositiveInt, BeforeValidator(plain)]
 
 
 class Fields(BaseModel):
@@ -42,13 +53,27 @@ def problem(file: DataFile, row: Row, error: InputError | ValidationError) -> Pr
     message = str(error)
     if isinstance(error, ValidationError):
         message = " ".join(_fault(fault) for fault in error.errors()[:3])
-    if row.number > row.line:  # rows share a line, so the line alone would not find it
+    if _shares_its_line(row):
         message = f"Row {row.number}: {message}"
-    return Problem(file.name, row.line, message)
+    return Problem(file.name, row.line, on_sheet(row.sheet, message))
+
+
+def place(file: DataFile, row: Row) -> str:
+    """A row's address, for a warning."""
+    sheet = f"sheet {row.sheet!r}, " if row.sheet else ""
+    within = f"row {row.number}" if _shares_its_line(row) else f"line {row.line}"
+    return f"{file.name}, {sheet}{within}"
+
+
+def _shares_its_line(row: Row) -> bool:
+    """Then the line alone would not find it."""
+    return row.number > row.line and not row.sheet
 
 
 def _fault(fault: Any) -> str:
     field = ".".join(map(str, fault["loc"]))
     if fault["type"] == "missing":
         return f"`{field}` is missing or empty."
+    if isinstance(fault["input"], Unusable):
+        return f"`{fault['loc'][0]}` {fault['input'].why}."
     return f"`{field}` is {fault['input']!r:.60}: {fault['msg'].removeprefix('Value error, ')}."

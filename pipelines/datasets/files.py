@@ -2,17 +2,19 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import product
 from pathlib import Path
 
 from ...models.errors import InputError
-from ..images import read_image
-from .folders import TABLES, files_under, inside, tops
-
-MAX_IMAGE_BYTES = 2**30
+from ..images import read_page
+from . import workbooks
+from .folders import TABLES, TEXT_TABLES, files_under, inside, tops
+from .oversights import Oversights
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class DataFile:
     root: Path  # the data folder
     image_root: Path | None
     max_pixels: int
+    oversights: Oversights
+    _listings: dict[Path, dict[str, list[str]]] = field(default_factory=dict, init=False)
 
     @property
     def name(self) -> str:
@@ -28,13 +32,14 @@ class DataFile:
 
     def image(self, names: Sequence[str], folders: Sequence[str] = ()) -> Path:
         """The first of `names` under `image_root`, beside this file or in the data folder."""
-        spellings = dict.fromkeys([*names, *(unicodedata.normalize("NFC", name) for name in names)])
         # From a folder that is only tried, ".." would come back to some other file.
         folders = ("",) if re.search(r"\.\.[/\\]", names[0]) else ("", *folders, "images")
         strayed = False
-        for (root, start), folder, name in product(self._places, folders, spellings):
+        tries = product((False, True), self._places, folders, dict.fromkeys(names))
+        for loosely, (root, start), folder, name in tries:
+            relative = start / folder / name.replace("\\", "/")
             try:
-                path = inside(root, start / folder / name.replace("\\", "/"))
+                path = inside(root, self._as_on_disk(root, relative) if loosely else relative)
                 if path.is_file():
                     return path
             except InputError:
@@ -45,17 +50,22 @@ class DataFile:
         hint = "beside the file or under `image_root`"
         raise InputError(f"The image {names[0][:200]!r} {fault}. It should be {hint}.")
 
-    def image_size(self, path: Path, page: int | None = None) -> tuple[int, int]:
-        """The upright width and height. Decodes all of it: only that finds a file cut short."""
+    def image_size(self, path: Path, page: int | None = None, asker: str = "") -> tuple[int, int]:
+        """The upright width and height. Decodes all of it: only that finds a file cut short.
+
+        `asker` is the row, which is noted if it names no page where there is a choice.
+        """
         try:
             status = path.stat()
-            if status.st_size > MAX_IMAGE_BYTES:
-                raise InputError(f"The file is over {MAX_IMAGE_BYTES:,} bytes.")
-            return _decoded_size(path, page, self.max_pixels, (status.st_mtime_ns, status.st_size))
+            version = status.st_mtime_ns, status.st_size
+            size, count = _decoded(path, page, self.max_pixels, version)
         except OSError as error:
             raise InputError(f"The image {path.name!r} can't be read: {error.strerror}.") from error
         except InputError as error:
             raise InputError(f"The image {path.name!r} can't be used. {error}") from error
+        if asker and page is None and count > 1:
+            self.oversights.note("no_page_named", f"{asker} ({path.name!r}, {count:,} pages)")
+        return size
 
     @cached_property
     def _places(self) -> list[tuple[Path, Path]]:
@@ -64,21 +74,58 @@ class DataFile:
         places = [(images, top) for top in tops(images)] if images else []
         return places + [(self.root, start) for start in (beside, *tops(self.root))]
 
+    def _as_on_disk(self, root: Path, relative: Path) -> Path:
+        """As macOS finds a name: however its accents are composed, and in any letter case."""
+        found = Path()
+        for part in relative.parts:
+            alike = self._listing(root, found).get(_composed(part).casefold(), [])
+            alike = [name for name in alike if _composed(name) == _composed(part)] or alike
+            found /= alike[0] if len(alike) == 1 else part
+        return found
 
-def data_files(data: Path, image_root: Path | None, max_pixels: int) -> list[DataFile]:
+    def _listing(self, root: Path, folder: Path) -> dict[str, list[str]]:
+        if root / folder not in self._listings:
+            names = self._listings[root / folder] = defaultdict[str, list[str]](list)
+            with suppress(InputError, OSError):
+                for path in inside(root, folder).iterdir():
+                    names[_composed(path.name).casefold()].append(path.name)
+        return self._listings[root / folder]
+
+
+def data_files(
+    data: Path, image_root: Path | None, max_pixels: int, oversights: Oversights
+) -> list[DataFile]:
     if image_root and not image_root.is_dir():
         raise InputError(f"There is no folder {image_root.name!r}.", param="image_root")
     if data.is_file():
-        return [DataFile(data, data.parent, image_root, max_pixels)]
+        return [DataFile(data, data.parent, image_root, max_pixels, oversights)]
     paths = [path for path in files_under(data) if path.suffix.lower() in TABLES]
     if not paths:
-        message = f"The data holds no file that ends in {', '.join(TABLES)}."
+        suffixes = ", ".join((*TEXT_TABLES, *workbooks.READ))
+        message = f"The data holds no file that ends in {suffixes}."
         raise InputError(message, param="data", code="no_rows")
-    return [DataFile(path, data, image_root, max_pixels) for path in paths]
+    texts = {path.with_suffix(""): path for path in paths if path.suffix.lower() in TEXT_TABLES}
+    chosen = []
+    for path in paths:
+        name, suffix = path.relative_to(data).as_posix(), path.suffix.lower()
+        if suffix not in TEXT_TABLES and (export := texts.get(path.with_suffix(""))):
+            # Reading both would count every row twice.
+            oversights.note("tables_not_read", f"{name} gives way to {export.name} beside it")
+        elif suffix in workbooks.NOT_READ:
+            oversights.note("tables_not_read", f"{name} must first be saved as .xlsx or CSV")
+        else:
+            chosen.append(path)
+    return [DataFile(path, data, image_root, max_pixels, oversights) for path in chosen]
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
 
 
 @lru_cache(maxsize=4096)
-def _decoded_size(
+def _decoded(
     path: Path, page: int | None, max_pixels: int, _version: tuple[int, int]
-) -> tuple[int, int]:
-    return read_image(path.read_bytes(), page, max_pixels).image.size
+) -> tuple[tuple[int, int], int]:
+    """Its size, and the file's count of pages."""
+    read = read_page(path, page, max_pixels)
+    return read.image.size, read.count

@@ -14,12 +14,15 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from natsort import natsort_keygen, ns
 
 from ...models.errors import InputError, TooLarge
+from . import workbooks
 
 MAX_UNPACKED_BYTES = 20 * 2**30
 MAX_FILES = 500_000
 MAX_DEPTH = 40
-TABLES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
+TEXT_TABLES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
+TABLES = (*TEXT_TABLES, *workbooks.READ, *workbooks.NOT_READ)
 
+_IS_UTF8 = 0x800  # among a member's flags
 _LITTER = ("__macosx", "thumbs.db", "desktop.ini", "icon\r")
 NOTES = (*TABLES, ".txt", ".md", ".xml", ".xmp", ".aae", ".yaml", ".yml", ".toml", ".log")
 _NATURAL = natsort_keygen(alg=ns.PATH | ns.IGNORECASE)
@@ -93,10 +96,18 @@ def _hidden(name: str) -> bool:
 def unpack(
     archive: Path, into: Path, max_bytes: int = MAX_UNPACKED_BYTES, max_files: int = MAX_FILES
 ) -> Path:
-    """Extract a zip and return `into`. A failure leaves none of its files; a rerun is harmless."""
+    """Extract a zip and return `into`. A failure leaves none of its files; a rerun is harmless.
+
+    A workbook is a zip too, and an upload need not have a suffix. It is put there whole.
+    """
     written: list[Path] = []
     try:
         with zipfile.ZipFile(archive) as zipped:
+            if suffix := workbooks.suffix_of(zipped):
+                into.mkdir(parents=True, exist_ok=True)
+                written.append(into / f"{archive.stem}{suffix}")
+                shutil.copyfile(archive, written[0])
+                return into
             for name, member in _members(zipped, max_bytes, max_files).items():
                 path = inside(into, str(name))
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -121,7 +132,7 @@ def _members(
 ) -> dict[PurePosixPath, zipfile.ZipInfo]:
     members: dict[PurePosixPath, zipfile.ZipInfo] = {}
     for member in zipped.infolist():
-        spelled = unicodedata.normalize("NFC", member.filename).replace("\\", "/")
+        spelled = _name(member)
         name = PurePosixPath(spelled)
         if PureWindowsPath(spelled).anchor or ".." in name.parts:
             raise _bad_zip(f"{spelled!r} in the zip leads outside its folder.")
@@ -142,6 +153,15 @@ def _members(
         message = f"The zip unpacks to {size:,} bytes; the limit is {max_bytes:,}."
         raise TooLarge(message, param="data")
     return members
+
+
+def _name(member: zipfile.ZipInfo) -> str:
+    """Finder and `zip` write UTF-8 without marking it. Old code pages rarely pass for it."""
+    name = member.filename
+    if not member.flag_bits & _IS_UTF8:
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return unicodedata.normalize("NFC", name).replace("\\", "/")
 
 
 def _fault(member: zipfile.ZipInfo, name: PurePosixPath) -> str | None:

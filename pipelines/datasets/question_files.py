@@ -1,52 +1,54 @@
 """Questions from the Visual CoT data set, its benchmark, RefCOCO and spreadsheets."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import PositiveInt, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import ValidationError, ValidationInfo, field_validator, model_validator
 
 from ...models.errors import InputError
 from ..boxes import Box
 from ..images import MAX_PIXELS
-from .fields import Fields, Text, named, problem, scale
+from . import columns
+from .cells import Cell, plain_together
+from .fields import Count, Fields, Text, named, place, problem, scale
 from .files import DataFile, data_files
 from .lists import listed
+from .oversights import Oversights, Warn, unheard
 from .records import Problem, Question
-from .rows import Header, Row, rows
+from .rows import Row, rows
 from .sources import image_folders, source_name
+from .tables import Header
 
-IMAGE = ("image", "img_path", "image_path", "image_file", "image_name", "file_name", "filename")
-IMAGE += ("file", "path", "img", "images")
-TEXT = ("question", "expression", "questions")
-_BOX = ("bboxs", "bbox", "box", "bboxes", "boxes")
-_CORNERS = (
-    ("x0", "y0", "x1", "y1"),
-    ("x1", "y1", "x2", "y2"),
-    ("xmin", "ymin", "xmax", "ymax"),
-    ("x_min", "y_min", "x_max", "y_max"),
-    ("left", "top", "right", "bottom"),
-)
-_DECIMAL_COMMA = re.compile(r",(?!\d{3}$)")  # 1,234 could be either, so it stays an error
+_THOUSANDS = "thousands"  # as a validation's context: a table's 1.202 is 1202
 _BOX_REQUEST = re.compile(
     r"\s*Please (think step by step and )?provide the bounding box coordinate.*", re.DOTALL
 )
 
 
 def questions(
-    data: Path, image_root: Path | None = None, max_pixels: int = MAX_PIXELS
+    data: Path, image_root: Path | None = None, max_pixels: int = MAX_PIXELS, warn: Warn = unheard
 ) -> Iterator[Question | Problem]:
     """Stream one file, or every data file under a folder. Opens each image to check it."""
-    for file in without_twins(data_files(data, image_root, max_pixels)):
-        for row in rows(file, Header((IMAGE, TEXT))):
+    oversights = Oversights()
+    for file in without_twins(data_files(data, image_root, max_pixels, oversights)):
+        for row in rows(file, Header((columns.IMAGE, columns.TEXT))):
             if isinstance(row, Problem):
                 yield row
                 continue
+            note_unread(file, row)
             try:
                 yield question_in(file, row)
             except (InputError, ValidationError) as error:
                 yield problem(file, row, error)
+    oversights.tell(warn)
+
+
+def note_unread(file: DataFile, row: Row, also_read: Container[str] = ()) -> None:
+    for name in columns.unread(row.fields):
+        if name not in also_read:
+            file.oversights.note("columns_not_read", f"`{name[:60]}`")
 
 
 def without_twins(files: list[DataFile]) -> Iterator[DataFile]:
@@ -61,26 +63,28 @@ def without_twins(files: list[DataFile]) -> Iterator[DataFile]:
 class _Labelled(Fields):
     """A row of any layout but the conversations, which are turned into this."""
 
-    image: str = named(*IMAGE)
-    text: Text = named(*TEXT)
-    answer: list[Text] = named("answer", "ground_truth", "expected_answer", default=[])
-    others: list[Text] = named("possible_answers", "answers", default=[])
-    boxes: list[tuple[float, float, float, float]] = named(*_BOX, default=[])
-    dataset: str | None = None
-    thought: Text | None = None
-    full_answer: Text | None = None
-    page: PositiveInt | None = None
-    width: PositiveInt | None = None
-    height: PositiveInt | None = None
+    image: str = named(*columns.IMAGE)
+    text: Text = named(*columns.TEXT)
+    answer: list[Text] = named(*columns.ANSWER, default=[])
+    others: list[Text] = named(*columns.OTHERS, default=[])
+    boxes: list[tuple[float, float, float, float]] = named(*columns.BOX, default=[])
+    dataset: str | None = named(*columns.DATASET, default=None)
+    thought: Text | None = named(*columns.THOUGHT, default=None)
+    full_answer: Text | None = named(*columns.FULL_ANSWER, default=None)
+    page: Count | None = named(*columns.PAGE, default=None)
+    width: Count | None = named(*columns.WIDTH, default=None)
+    height: Count | None = named(*columns.HEIGHT, default=None)
 
     @model_validator(mode="before")
     @classmethod
     def _join_columns(cls, fields: dict[str, Any]) -> dict[str, Any]:
         joined = {}
-        if numbered := [fields[name] for name in fields if re.fullmatch(r"answer_?\d+", name)]:
+        if numbered := [fields[name] for name in columns.numbered_answers(fields)]:
             joined["answers"] = [fields["answer"], *numbered] if "answer" in fields else numbered
-        if fields.keys().isdisjoint(_BOX) and (corners := _corners(fields)):
-            joined["box"] = corners
+        if names := columns.corners(fields):
+            if missing := [f"`{name}`" for name in names if name not in fields]:
+                raise InputError(f"The box in {', '.join(names)} lacks {' and '.join(missing)}.")
+            joined["box"] = [fields[name] for name in names]
         return joined | fields
 
     @field_validator("answer", "others", mode="before")
@@ -92,14 +96,15 @@ class _Labelled(Fields):
 
     @field_validator("boxes", mode="before")
     @classmethod
-    def _one_box_or_several(cls, value: Any) -> Any:
+    def _one_box_or_several(cls, value: Any, info: ValidationInfo) -> Any:
         if isinstance(value, str):  # a cell such as "[10, 20, 30, 40]"
             groups = (re.findall(r"[^\s,;[(]+", part) for part in re.split(r"[\])]", value))
-            value = [group for group in groups if group]
+            value = [list(map(type(value), group)) for group in groups if group]
         if isinstance(value, list) and value:
             value = value if isinstance(value[0], list) else [value]
             if any(not isinstance(box, list) or len(box) != 4 for box in value):
                 raise ValueError("a box is four numbers, [x0, y0, x1, y1]")
+            value = [plain_together(box, thousands=info.context == _THOUSANDS) for box in value]
         return value
 
     @property
@@ -109,17 +114,6 @@ class _Labelled(Fields):
             if answer in others:
                 others.remove(answer)
         return tuple(answer for answer in (*self.answer, *others) if answer)
-
-
-def _corners(fields: dict[str, Any]) -> list[str]:
-    """A box in four columns. One such name alone is taken for a column about something else."""
-    names = max(_CORNERS, key=lambda names: len(fields.keys() & names))
-    missing = [f"`{name}`" for name in names if name not in fields]
-    if len(missing) > 2:
-        return []
-    if missing:
-        raise InputError(f"The box in {', '.join(names)} lacks {' and '.join(missing)}.")
-    return [_DECIMAL_COMMA.sub(".", str(fields[name])) for name in names]
 
 
 class _Turn(Fields):
@@ -158,7 +152,12 @@ def question_in(file: DataFile, row: Row) -> Question:
     source = source_name(labelled.dataset or file.path.stem)
     names = [labelled.image, labelled.image.removeprefix("cot/")]  # `image_root` may be cot/ itself
     image = file.image(names, image_folders(source))
-    size = file.image_size(image, labelled.page)
+    size = file.image_size(image, labelled.page, place(file, row))
+    cells = [value for value in fields.values() if isinstance(value, Cell)]
+    if cells and labelled.boxes:
+        labelled = _likelier(labelled, _Labelled.model_validate(fields, context=_THOUSANDS), size)
+    if any(cell.is_local_date and cell in labelled.answers for cell in cells):
+        file.oversights.note("dates_as_iso", place(file, row))
     # The detection files call their questions expressions too, but number them as questions.
     refers = "expression" in fields and not {"question", "question_id"} & fields.keys()
     return Question(
@@ -177,11 +176,41 @@ def question_in(file: DataFile, row: Row) -> Question:
     )
 
 
+def _likelier(fractions: _Labelled, thousands: _Labelled, size: tuple[int, int]) -> _Labelled:
+    """Of the two ways to read a 1.202 in a box, the only one that makes a box on this image."""
+    if fractions.boxes == thousands.boxes:
+        return fractions
+    width, height = fractions.width or size[0], fractions.height or size[1]
+    fitting = [
+        reading
+        for reading in (fractions, thousands)
+        if all(
+            x0 + 1 <= x1 <= 2 * width
+            and y0 + 1 <= y1 <= 2 * height  # a box may jut out
+            and x0 < width
+            and y0 < height
+            for x0, y0, x1, y1 in reading.boxes
+        )
+    ]
+    if len(fitting) == 1:
+        return fitting[0]
+    verdict = "both fit" if fitting else "neither fits"
+    small, large = (_shown(Box(*each.boxes[0])) for each in (fractions, thousands))
+    raise InputError(
+        f"The box's numbers may mean {small} or {large}, and {verdict} the image of "
+        f"{width} × {height}. Write whole pixels, with no separator for thousands."
+    )
+
+
+def _shown(box: Box) -> str:
+    return f"[{', '.join(f'{edge:g}' for edge in box)}]"
+
+
 def _box(labelled: _Labelled, width: int, height: int) -> Box:
     """The union of the row's boxes, in pixels of the image as it is on disk."""
     boxes = [Box(*corners) for corners in labelled.boxes]
     box = Box.union(boxes)
-    shown = f"[{', '.join(f'{edge:g}' for edge in box)}]"
+    shown = _shown(box)
     if not box.area or any(part.width < 0 or part.height < 0 for part in boxes):
         raise InputError(f"The box {shown} is empty or inverted. A box is [x0, y0, x1, y1].")
     if max(box) <= 1:

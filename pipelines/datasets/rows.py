@@ -1,6 +1,5 @@
-"""JSON Lines, JSON and CSV as one stream of rows, each with the line on which it starts."""
+"""JSON Lines, JSON, CSV and .xlsx as one stream of rows, each with the line on which it starts."""
 
-import csv
 import json
 import re
 from collections.abc import Iterator
@@ -13,15 +12,13 @@ import ijson
 
 from .files import DataFile
 from .records import Problem
+from .tables import MAX_ROW_CHARS, Bad, Header, Values, csv_rows, sheet_rows, snake
+from .workbooks import is_workbook
 
-MAX_ROW_CHARS = 16_000_000
-_HEADER_WITHIN = 50  # lines
 _CHUNK = 65_536  # characters
 _SAVE_AS = "Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
 _NOT_UTF8 = f"This is not UTF-8 text. {_SAVE_AS}"
 _UNDECODED = re.compile("[\ud800-\udfff]")  # what other code pages leave behind
-
-csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARS))
 
 
 @dataclass(frozen=True)
@@ -29,66 +26,55 @@ class Row:
     line: int
     number: int  # from 1; a whole JSON array may be on one line
     fields: dict[str, Any]  # names in snake case, without the empty values
-
-
-@dataclass(frozen=True)
-class Header:
-    """A CSV's header is the first line that has a name from each of these groups."""
-
-    groups: tuple[tuple[str, ...], ...]
-
-    def fits(self, names: list[str]) -> bool:
-        return all(set(group) & set(names) for group in self.groups)
-
-    def __str__(self) -> str:
-        return " and ".join(f"`{group[0]}`" for group in self.groups)
-
-
-Values = Iterator[tuple[int, Any]]  # a line, and what starts there or a `_Bad`
-
-
-class _Bad(str):
-    """Why a line could not be parsed."""
+    sheet: str | None = None  # of a workbook
 
 
 def rows(file: DataFile, header: Header) -> Iterator[Row | Problem]:
     """The content decides the format, whatever the suffix."""
     try:
-        with file.path.open(encoding="utf-8-sig", errors="surrogateescape") as text:
-            for number, (line, value) in enumerate(_values(text, header), 1):
-                if isinstance(value, _Bad):
-                    yield Problem(file.name, line, str(value))
-                elif not isinstance(value, dict):
-                    yield Problem(file.name, line, "A row must be a JSON object.")
-                elif _UNDECODED.search(json.dumps(value, ensure_ascii=False, default=str)):
-                    yield Problem(file.name, line, _NOT_UTF8)
-                else:
-                    yield Row(line, number, tidy(value))
+        for number, (sheet, line, value) in enumerate(_placed(file, header), 1):
+            file.oversights.has_rows = True
+            if isinstance(value, Bad):
+                yield Problem(file.name, line, on_sheet(sheet, value))
+            elif not isinstance(value, dict):
+                yield Problem(file.name, line, "A row must be a JSON object.")
+            elif _UNDECODED.search(json.dumps(value, ensure_ascii=False, default=str)):
+                yield Problem(file.name, line, _NOT_UTF8)
+            else:
+                yield Row(line, number, tidy(value), sheet)
     except OSError as error:
         yield Problem(file.name, 1, f"The file can't be read: {error.strerror}.")
 
 
+def on_sheet(sheet: str | None, message: str) -> str:
+    return f"Sheet {sheet!r}: {message}" if sheet else str(message)
+
+
 def tidy(fields: dict[str, Any]) -> dict[str, Any]:
     return {
-        _snake(name): value
+        snake(name): value
         for name, value in fields.items()
         if value not in (None, []) and not (isinstance(value, str) and not value.strip())
     }
 
 
-def _snake(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
+def _placed(file: DataFile, header: Header) -> Iterator[tuple[str | None, int, Any]]:
+    if is_workbook(file.path):
+        yield from sheet_rows(file, header)
+        return
+    with file.path.open(encoding="utf-8-sig", errors="surrogateescape") as text:
+        yield from ((None, *each) for each in _values(text, header))
 
 
 def _values(text: TextIO, header: Header) -> Values:
     head = text.read(_CHUNK).lstrip()
     text.seek(0)
     if "\0" in head:
-        return iter([(1, _Bad(f"The file holds NUL bytes, as UTF-16 and .xlsx do. {_SAVE_AS}"))])
+        return iter([(1, Bad(f"The file holds NUL bytes, as UTF-16 does. {_SAVE_AS}"))])
     if re.match(r"\[\s*[{\]]", head):
         return _json_items(text, "item")
     if not head.startswith("{"):
-        return _csv_rows(text, header) if head else iter(())
+        return csv_rows(text, header) if head else iter(())
     if _is_gqa(text):
         return _json_items(text, None)
     if _is_vist(text):
@@ -130,14 +116,14 @@ def _is_vist(text: TextIO) -> bool:
 def _json_lines(text: TextIO) -> Values:
     for line, content in enumerate(iter(lambda: text.readline(MAX_ROW_CHARS), ""), 1):
         if len(content) == MAX_ROW_CHARS:
-            yield line, _Bad(f"A line is over {MAX_ROW_CHARS:,} characters. The rest is not read.")
+            yield line, Bad(f"A line is over {MAX_ROW_CHARS:,} characters. The rest is not read.")
             return
         if not content.strip():
             continue
         try:
             yield line, json.loads(content, parse_float=str)  # an answer of 9.50 keeps its zero
         except (ValueError, RecursionError) as error:
-            yield line, _Bad(f"This is not valid JSON: {getattr(error, 'msg', error)}.")
+            yield line, Bad(f"This is not valid JSON: {getattr(error, 'msg', error)}.")
 
 
 class _Broken(Exception):
@@ -184,44 +170,4 @@ def _json_items(text: TextIO, prefix: str | None) -> Values:
                 yield start, (item | {"id": prefix}) if keyed and isinstance(item, dict) else item
                 start, builder = 0, ijson.ObjectBuilder()
     except _Broken as broken:
-        yield broken.args[0], _Bad(broken.args[1])
-
-
-def _csv_rows(text: TextIO, header: Header) -> Values:
-    found = _find_header(text, header)
-    if not found:
-        text.seek(0)
-        start = text.readline(60).strip()
-        yield 1, _Bad(f"{start!r} starts neither JSON, nor a CSV whose header names {header}.")
-        return
-    above, separator, names = found
-    if twice := next((name for name in names if name and names.count(name) > 1), None):
-        yield above, _Bad(f"Two columns are named `{twice}`. Number them, or remove one.")
-        return
-    width = max(index for index, name in enumerate(names, 1) if name)
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-    while True:
-        line = above + reader.line_num + 1
-        try:
-            cells = next(reader)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            last = above + reader.line_num
-            yield line, _Bad(f"Check the quotes from here to line {last}: {error}.")
-            continue
-        if "".join(cells[width:]).strip():
-            yield line, _Bad(f"There are more cells than columns. Quote cells with {separator!r}.")
-        elif "".join(cells).strip() and not header.fits([_snake(cell[:99]) for cell in cells]):
-            yield line, dict(zip(names, cells, strict=False))
-
-
-def _find_header(text: TextIO, header: Header) -> tuple[int, str, list[str]] | None:
-    """Its line, the separator and the columns' names. Titles and notes above it are passed over."""
-    for line in range(1, _HEADER_WITHIN + 1):
-        content = text.readline(_CHUNK)
-        for separator in ",;\t|":
-            cells = next(csv.reader([content], delimiter=separator, skipinitialspace=True))
-            if header.fits(names := [_snake(cell) for cell in cells]):
-                return line, separator, names
-    return None
+        yield broken.args[0], Bad(broken.args[1])

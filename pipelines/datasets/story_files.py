@@ -11,10 +11,12 @@ from pydantic import ValidationError, field_validator
 
 from ...models.errors import InputError
 from ..images import MAX_PIXELS
-from .fields import Fields, Text, named, problem
+from .fields import Fields, Text, named, place, problem
 from .files import DataFile, data_files
+from .oversights import Oversights, Warn, unheard
 from .records import Problem, Story, StoryStep
-from .rows import Header, Row, rows, tidy
+from .rows import Row, rows, tidy
+from .tables import Header
 
 _WIKIHOW = Header((("headline",), ("title",)))
 _VIST_SUFFIXES = (".jpg", ".png", ".gif", ".jpeg")
@@ -24,10 +26,11 @@ _VIST_FOLDERS = [
 
 
 def stories(
-    data: Path, image_root: Path | None = None, max_pixels: int = MAX_PIXELS
+    data: Path, image_root: Path | None = None, max_pixels: int = MAX_PIXELS, warn: Warn = unheard
 ) -> Iterator[Story | Problem]:
     """Stream one file, or every data file under a folder. Opens each image to check it."""
-    files = data_files(data, image_root, max_pixels)
+    oversights = Oversights()
+    files = data_files(data, image_root, max_pixels, oversights)
     for file in files:
         for _, group in groupby(rows(file, _WIKIHOW), _story_key):
             first, *rest = group
@@ -40,6 +43,7 @@ def stories(
                 yield problem(file, first, error)
             else:
                 yield replace(story, id=f"{file.name}:{story.id}") if len(files) > 1 else story
+    oversights.tell(warn)
 
 
 def _story_key(row: Row | Problem) -> object:
@@ -97,7 +101,7 @@ def _story(file: DataFile, row: Row, rest: list[Row]) -> Story:
         id=listed.id or str(row.number),
         file=file.name,
         line=row.line,
-        steps=tuple(_step(file, step, number) for number, step in enumerate(listed.steps, 1)),
+        steps=tuple(_step(file, row, step, number) for number, step in enumerate(listed.steps, 1)),
         title=listed.title,
         kind=listed.kind,
     )
@@ -112,7 +116,7 @@ def _vist(sentences: list[_Sentence]) -> _Listed:
     return _Listed.model_validate({"id": story, "kind": "story", "steps": steps})
 
 
-def _step(file: DataFile, step: _Step, number: int) -> StoryStep:
+def _step(file: DataFile, row: Row, step: _Step, number: int) -> StoryStep:
     if not step.image:
         if not step.text:
             raise InputError(f"Step {number} has neither `text` nor `image`.")
@@ -121,5 +125,5 @@ def _step(file: DataFile, step: _Step, number: int) -> StoryStep:
         image = file.image([step.image + suffix for suffix in _VIST_SUFFIXES], _VIST_FOLDERS)
     else:
         image = file.image([step.image])
-    file.image_size(image)
+    file.image_size(image, None, place(file, row))
     return StoryStep(step.text, image)

@@ -105,3 +105,17 @@ def test_documents_refuse_a_link_to_elsewhere(tmp_path, put):
 def test_a_folder_without_documents_is_refused(put):
     with pytest.raises(InputError, match="no images or PDFs"):
         documents(put("notes.txt", "").parent)
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("請求書".encode(), "請求書"),
+        ("Mu\u0308ller".encode(), "Müller"),
+        ("Müller".encode("cp437"), "Müller"),
+    ],
+)
+def test_a_name_that_is_not_marked_as_utf_8_is_read_as_it_was_meant(tmp_path, written, name):
+    archive = zipped(tmp_path, {"@" * len(written): "a"})
+    archive.write_bytes(archive.read_bytes().replace(b"@" * len(written), written))
+    assert contents(unpack(archive, tmp_path / "out")) == {name: "a"}

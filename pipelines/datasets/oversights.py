@@ -1,0 +1,45 @@
+"""What a reading passes over or has to assume, said once at its end."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import islice
+from typing import Literal
+
+from ...models.errors import InputError
+from ..events import Notice
+
+Warn = Callable[[Notice], None]
+Code = Literal["no_page_named", "columns_not_read", "tables_not_read", "dates_as_iso"]
+
+_SHOWN = 10
+_SAYINGS: dict[Code, str] = {
+    "no_page_named": "No page is named for a file of many pages, so only its first is used: {}. "
+    "In a question's row, `page` picks another.",
+    "columns_not_read": "These columns or fields are not read: {}. If one holds the answer, the "
+    "page or the box, name it `answer`, `page` or `box`.",
+    "tables_not_read": "These tables are not read: {}.",
+    "dates_as_iso": "A workbook doesn't say how it showed these dates, so they are read as "
+    "year-month-day: {}. For another spelling, give the cells a custom format or make them text.",
+}
+
+
+class Oversights:
+    def __init__(self) -> None:
+        self.has_rows = False  # whether any file gave one, sound or not
+        self._noted = defaultdict[Code, dict[str, None]](dict)
+
+    def note(self, code: Code, what: str) -> None:
+        self._noted[code][what] = None
+
+    def tell(self, warn: Warn) -> None:
+        """People keep other workbooks beside their data. Those are an error only without it."""
+        for code, noted in self._noted.items():
+            more = f" and {len(noted) - _SHOWN:,} more" if len(noted) > _SHOWN else ""
+            message = _SAYINGS[code].format("; ".join(islice(noted, _SHOWN)) + more)
+            if not self.has_rows:
+                raise InputError(f"The data holds no rows. {message}", param="data", code="no_rows")
+            warn(Notice(code, message))
+
+
+def unheard(notice: Notice) -> None:
+    """The `Warn` of a caller who has nobody to tell."""
