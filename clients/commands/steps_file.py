@@ -10,18 +10,11 @@ from typing import Any
 import click
 
 from ...models.errors import InputError
+from .steps_text import IMAGE, title_and_steps
 
-_MARKER = re.compile(
-    r"""(?: [-*+]\s+ | [-*](?=[^\W\d]) | [•◦▪‣●○·–—\uf0b7]\s*       # bullets
-          | step\s*\d+\s*[-–—.:)]*\s* | \(\d+\)\s* | \(?[a-z]\)\s+
-          | \d+ (?: \.?\)\s* | [.:](?!\d)\s* | \s*[-–—]\s+(?!\d) | \t\s* )  # but not "1.5 cups"
-        ) (?:\[[ x]?\]\s*)?""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_HEADING = re.compile(r"(?:#+\s+|title:\s*)(.*)|(.*):$", re.IGNORECASE)
 _DECORATION = re.compile(r"^ *(?:[-=*_]{3,}|```\w*) *$", re.MULTILINE)  # rules and code fences
-_IMAGE = re.compile(r"!\[[^\]]*\]\(<?([^)>]+)>?\)")  # Markdown's
 _LABELS = ("id", "kind")  # of a story in a data set; they are no options
+_STEP_FIELDS = ("text", "image", "origin", "caption", *_LABELS)  # a reply's steps can be read again
 
 
 @dataclass(frozen=True)
@@ -48,7 +41,8 @@ def read_steps(path: Path, story: str | None = None) -> StepsFile:
             return _from_json(list(_json_values(text)), story)
         if story is not None:
             raise InputError("`--story` picks from a JSON file of several stories.")
-        return _from_lines(text)
+        title, steps = title_and_steps(text)
+        return StepsFile([_text_step(step) for step in steps], title or None)
     except UnicodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except json.JSONDecodeError as error:
@@ -99,6 +93,9 @@ def _json_step(step: Any, number: int) -> FileStep:
     if not isinstance(text, str) or not isinstance(image, str) or not (text + image).strip():
         message = f"Step {number} must be a text, or an object with a `text`, an `image` or both."
         raise InputError(message)
+    for name, value in fields.items():
+        if name not in _STEP_FIELDS and _has_words(value):
+            raise InputError(f"Step {number} has words in `{name}`. Move them into its `text`.")
     return FileStep(" ".join(click.unstyle(text).split()), image.strip() or None)
 
 
@@ -108,39 +105,14 @@ def _lower_keys(value: Any) -> Any:
     return {key.strip().lower(): item for key, item in value.items() if item is not None}
 
 
-def _from_lines(text: str) -> StepsFile:
-    lines = text.strip().splitlines()
-    above = _title_lines(lines)
-    marked = any(_MARKER.match(line.strip()) for line in lines[above:])
-    steps: list[str] = []
-    for line in filter(str.strip, lines[above:]):
-        bare = line.strip()
-        if marker := _MARKER.match(bare):
-            steps.append(bare[marker.end() :])
-        elif steps and marked and (line[0].isspace() or bare[0].islower() or _IMAGE.match(bare)):
-            steps[-1] += f" {bare}"  # the rest of an item that was wrapped
-        elif not re.match(r"#+\s", bare):  # a section's heading is no step
-            steps.append(bare)
-    title = _HEADING.sub(r"\1\2", lines[0].strip()) if above else None
-    return StepsFile([_line_step(step) for step in steps if step.strip()], title)
+def _has_words(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_has_words, value))
+    return isinstance(value, str) and any(map(str.isalpha, value))
 
 
-def _title_lines(lines: list[str]) -> int:
-    """How many lines stand above the steps."""
-    markers = [n for n, line in enumerate(lines) if _MARKER.match(line.strip())]
-    filled = [n for n, line in enumerate(lines) if line.strip()]
-    if not filled or markers[:1] == [0]:
-        return 0
-    if len(markers) >= 2 and 2 * len(markers) >= sum(n >= markers[0] for n in filled):
-        return markers[0]
-    # In a plain list, a title is a heading, or no sentence and set off from the rest by a gap.
-    set_off = len(filled) > 2 and filled[1] > 1 and filled[-1] - filled[1] == len(filled) - 2
-    first = lines[0].strip()
-    return int(bool(_HEADING.match(first)) or (set_off and first[-1].isalnum()))
-
-
-def _line_step(line: str) -> FileStep:
-    images = _IMAGE.findall(line)
+def _text_step(text: str) -> FileStep:
+    images = [name for _, name in IMAGE.findall(text)]
     if len(images) > 1:
-        raise InputError(f"A step has one image at most, and {line[:60]!r} has {len(images)}.")
-    return FileStep(" ".join(_IMAGE.sub(" ", line).split()), images[0] if images else None)
+        raise InputError(f"A step has one image at most, and {text[:60]!r} has {len(images)}.")
+    return FileStep(" ".join(IMAGE.sub(r" \1 ", text).split()), images[0] if images else None)

@@ -8,10 +8,18 @@ from support.browser import HTML, button, choose, downloaded, fits_its_window, h
 from support.infilling import ColourIllustrator, infilling_runtime, visual
 from support.pictures import encoded
 from support.serving import loaded
+from support.steps import CASES, random_texts
+from viscot.clients.commands.steps_file import read_steps
 
 pytestmark = pytest.mark.browser
 
 RED, BLUE = (encoded(visual(colour).image) for colour in ("red", "blue"))
+READ = """async (texts) => {
+  const app = document.querySelector("script[type=module]").src;
+  const { readSteps } = await import(new URL("infill/reading.js", app));
+  const pair = ({ text, image }) => [text, image ?? null];
+  return texts.map(readSteps).map(({ title, steps }) => [title || null, steps.map(pair)]);
+}"""
 
 
 class GatedIllustrator(ColourIllustrator):
@@ -81,15 +89,26 @@ def test_steps_are_reordered_by_keys_and_by_dragging(visit, tmp_path):
     assert texts(page) == ["A", "B"]
 
 
-def test_lists_are_read_as_people_write_them(visit, tmp_path):
+def test_the_page_reads_text_as_the_command_does(visit, tmp_path):
+    def by_the_command(text):
+        (tmp_path / "steps.txt").write_text(text, encoding="utf-8")
+        file = read_steps(tmp_path / "steps.txt")
+        return [file.title, [[step.text, step.image] for step in file.steps]]
+
+    page = visit(infilling_runtime(tmp_path), "infill")
+    read = page.evaluate(READ, [case["text"] for case in CASES.values()])
+    for case, (title, steps) in zip(CASES.values(), read, strict=True):
+        assert (title, [text for text, _ in steps]) == (case.get("title"), case["steps"])
+    samples = list(random_texts(500))
+    for text, steps in zip(samples, page.evaluate(READ, samples), strict=True):
+        assert steps == by_the_command(text), text
+
+
+def test_a_dropped_file_gives_its_title_and_steps_or_the_cause(visit, tmp_path):
     steps = ["Add 1.5 cups of flour.", "Knead it well."]
     files = [
         "\ufeffBread\r\n\r\n1. Add 1.5 cups of flour.\r\n2) Knead it\r\n   well.\r\n",
-        "# Bread\n---\n- [ ] Add 1.5 cups of flour.\n## Then\n• Knead it well.",
-        "Bread\n\nAdd 1.5 cups of flour.\nKnead it well.\n",
-        "Bread:\nAdd 1.5 cups of flour.\n\nKnead it well.",
-        "Title: Bread\nSTEP 1: Add 1.5 cups of flour.\nStep 2 – Knead it well.",
-        json.dumps({"title": "Bread", "steps": [steps[0], {"text": steps[1]}]}),
+        json.dumps({"title": "Bread", "steps": [steps[0], {"Text": steps[1]}]}),
     ]
     page = visit(infilling_runtime(tmp_path), "infill")
     for file in files:
@@ -101,6 +120,8 @@ def test_lists_are_read_as_people_write_them(visit, tmp_path):
 
     hand_over(page.locator("body"), "drop", {"steps.txt": files[0].encode("utf-16")})
     expect(page.get_by_role("alert")).to_contain_text("Save it as UTF-8")
+    hand_over(page.locator("body"), "drop", {"a.json": b'[{"title": "Mix", "text": "Gently."}]'})
+    expect(page.get_by_role("alert")).to_contain_text("Step 1 has words in “title”")
 
 
 def test_dropped_photos_become_steps_and_a_pool_illustrates_the_gap(visit, tmp_path):

@@ -1,11 +1,9 @@
 // Steps from pasted text or a dropped file: a list with a step a line, or JSON.
 
-const MARKER =
-  /^(?:[-*+]\s+|[•◦▪‣●○·–—\uf0b7]\s*|step\s*\d+\s*[-–—.:)]*\s*|\(?[a-z]\)\s+|\(?\d+(?:\.?\)|[.:](?!\d)|\t|\s+[-–—]\s(?!\d))\s*)(?:\[[ x]?\]\s*)?/i;
-const HEADING = /^(?:#+\s+|title:\s*)/i;
-const IMAGE = /\s*!\[[^\]]*\]\(<?([^)>]+)>?\)/; // Markdown's
-const SET_OFF = /^.*[\p{L}\d] *\n\s*\n(?!.*(\n.+)*\n\s*\n)/u; // no sentence, above the only gap
-const DECORATION = /^(?:[-=*_]{3,}|```\w*)$/;
+import { IMAGE, spaced, titleAndSteps } from "./text.js";
+
+const DECORATION = /^ *(?:[-=*_]{3,}|```\w*) *$|\x1b\[[\d;]*m/gm; // rules, code fences and colours
+const STEP_FIELDS = ["text", "image", "origin", "caption", "id", "kind"]; // an export can be read again
 
 export const isText = ({ name, type }) =>
   type.startsWith("text/") || /\.(txt|md|markdown|jsonl?)$/i.test(name);
@@ -20,38 +18,26 @@ export async function textOf(file) {
 }
 
 /** Gives { title, steps }, each step a { text, image }. An image is a data URL or a file's name. */
-export const readSteps = (text) => (/^\s*(\{|\[\s*["{])/.test(text) ? fromJson : fromLines)(text);
+export function readSteps(content) {
+  const text = content.replace(DECORATION, "");
+  if (/^\s*(\{|\[\s*["{])/.test(text)) return fromJson(text);
+  const [title, steps] = titleAndSteps(text);
+  return { title, steps: steps.map(textStep) };
+}
 
-function fromLines(text) {
-  const lines = text
-    .split(/\r\n?|\n/)
-    .filter((line) => line.trim() && !DECORATION.test(line.trim()));
-  const isItem = (line) => MARKER.test(line.trim());
-  const isList = lines.filter(isItem).length >= 2;
-  const first = lines[0]?.trim() ?? "";
-  const isSetOff = lines.length > 2 && SET_OFF.test(text.trim().replaceAll("\r", ""));
-  const isTitle =
-    !isItem(first) && (isList || isSetOff || HEADING.test(first) || first.endsWith(":"));
-  const steps = [];
-  for (const line of lines.slice(isList ? lines.findIndex(isItem) : Number(isTitle))) {
-    const bare = line.trim();
-    const isWrapped = isList && steps.length && !isItem(line) && /^(\s|\p{Ll}|!\[)/u.test(line);
-    if (isWrapped) steps.at(-1).text += ` ${bare}`;
-    else if (!HEADING.test(bare)) steps.push({ text: bare.replace(MARKER, "") });
-  }
-  return {
-    title: isTitle ? first.replace(HEADING, "").replace(/:$/, "") : "",
-    steps: steps.map(({ text }) => ({
-      text: text.replace(IMAGE, "").trim(),
-      image: text.match(IMAGE)?.[1],
-    })),
-  };
+function textStep(text) {
+  const images = [...text.matchAll(IMAGE)].map((match) => match[2]);
+  if (images[1]) throw new Error(`A step has one image at most, and “${text}” has more.`);
+  return { text: spaced(text.replace(IMAGE, " $1 ")), image: images[0] };
 }
 
 function fromJson(text) {
+  const lowered = ([name, value]) => [name.trim().toLowerCase(), value];
+  const lowerKeys = (_, value) =>
+    value?.constructor === Object ? Object.fromEntries(Object.entries(value).map(lowered)) : value;
   let story;
   try {
-    story = JSON.parse(text);
+    story = JSON.parse(text, lowerKeys);
   } catch {
     throw new Error("That is not one valid JSON value. For several stories, start a job.");
   }
@@ -60,6 +46,12 @@ function fromJson(text) {
     Array.isArray(listed) && listed.map((s) => (typeof s === "string" ? { text: s } : s));
   if (!steps || !steps.every((step) => typeof (step?.text ?? step?.image) === "string")) {
     throw new Error('JSON steps look like {"steps": ["Mix.", {"text": "Bake."}]}.');
+  }
+  const hasWords = (value) => typeof value === "string" && /\p{L}/u.test(value);
+  for (const [n, step] of steps.entries()) {
+    const isUnread = (name) => !STEP_FIELDS.includes(name) && [step[name]].flat().some(hasWords);
+    const name = Object.keys(step).find(isUnread);
+    if (name) throw new Error(`Step ${n + 1} has words in “${name}”. Move them into its “text”.`);
   }
   return { title: story.title ?? "", steps };
 }

@@ -58,7 +58,8 @@ async function take(text, files) {
     step.picture = await openPicture(file);
     used.push(file);
   }
-  $("title").value ||= title;
+  const titles = new Set([$("title").value, title].filter(Boolean));
+  $("title").value = [...titles].join(" – ");
   addSteps(steps);
   return used;
 }

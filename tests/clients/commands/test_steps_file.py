@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from support.steps import CASES, random_texts, words
 from viscot.clients.commands.steps_file import FileStep, read_steps
 from viscot.models.errors import InputError
 
@@ -33,40 +34,17 @@ def test_numbers_bullets_and_line_ends_are_no_part_of_a_step(read, marker, betwe
     assert (texts(file), file.title) == (TEXTS, None)
 
 
-def test_numbers_that_belong_to_a_step_stay(read):
-    lines = [
-        "1.5 cups go in.",
-        "10:30 came.",
-        "3 - 4 eggs follow.",
-        "-5 degrees is cold.",
-        "2 left.",
-    ]
-    assert texts(read("\n".join(lines))) == lines
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_text_is_read_as_people_write_it(read, case, line_end):
+    file = read(case["text"].replace("\n", line_end))
+    assert (file.title, texts(file)) == (case.get("title"), case["steps"])
 
 
-@pytest.mark.parametrize(
-    ("above", "marker"),
-    [
-        ("Bread\n", "- "),
-        ("Bread\n=====\n\nSteps:\n", "1. "),
-        ("Bread\nFrom my notes, May 2\nServes 4\nPrinted today\n\n", "1. "),
-        ("# Bread\n", ""),
-        ("Title: Bread\n", ""),
-        ("Bread:\n", ""),
-        ("\nBread\n\n", ""),
-    ],
-)
-def test_a_title_above_the_steps_is_the_title(read, above, marker):
-    file = read(above + "\n".join(marker + text for text in TEXTS))
-    assert (texts(file), file.title) == (TEXTS, "Bread")
-
-
-def test_a_first_sentence_set_off_by_a_gap_is_still_a_step(read):
-    assert texts(read("Mix the dough.\n\nLet it rise.\nBake it.")) == TEXTS
-
-
-def test_a_wrapped_item_is_one_step_and_a_sections_heading_none(read):
-    assert texts(read("1. Mix\n   the dough.\n2. Let it\nrise.\n## Later\n3. Bake it.")) == TEXTS
+def test_every_word_ends_up_in_the_title_or_a_step_in_its_order(read):
+    for text in random_texts(500):
+        file = read(text)
+        assert words(" ".join([file.title or "", *texts(file)])) == words(text), text
 
 
 def test_a_list_pasted_from_a_terminal_loses_its_colours(read):
@@ -77,7 +55,7 @@ def test_a_markdown_image_is_its_steps_image(read):
     file = read("- Mix. ![](a.jpg)\n- Bake.\n![oven](<my b.png>)\n- ![](c.jpg)")
     assert file.steps == [
         FileStep("Mix.", "a.jpg"),
-        FileStep("Bake.", "my b.png"),
+        FileStep("Bake. oven", "my b.png"),
         FileStep("", "c.jpg"),
     ]
 
@@ -118,6 +96,8 @@ def test_one_of_several_stories_is_picked_by_its_id(read):
         ('["Mix.",\n"Bake.",,]', "line 2: not valid JSON"),
         ('["Mix.", {"txt": "Bake."}]', "Step 2 must be a text"),
         ('["Mix.", 5]', "Step 2 must be a text"),
+        ('["Mix.", {"title": "Bake", "text": "Use a tin."}]', "Step 2 has words in `title`"),
+        ('["Mix.", {"text": "Add:", "items": ["salt"]}]', "Step 2 has words in `items`"),
         ('{"steps": "Mix."}', "must be lists"),
         ("Mix.\nBake.".encode("utf-16"), "Save it as UTF-8"),
         ("Mix.\nBake.".encode("utf-16-le"), "Save it as UTF-8"),
