@@ -24,7 +24,15 @@ from .api.job import Job
 from .api.packing import Reader, files_of
 from .connection import connect
 from .flags import settings_from
-from .output import note, warn
+from .output import note, printable, warn
+
+# How the kinds whose `result` has no count of errors tell of them: a warning each, or one for all.
+_ONE_FAILURE = ("image_skipped", "sample_skipped", "question_skipped")
+_COUNTED_FAILURES = ("failed_answers", "failed_infillings", "failed_questions", "judge_failed")
+
+
+class RowsFailed(click.ClickException):
+    exit_code = 3  # so that a script can tell part of a result from none
 
 
 @contextmanager
@@ -36,17 +44,14 @@ def finished_job(
     image_root: str | Path | None = None,
     reader: Reader | None = None,
 ) -> Iterator[Job]:
-    """Run a job until it has succeeded, or raise the reason why not.
+    """Run a job until it has succeeded, or raise the reason why not. Failed rows raise at the end.
 
     Without `url` the data is read in place. With it, what exists here is uploaded, and any other
     name is the server's to find. `reader` tells which images a lone data file needs sent along.
     """
-    places = {"data": _here(data)} | ({"image_root": _here(image_root)} if image_root else {})
-    settings = settings_from(flags)
-    models = None if url else [settings.model, settings.engine_url, settings.dialect]
-    command = json.dumps([url, models, request, places], sort_keys=True, default=str)
-    name = hashlib.sha256(command.encode()).hexdigest()
-    receipt = settings.data_dir / "receipts" / name
+    places = _places(data, image_root)
+    name = fingerprint(url, flags, request, data, image_root)
+    receipt = settings_from(flags).data_dir / "receipts" / name
     data_version = _version(places.values())
 
     with connect(url, flags) as client:
@@ -69,6 +74,32 @@ def finished_job(
             note(f"The job {job.id} {fate}. Run the same command to take it up again.")
             raise
         receipt.unlink(missing_ok=True)
+    check_rows(job)
+
+
+def fingerprint(
+    url: str | None,
+    flags: dict[str, Any],
+    request: dict[str, Any],
+    data: str | Path,
+    image_root: str | Path | None = None,
+) -> str:
+    """The same for the same command, run again."""
+    settings = settings_from(flags)
+    models = None if url else [settings.model, settings.engine_url, settings.dialect]
+    command = [url, models, request, _places(data, image_root)]
+    return hashlib.sha256(json.dumps(command, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def check_rows(job: Job) -> None:
+    """Called last, once all that the job gave has been written and printed."""
+    result, codes = job.result or {}, [warning.code for warning in job.warnings]
+    failed = result.get("errors", 0) + result.get("dropped", {}).get("error", 0)
+    failed += sum(code in _ONE_FAILURE for code in codes)
+    counts = [f"Rows that failed: {failed:,}."] if failed else []
+    counts += [warning.message for warning in job.warnings if warning.code in _COUNTED_FAILURES]
+    if counts:
+        raise RowsFailed(printable(" ".join(["The results are incomplete.", *counts])))
 
 
 def follow(job: Job) -> Job:
@@ -78,6 +109,10 @@ def follow(job: Job) -> Job:
     finally:  # after the bar, which would draw over them
         for warning in job.warnings:
             warn(warning.message)
+
+
+def _places(data: str | Path, image_root: str | Path | None) -> dict[str, str | Path]:
+    return {"data": _here(data)} | ({"image_root": _here(image_root)} if image_root else {})
 
 
 def _here(place: str | Path) -> str | Path:

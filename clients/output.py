@@ -1,11 +1,9 @@
 """What commands print: results on standard output, and all else on standard error."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import click
@@ -44,19 +42,3 @@ def errors_as_json(as_json: bool) -> Iterator[None]:
         if as_json:
             print_json(error.body)
         raise
-
-
-def unused_folder(name: str) -> Path:
-    """A folder that nobody named must not replace an earlier run's."""
-    folder, number = Path(name), 1
-    while folder.exists():
-        number += 1
-        folder = Path(f"{name}-{number}")
-    return folder
-
-
-def check_writable(folder: Path) -> None:
-    """Checked first, so that a slip doesn't cost the result."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise click.BadParameter(f"{nearest} is no folder that can be written", param_hint="--out")

@@ -17,9 +17,9 @@ from ...server.schemas.jobs import JobBody, JobProgress, Metric
 from .blocking import Arguments, blocking
 from .errors import JobCancelled, JobFailed, NoReply, ServerError, TimedOut, Unavailable
 from .notebook import card
-from .packing import local_path
 from .progress import JobBar, progress_text
 from .results import Result
+from .saving import Folder, destination
 from .session import CONNECT_SECONDS, Session, backoff, route
 
 JobEvent = JobProgress | WarningBody | Metric
@@ -154,16 +154,18 @@ class AsyncJob(JobState):
         content = route("files", self._file_id(filename), "content")
         return await self._session.download(content, path)
 
-    async def download_all(self, folder: str | os.PathLike[str]) -> list[Path]:
+    async def download_all(self, folder: Folder) -> list[Path]:
+        """They replace only an earlier such job's files. Past any other, they take a free name."""
         from ...pipelines.datasets import inside  # it changes Pillow's limits for the process
 
         if self.status != "succeeded":
             raise InputError(f"The job has no files: its status is {self.status}.")
-        root = local_path(folder)
-        for file in self.files:
-            content = route("files", file.id, "content")
-            await self._session.download(content, inside(root, file.filename))
-        return [root / file.filename for file in self.files]
+        out = destination(folder, self.kind)
+        with out.receiving() as partial:
+            for file in self.files:
+                content = route("files", file.id, "content")
+                await self._session.download(content, inside(partial, file.filename))
+        return [out.placed[file.filename] for file in self.files]
 
 
 @overload

@@ -20,7 +20,8 @@ from ...server.schemas.common import Reply
 from ...server.schemas.infill import InfillReply
 from .images import ImageInput, data_url_bytes, is_for_the_server
 from .notebook import card, framed
-from .storyboard import storyboard_page, write_storyboard
+from .saving import Folder, destination
+from .storyboard import STORYBOARD, storyboard_page, write_storyboard
 
 _LONG_DATA = re.compile(r"(;base64,)[\w+/=]{64,}")
 
@@ -150,9 +151,15 @@ class Infilling(Result, InfillReply):
     def __str__(self) -> str:
         return "\n".join(f"{'+' if s.origin == 'infill' else ' '} {s.text}" for s in self.steps)
 
-    def save(self, folder: str | os.PathLike[str], title: str = "Storyboard") -> Path:
-        """Write the images, `result.json` and `storyboard.html`, and return that page's path."""
-        return write_storyboard(self.body, title, Path(folder).expanduser())
+    def save(self, folder: Folder, title: str = "Storyboard") -> Path:
+        """Write the images, `result.json` and `storyboard.html`, and return that page's path.
+
+        They replace only an earlier storyboard's files. Past any other, they take a free name.
+        """
+        out = destination(folder, STORYBOARD)
+        with out.receiving() as partial:
+            page = write_storyboard(self.body, title, partial)
+        return out.placed[page.name]
 
     def _repr_html_(self) -> str:
         return framed(storyboard_page(self.body, "Storyboard"))

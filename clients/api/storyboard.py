@@ -2,21 +2,17 @@
 
 import base64
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-_OUR_IMAGE = re.compile(r"\d{3}-(?:input|infill)\.(?:png|jpg)")
+STORYBOARD = "storyboard"  # the maker of its files
 
 
 def write_storyboard(result: Mapping[str, Any], title: str, folder: Path) -> Path:
     """Write the body of an /v1/infill reply into the folder, and return the page's path."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for earlier in [path for path in folder.iterdir() if _OUR_IMAGE.fullmatch(path.name)]:
-        earlier.unlink()  # or an earlier run's would pass for steps of this one
     (folder / "result.json").write_text(json.dumps(result, indent=2), encoding="utf-8")
     for number, step in enumerate(result["steps"], 1):
         if step["image"]:

@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from ...pipelines.datasets import drafts, unpack
+from ...pipelines.datasets import drafts, inside, unpack
 from ...pipelines.training.annotation import ARCHIVE
 from ..flags import given, server_flags, settings_from
 from ..gathering import gathered
 from ..jobs import Job, finished_job
-from ..output import check_writable, errors_as_json, json_flag, note, print_json, unused_folder
+from ..output import errors_as_json, json_flag, note, print_json
+from ..places import check_outside, check_writable, unused_folder
 
 _FIELDS = ("questions_per_image", "reasoning", "replace_boxes", "copy_images", "skip_bad")
 _AGREEMENTS = {
@@ -56,15 +57,18 @@ def annotate(
     If it is interrupted, run it again: it goes on where it stopped.
     """
     request = given({name: flags.pop(name) for name in _FIELDS}) | {"kind": "annotate"}
-    out = out or unused_folder(f"{Path(data[0]).resolve().stem}-annotated")
+    out = out or unused_folder(f"{Path(data[0]).resolve().stem}-annotated", data)
+    check_outside(out, data)
     check_writable(out)
-    if out.is_dir() and any(out.iterdir()):  # the copies must not replace anyone's images
+    if _holds_files(out):  # the copies must not replace anyone's images
         raise click.BadParameter(f"{out} is not empty", param_hint="--out")
     with (
         errors_as_json(as_json),
         gathered(data, image_root, drafts, settings_from(flags).data_dir) as place,
         finished_job(url, flags, request, place, image_root, drafts) as job,
     ):
+        if _holds_files(out):  # it has been filled meanwhile
+            out = unused_folder(str(out.resolve()))
         _save(job, out)
         if as_json:
             print_json(job.body)
@@ -73,12 +77,17 @@ def annotate(
         note(f"Wrote {out}")
 
 
+def _holds_files(folder: Path) -> bool:
+    return folder.is_dir() and any(folder.iterdir())
+
+
 def _save(job: Job, out: Path) -> None:
     """If this is interrupted, `out` is left empty for the next try."""
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix=".") as partial:
         folder = Path(partial)
-        if (archive := folder / ARCHIVE) in job.download_all(folder):
+        paths = [job.download(f.filename, inside(folder, f.filename)) for f in job.files]
+        if (archive := inside(folder, ARCHIVE)) in paths:
             size = archive.stat().st_size  # nothing in it is compressed
             unpack(archive, folder, max_bytes=size, max_files=size)
             archive.unlink()

@@ -16,6 +16,7 @@ from ..api.results import Answer
 from ..connection import connect, requested_model
 from ..flags import server_flags
 from ..output import errors_as_json, json_flag, note, print_json, printable, warn
+from ..places import check_not_input
 
 
 def _box(text: str) -> list[float]:
@@ -59,8 +60,8 @@ def ask(
     image: str, question: str, as_json: bool, save: Path | None, url: str | None, **flags: Any
 ) -> None:
     """Answer a QUESTION about an IMAGE, which is a file or a URL."""
-    if save and save.exists() and Path(image).exists() and save.samefile(image):
-        raise click.UsageError("--save would overwrite the image.")
+    if save:
+        check_not_input(save, [image], "--save")
     fields = ("locator", "box", "page", "detail", "preset", "reasoning")
     options: dict[str, Any] = {name: flags.pop(name) for name in fields}
     options |= {"model": requested_model(url, flags), "include": ["overlay"] if save else []}

@@ -9,11 +9,13 @@ import click
 from ...pipelines.datasets import questions, stories
 from ...pipelines.infilling.request import ImageSource
 from ...server.schemas.benchmark import NAMED_ARMS
+from ...server.schemas.common import new_id
 from ..connection import requested_model
 from ..flags import given, server_flags, settings_from
 from ..gathering import gathered
 from ..jobs import finished_job
-from ..output import check_writable, errors_as_json, json_flag, note, print_json, unused_folder
+from ..output import errors_as_json, json_flag, note, print_json
+from ..places import check_outside, saved_in, unused_folder
 from .bench_tables import benchmark_tables, infill_tables, print_tables
 
 _FOR_BOTH = ("limit", "seed", "skip_bad")
@@ -110,8 +112,10 @@ def bench(
     request = _request(flags, infill)
     if not infill and (model := requested_model(url, flags)):
         request["model"] = model
-    out = out or unused_folder(f"{Path(data[0]).resolve().stem}-bench")
-    check_writable(out)
+    maker = request["kind"] if out else new_id("run")  # two runs at once may pick one folder
+    out = out or unused_folder(f"{Path(data[0]).resolve().stem}-bench", data)
+    check_outside(out, data)
+    folder = saved_in(out, maker, data)
     reader, scratch = stories if infill else questions, settings_from(flags).data_dir
     with (
         errors_as_json(as_json),
@@ -122,7 +126,7 @@ def bench(
             print_json(job.body)
         else:
             print_tables((infill_tables if infill else benchmark_tables)(job.body["result"]))
-        note(f"Wrote {', '.join(map(str, job.download_all(out)))}")
+        note(f"Wrote {', '.join(map(str, job.download_all(folder)))}")
 
 
 def _request(flags: dict[str, Any], infill: bool) -> dict[str, Any]:

@@ -12,23 +12,16 @@ from ...models.errors import InputError
 from ...pipelines.images import read_image
 from ...pipelines.infilling import Visual
 from ...pipelines.infilling.request import ImageSource, Method, Neighbours, Task
-from ...server.schemas.common import ProgressBody, WarningBody
+from ...server.schemas.common import ProgressBody, WarningBody, new_id
 from ...server.schemas.infill import InfillFields, InfillStepBody, picture_url
 from ..api.client import Client
 from ..api.images import image_string, is_for_the_server
 from ..api.results import Infilling
+from ..api.storyboard import STORYBOARD
 from ..connection import connect
 from ..flags import given, server_flags
-from ..output import (
-    check_writable,
-    errors_as_json,
-    json_flag,
-    note,
-    print_json,
-    printable,
-    unused_folder,
-    warn,
-)
+from ..output import errors_as_json, json_flag, note, print_json, printable, warn
+from ..places import check_not_input, saved_in, unused_folder
 from .steps_file import StepsFile, read_steps
 
 
@@ -76,9 +69,14 @@ def infill(
     steps = read_steps(file, story)
     options = given({name: flags.pop(name, None) for name in InfillFields.model_fields})
     body = _body(steps, file.parent, pool, options)
-    folder = out or (None if as_json else unused_folder(f"{file.stem}-storyboard"))
-    if folder:
-        check_writable(folder)
+    folder = None
+    if out:
+        check_not_input(out, pool)
+        named = [name for name in (*steps.pool, *(step.image for step in steps.steps)) if name]
+        images = [_path(name, file.parent) for name in named]
+        folder = saved_in(out, STORYBOARD, [file, *pool, *images])
+    elif not as_json:
+        folder = saved_in(unused_folder(f"{file.stem}-storyboard"), new_id("run"))
     with errors_as_json(as_json), connect(url, flags) as client:
         result = _follow(client, body)
     if as_json:
@@ -102,9 +100,11 @@ def _body(
 
 
 def _image(name: str, folder: Path) -> str:
-    if is_for_the_server(name):
-        return name
-    return _shrunk(folder / Path(name.replace("\\", "/")).expanduser())
+    return name if is_for_the_server(name) else _shrunk(_path(name, folder))
+
+
+def _path(name: str, folder: Path) -> Path:
+    return folder / Path(name.replace("\\", "/")).expanduser()
 
 
 def _shrunk(path: Path) -> str:

@@ -13,8 +13,9 @@ from ...server.schemas.jobs import JobList
 from ..api.job import Job
 from ..api.progress import progress_text
 from ..connection import group_client, group_flags
-from ..jobs import follow
+from ..jobs import check_rows, follow
 from ..output import note, print_json, printable, warn
+from ..places import check_writable, saved_in
 
 _OUT = click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), help="A folder for its files."
@@ -77,9 +78,10 @@ def download(job_id: str, out: Path | None, **flags: Any) -> None:
     """Save the files of a job that has succeeded, by default in this folder."""
     with group_client(flags) as client:
         job = client.jobs.get(job_id)
-        _save(job, out or Path())
+        _save(job, out)
         if flags["as_json"]:
             print_json(job.body)
+    check_rows(job)
 
 
 @_subcommand
@@ -100,13 +102,18 @@ def delete(job_id: str, **flags: Any) -> None:
 
 
 def _follow(job: Job, out: Path | None, flags: dict[str, Any]) -> None:
+    if out:
+        check_writable(out)
     follow(job)
     if out:
         _save(job, out)
     _print(job.model_copy(update={"warnings": []}), flags)  # they have been shown
+    check_rows(job)
 
 
-def _save(job: Job, folder: Path) -> None:
+def _save(job: Job, out: Path | None) -> None:
+    """In a folder that nobody named, one job's files don't replace another's."""
+    folder = saved_in(out or Path(), job.kind if out else job.id, [job.request["data"]])
     for path in job.download_all(folder):
         note(f"Wrote {path}.")
 

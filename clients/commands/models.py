@@ -10,7 +10,8 @@ from rich.table import Table
 
 from ...server.schemas.models import ModelList
 from ..connection import group_client, group_flags
-from ..output import check_writable, note, print_json, printable, warn
+from ..output import note, print_json, printable, warn
+from ..places import check_writable, saved_in
 
 
 @click.group(invoke_without_command=True)
@@ -52,10 +53,16 @@ def list_(**flags: Any) -> None:
 def download(name: str, out: Path | None, **flags: Any) -> None:
     """Save a model as a zip of a folder that PEFT or transformers loads."""
     out = out or Path()
-    target = out if out.suffix.lower() == ".zip" else out / f"{Path(name).name}.zip"
-    check_writable(target.parent)
     with group_client(flags) as client:
-        note(f"Wrote {client.models.download(name, target)}.")
+        if out.suffix.lower() == ".zip":
+            check_writable(out.parent)
+            return note(f"Wrote {client.models.download(name, out)}.")
+        # A name can be used again, and then the zip may be all that is left of the first model.
+        made = [card.created for card in client.models.list(trained=True) if card.id == name]
+        folder = saved_in(out, f"{name} {made}")
+        with folder.receiving() as partial:
+            archive = client.models.download(name, partial / f"{Path(name).name}.zip")
+    note(f"Wrote {folder.placed[archive.name]}.")
 
 
 @models.command()

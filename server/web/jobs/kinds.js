@@ -1,6 +1,6 @@
 // The kinds of job, with what each needs and which of the form's fields it takes.
 
-const LABELLED = "A zip or folder of images, with a CSV or JSON Lines file of questions";
+const LABELLED = "A zip or folder of images, with a CSV, Excel or JSON Lines file of questions";
 const STORIES = "JSON Lines of stories, alone or in a zip with their images";
 
 export const KINDS = {

@@ -66,3 +66,9 @@ def test_a_folder_that_holds_files_is_not_written_into(tmp_path):
     data = write_rows(tmp_path / "data" / "qa.jsonl", [])
     result = annotate(data, "--out", "data")
     assert result.exit_code == 2 and "is not empty" in result.stderr
+
+
+def test_the_new_rows_are_kept_out_of_the_folder_that_is_read(tmp_path):
+    write_rows(tmp_path / "data" / "qa.jsonl", [])
+    result = annotate("data", "--out", "data/new")
+    assert result.exit_code == 2 and "a later run would read" in result.stderr

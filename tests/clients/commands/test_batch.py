@@ -128,3 +128,34 @@ def test_a_slip_is_named_before_any_work(engine, tmp_path, arguments, words):
     scans(tmp_path / "scans", 1)
     result = viscot("batch", *arguments, "-q", "Total?")
     assert result.exit_code and words in result.stderr and not engine.answers
+
+
+def test_only_the_same_command_replaces_a_table_that_nobody_named(engine, tmp_path):
+    first = ("batch", scans(tmp_path / "scans", 1), "-q", "Total?")
+    viscot(*first)
+    assert "Wrote answers-2.csv" in viscot("batch", "scans", "-q", "Date?").stderr
+    viscot("batch", scans(tmp_path / "more", 3), "-q", "Total?")
+    scans(tmp_path / "scans", 2)
+    assert "Wrote answers.csv" in viscot(*first).stderr
+    lines = {path.name: len(path.read_text().splitlines()) for path in tmp_path.glob("*.csv")}
+    assert lines == {"answers.csv": 3, "answers-2.csv": 2, "answers-3.csv": 4}
+
+
+def test_failed_rows_are_counted_by_every_command_that_fetches_them(engine, tmp_path):
+    (scans(tmp_path / "scans", 2) / "torn.png").write_text("not an image")
+    result = viscot("batch", "scans", "-q", "Total?", "--json")
+    job_id = json.loads(result.stdout)["id"]
+    others = [viscot("jobs", name, job_id, "--out", name) for name in ("watch", "download")]
+    for each in (result, *others):
+        assert each.exit_code == 3 and "Rows that failed: 1." in each.stderr
+    assert [len(p.read_text().splitlines()) for p in tmp_path.rglob("answers.csv")] == [4] * 3
+    (tmp_path / "scans/torn.png").unlink()
+    assert viscot("batch", "scans", "-q", "Total?").exit_code == 0
+
+
+def test_one_jobs_download_does_not_replace_anothers(engine, tmp_path):
+    for question in ("Total?", "Date?"):
+        asked = ("batch", scans(tmp_path / "scans", 1), "-q", question, "--out", "a.jsonl")
+        viscot("jobs", "download", json.loads(viscot(*asked, "--json").stdout)["id"])
+    assert "Total?" in (tmp_path / "answers.csv").read_text()
+    assert "Date?" in (tmp_path / "answers-2.csv").read_text()

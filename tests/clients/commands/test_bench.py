@@ -1,4 +1,5 @@
 import json
+from itertools import count
 
 import pytest
 from click.testing import CliRunner
@@ -8,6 +9,7 @@ from support.labelled import receipts, short_sighted, write_rows
 from support.scripted import ScriptedEngine
 from support.serving import loaded, runtime_with, serving
 from viscot.clients.cli import main
+from viscot.models.errors import InputError
 from viscot.server import runtime
 
 
@@ -33,7 +35,7 @@ def test_it_prints_the_chosen_arms_and_writes_the_report(tmp_path):
     assert row(result.stdout, "none")[:3] == ["6", "0.000", "0.000"]
     assert row(result.stdout, "tiled")[:2] == row(result.stdout, "[b]wide")[:2] == ["6", "1.000"]
     assert row(result.stdout, "tiled")[-1] == "+1.000 [+1.000, +1.000]"
-    written = {path.name for path in (tmp_path / "dev-bench").iterdir()}
+    written = {path.name for path in (tmp_path / "dev-bench").glob("[!.]*")}
     assert written == {"report.html", "questions.jsonl", "summary.json"}
 
 
@@ -89,3 +91,38 @@ def test_a_slip_is_named_before_any_work(tmp_path, arguments, words):
     result = bench(receipts(tmp_path / "dev.jsonl", 1), *arguments)
     assert result.exit_code != 0
     assert words in result.stderr
+
+
+@pytest.mark.parametrize("data", ["questions.jsonl", "other.jsonl"])
+def test_a_question_file_in_the_folder_is_spared_and_the_report_refreshed(tmp_path, data):
+    mine = receipts(tmp_path / "questions.jsonl", 1).read_bytes()
+    receipts(tmp_path / "other.jsonl", 1)
+    for arm in ("none", "given"):
+        assert "The new one is questions-2.jsonl" in bench(data, "--arm", arm, "--out", ".").stderr
+    assert (tmp_path / "questions.jsonl").read_bytes() == mine
+    assert [path.name for path in tmp_path.glob("*-[0-9].*")] == ["questions-2.jsonl"]
+    assert list(json.loads((tmp_path / "summary.json").read_text())["arms"]) == ["given"]
+
+
+def test_a_report_never_lands_in_the_folder_that_is_read(tmp_path, monkeypatch):
+    receipts(tmp_path / "set" / "dev.jsonl", 1)
+    (tmp_path / "link").symlink_to("set")
+    refused = bench("set", "--out", "link/report")
+    assert refused.exit_code == 2 and "a later run would read" in refused.stderr
+    monkeypatch.chdir("set")
+    assert bench(".", "--arm", "none").exit_code == 0
+    assert (tmp_path / "set-bench" / "report.html").exists()
+
+
+def test_failed_answers_are_counted_after_the_report_is_written(tmp_path, monkeypatch):
+    calls = count(1)
+
+    def script(call):
+        if next(calls) == 4:
+            raise InputError("Too long.")
+        return short_sighted(call)
+
+    monkeypatch.setattr(runtime, "load_engine", lambda spec: ScriptedEngine(script))
+    result = bench(receipts(tmp_path / "dev.jsonl"), "--arm", "none")
+    assert result.exit_code == 3 and "incomplete. 1 answers failed" in result.stderr
+    assert (tmp_path / "dev-bench" / "report.html").exists()

@@ -33,7 +33,7 @@ def test_it_prints_the_sequence_and_writes_the_images_and_a_page_that_stands_alo
         "  Eat <script>it</script>.",
     )
     assert "depth 1: 2 of 3 steps done" in result.stderr
-    assert sorted(path.name for path in Path("a/b").iterdir()) == [
+    assert sorted(path.name for path in Path("a/b").glob("[!.]*")) == [
         "001-input.png", "002-infill.png", "003-input.png", "result.json", "storyboard.html",
     ]  # fmt: skip
     assert Image.open("a/b/002-infill.png").size == (16, 16)
@@ -57,6 +57,17 @@ def test_a_shorter_result_leaves_none_of_an_earlier_ones_images_but_spares_other
     infill("bread.txt", "--out", "out", "--depth", "0")
     images = sorted(path.name for path in Path("out").glob("*.png"))
     assert images == ["001-input.png", "001-mine.png", "002-input.png"]
+
+
+def test_an_earlier_storyboards_files_are_spared_when_they_are_the_input(infill):
+    infill("bread.txt", "--out", "out")
+    picture = Path("out/002-infill.png").read_bytes()
+    Path("out/result.json").write_text(mine := '[{"image": "002-infill.png"}, "Eat."]')
+    assert infill("out/result.json", "--out", "out", "--depth", "0").exit_code == 0
+    assert Path("out/002-infill.png").read_bytes() == picture
+    assert Path("out/result.json").read_text() == mine
+    assert len(json.loads(Path("out/result-2.json").read_text())["steps"]) == 2
+    assert "overwrite the input" in infill("bread.txt", "--pool", "out", "--out", "out").stderr
 
 
 def test_json_prints_the_reply_alone_and_writes_nothing(infill):
