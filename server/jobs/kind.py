@@ -28,6 +28,7 @@ from ...pipelines.events import Notice
 from ...pipelines.visual_cot import VisionModel
 from ..runtime import Runtime
 from ..schemas.jobs import JobRequest, Metric
+from .keys import Keys
 
 Request = TypeVar("Request", bound=JobRequest)
 Item = TypeVar("Item")
@@ -71,6 +72,8 @@ class Kind(ABC, Generic[Request, Item, Record]):
 
     def __init__(self, request: Request, context: Context) -> None:
         self.request, self.context = request, context
+        folder = context.data if context.data.is_dir() else context.data.parent
+        self._keys = Keys(root for root in (context.image_root, folder) if root)
         self._version = cache(_version)  # so that a key stays the same throughout the run
 
     @classmethod
@@ -96,12 +99,12 @@ class Kind(ABC, Generic[Request, Item, Record]):
     def key(self, item: Item) -> str:
         """What a stored record is known by on a later run. An item with a new key is done anew.
 
-        The default suits frozen dataclasses of plain values.
+        A record may outlive its data's place, so `fold` must not rely on absolute paths in it.
         """
-        return repr(item) + "".join(map(self._version, self.images(item)))
+        return self._keys.of(item)
 
     def images(self, item: Item) -> Iterable[Path]:
-        """The files that an item names. If one is replaced, the item has a new key."""
+        """The files that an item names. A cluster sends it to the replica that has the first."""
         return ()
 
     @abstractmethod

@@ -1,11 +1,9 @@
 """One run of one job: from its data, past the items that are already done, to its result."""
 
 import asyncio
-import hashlib
 import logging
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -23,8 +21,10 @@ from ..runtime import Runtime
 from ..schemas.common import ErrorDetail
 from ..schemas.jobs import JobRequest, Metric
 from .curve import Curve
+from .keys import digest, numbering
 from .kind import Context, Kind
 from .kinds import KINDS
+from .migrations.first_keys import first_key
 from .store import Store
 from .tables import JobRow, RecordRow
 from .trouble import Attempts, Streak
@@ -113,8 +113,9 @@ class Run:
 
     async def _kept(self, kind: Kind[Any, Any, Any]) -> set[str]:
         """Data that is read in place may have changed since the last run."""
-        positions = await _abandonable(lambda: {e.key: e.position for e in _entries(kind)})
-        return await to_the_end(lambda: self._store.align(self._id, positions))
+        stored = await to_the_end(lambda: self._store.keys(self._id))
+        places = await _abandonable(lambda: _places(kind, stored))
+        return await to_the_end(lambda: self._store.align(self._id, places))
 
     async def _work(self, kind: Kind[Any, Any, Any], kept: set[str], count: int) -> None:
         pending = (entry for entry in _entries(kind) if entry.key not in kept)
@@ -162,7 +163,7 @@ class Run:
         self._curve.publish(output)
         for path in sorted(path for path in output.rglob("*") if path.is_file()):
             name = path.relative_to(output).as_posix()
-            file_id = f"file-{_digest(f'{self._id}/{name}')}"  # the same if this is done again
+            file_id = f"file-{digest(f'{self._id}/{name}')}"  # the same if this is done again
             files.append(self._runtime.files.adopt(path, file_id, name).model_dump())
         columns = {"result": result, "files": files, "warnings": list(self._warnings)}
         if not self._store.end(self._id, ["running"], "succeeded", **columns):
@@ -198,15 +199,19 @@ async def _abandonable(read: Callable[[], Result]) -> Result:
 
 
 def _entries(kind: Kind[Any, Any, Any]) -> Iterator[_Entry]:
-    seen: Counter[str] = Counter()
+    numbered = numbering()
     for position, item in enumerate(kind.items()):
-        digest = _digest(kind.key(item))
-        seen[digest] += 1  # a row that is there twice is two items
-        yield _Entry(position, f"{digest}-{seen[digest]}", item)
+        yield _Entry(position, numbered(kind.key(item)), item)
 
 
-def _digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="backslashreplace"), digest_size=16).hexdigest()
+def _places(kind: Kind[Any, Any, Any], stored: set[str]) -> dict[str, tuple[str, int]]:
+    """Each item's key and position, by the keys under which its record may be stored."""
+    entries, numbered = list(_entries(kind)), numbering()
+    places = {entry.key: (entry.key, entry.position) for entry in entries}
+    if not stored <= places.keys():
+        for entry in entries:
+            places[numbered(first_key(kind.request.kind, entry.item))] = entry.key, entry.position
+    return places
 
 
 def _require_same(before: dict[str, str], now: dict[str, str]) -> None:

@@ -137,18 +137,22 @@ class Store:
             if self._change(session, record.job_id, ["running"], **columns):
                 session.add(record)
 
-    def align(self, job_id: str, positions: Mapping[str, int]) -> set[str]:
-        """Keep the records of today's items, at today's positions. Returns their keys."""
+    def keys(self, job_id: str) -> set[str]:
+        with self._transaction() as session:
+            return set(session.scalars(select(RecordRow.key).filter_by(job_id=job_id)))
+
+    def align(self, job_id: str, places: Mapping[str, tuple[str, int]]) -> set[str]:
+        """Give records today's keys and positions, and drop those with none. Returns the keys."""
         with self._transaction() as session:
             query = select(RecordRow.key, RecordRow.position).filter_by(job_id=job_id)
             stored = session.execute(query).all()
             for key, position in stored:
-                if key not in positions:
+                if key not in places:
                     session.execute(delete(RecordRow).filter_by(job_id=job_id, key=key))
-                elif position != positions[key]:
+                elif (key, position) != places[key]:
                     moved = update(RecordRow).filter_by(job_id=job_id, key=key)
-                    session.execute(moved.values(position=positions[key]))
-            kept = {key for key, _ in stored if key in positions}
+                    session.execute(moved.values(key=places[key][0], position=places[key][1]))
+            kept = {places[key][0] for key, _ in stored if key in places}
             if not self._change(session, job_id, ["running"], done=len(kept)):
                 session.rollback()
             return kept
