@@ -1,5 +1,6 @@
 import json
 
+import openpyxl
 import pytest
 from playwright.sync_api import expect
 
@@ -35,7 +36,7 @@ def test_a_benchmark_runs_from_a_folder_and_its_report_opens_without_an_origin(v
     expect(page.locator("#job tbody td:nth-child(2)")).to_have_text(["0.000", "1.000"])
     summary = downloaded(page, page.get_by_role("button", name="summary.json"))
     assert json.loads(summary.read_text())["questions"] == 2
-    assert {file.purpose for file in runtime.files.all()} == {"job_output"}
+    assert {file.purpose for file in runtime.files.listed(newest_first=True)} == {"job_output"}
 
     button(page, "Open the report").click()
     report = page.frame_locator("iframe")
@@ -121,6 +122,26 @@ def test_bad_data_and_a_failed_job_are_said_in_words(visit, tmp_path):
     button(page, "Start").click()
     expect(status(page)).to_have_text("Failed")
     expect(page.get_by_role("alert")).to_contain_text(f"It died: {HTML}")
+
+
+def test_a_workbook_is_data_and_rows_with_warnings_are_counted(visit, tmp_path):
+    sheet = (book := openpyxl.Workbook()).worksheets[0]
+    sheet.append(["image", "question", "answer"])
+    sheet.append(["a.png", "Total?", "9.00"])
+    book.save(tmp_path / "q.xlsx")
+    files = {"q.xlsx": (tmp_path / "q.xlsx").read_bytes(), "a.png": encoded(noise())}
+    page = visit(runtime_with(ScriptedEngine(lambda call: "a long answer"), tmp_path), "jobs")
+    choose(page, "Choose files", files)
+    button(page, "Start").click()
+    expect(status(page)).to_have_text("Succeeded")
+
+    page.evaluate("location.hash = '#jobs'")
+    page.get_by_label("Kind").select_option("answer")
+    page.locator("#questions").fill("Total?")
+    page.locator("#job-form summary").click()
+    page.get_by_label("Other fields").fill('{"max_tokens": 1, "locator": "none"}')
+    button(page, "Start").click()
+    expect(page.locator("#job .summary")).to_contain_text("some have warnings")
 
 
 def test_the_form_knows_every_kind_and_only_fields_that_it_takes(visit, tmp_path):

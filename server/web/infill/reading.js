@@ -3,7 +3,7 @@
 import { IMAGE, spaced, titleAndSteps } from "./text.js";
 
 const DECORATION = /^ *(?:[-=*_]{3,}|```\w*) *$|\x1b\[[\d;]*m/gm; // rules, code fences and colours
-const STEP_FIELDS = ["text", "image", "origin", "caption", "id", "kind"]; // an export can be read again
+const STEP_FIELDS = ["text", "image", "origin", "caption", "id", "kind"]; // as in an export
 
 export const isText = ({ name, type }) =>
   type.startsWith("text/") || /\.(txt|md|markdown|jsonl?)$/i.test(name);

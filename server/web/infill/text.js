@@ -1,7 +1,7 @@
 // A title and steps from plain text or Markdown.
 //
 // No line is left out: it starts a step, joins the one above it, or is part of the title.
-// clients/commands/steps_text.py is the same, function for function, and both are tested on one file.
+// clients/commands/steps_text.py is the same, function for function. One file tests both.
 
 export const IMAGE = /!\[([^\]]*)\]\(<?([^)>]+)>?\)/g; // Markdown's
 const LINE = new RegExp(
@@ -46,7 +46,8 @@ export function titleAndSteps(text) {
 function linesOf(text) {
   const rows = text.replace(/\*\*(\S[^\n]*?)\*\*/g, "$1").split(/\r\n?|[\n\v\f\x85\u2028\u2029]/);
   const found = rows.flatMap((row, n) => (row.trim() ? [[n, row.trim().match(LINE)]] : []));
-  const counts = found.filter(([, { groups }]) => groups.number).length > 1; // a lone "100:" is a word
+  // A lone "100:" is a word.
+  const counts = found.filter(([, { groups }]) => groups.number).length > 1;
   const lines = found.map(([n, { input, groups }]) => {
     const level = groups.heading?.trim() ?? "";
     let [kind, words] = [level ? "heading" : "plain", input.slice(level.length)];

@@ -1,3 +1,4 @@
+import csv
 import json
 import signal
 
@@ -159,3 +160,12 @@ def test_one_jobs_download_does_not_replace_anothers(engine, tmp_path):
         viscot("jobs", "download", json.loads(viscot(*asked, "--json").stdout)["id"])
     assert "Total?" in (tmp_path / "answers.csv").read_text()
     assert "Date?" in (tmp_path / "answers-2.csv").read_text()
+
+
+def test_an_answer_that_was_cut_off_is_marked_and_mentioned(engine, tmp_path):
+    engine.script = lambda call: "a long answer"
+    asked = ("-q", "Total?", "--locator", "none", "--max-tokens", 1)
+    result = viscot("batch", scans(tmp_path / "scans", 2), *asked)
+    with (tmp_path / "answers.csv").open(encoding="utf-8-sig") as table:
+        [code] = {row["warnings"].partition(":")[0] for row in csv.DictReader(table)}
+    assert code and result.exit_code == 0 and f"{code} on 2" in result.stderr

@@ -1,11 +1,12 @@
 import json
 from itertools import count
 
+import openpyxl
 import pytest
 from click.testing import CliRunner
 
 from support.infilling import WordEmbedder, infilling_runtime
-from support.labelled import receipts, short_sighted, write_rows
+from support.labelled import marked, receipts, short_sighted, write_rows
 from support.scripted import ScriptedEngine
 from support.serving import loaded, runtime_with, serving
 from viscot.clients.cli import main
@@ -51,6 +52,19 @@ def test_several_files_of_one_name_make_one_run_without_their_neighbours(tmp_pat
     first = json.loads((tmp_path / "out" / "questions.jsonl").read_text().splitlines()[0])
     assert (first["id"], first["image"]) == ("gqa/dev.jsonl:1", "gqa/0.png")
     assert not list((tmp_path / "viscot-data" / "gathered").iterdir())
+
+
+@pytest.mark.parametrize("names", [["a.XLSX"], ["a.XLSX", "b.xlsx"]])
+def test_workbooks_are_sent_to_a_server_with_their_images(tmp_path, names):
+    for name in names:
+        marked(tmp_path / f"{name}.png")
+        sheet = (book := openpyxl.Workbook()).worksheets[0]
+        sheet.append(["image", "question", "answer"])
+        sheet.append([f"{name}.png", "Total?", "9.00"])
+        book.save(name)
+    with serving(runtime_with(ScriptedEngine(short_sighted), tmp_path / "server")) as client:
+        result = bench(*names, "--arm", "tiled", "--url", client.base_url)
+    assert row(result.stdout, "tiled")[:2] == [str(len(names)), "1.000"]
 
 
 def test_a_folder_is_tabled_by_source_and_by_domain(tmp_path):
