@@ -1,0 +1,16 @@
+"""Ask about an image, save the evidence, then stream an answer. Needs a running `viscot serve`."""
+
+from viscot.clients import Client, StepBody, TokenBody
+
+with Client() as client:
+    answer = client.answer("examples/notice.png", "What is the booking number?")
+    print(answer.answer, [step.box for step in answer.steps])
+    answer.draw().save("overlay.png")
+
+    for event in client.stream_answer("examples/notice.png", "What is the booking number?"):
+        match event:
+            case StepBody():
+                print(f"Looking at {event.box}")
+            case TokenBody():
+                print(event.text, end="", flush=True)
+    print()
