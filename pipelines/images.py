@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pillow_heif
@@ -18,12 +18,13 @@ from ..models.errors import InputError, TooLarge, ViscotError
 from .events import Notice
 from .pages import pdf
 from .pages.backdrop import on_backdrop
+from .pages.tiff import is_tiff, open_tiff
 
 MAX_PIXELS = 210_000_000  # a 200-megapixel phone photo passes
 MAX_FILE_BYTES = 2**30
 
 # Pillow's names; MPO opens as JPEG. Its other readers, some of which run programs, stay shut.
-_FORMATS = ("JPEG", "JPEG2000", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
+_FORMATS = ("JPEG", "JPEG2000", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "GIF")
 _SRGB = ImageCms.createProfile("sRGB")
 _CLOCK_TICK_NS = 20_000_000  # of a file's times
 
@@ -113,12 +114,12 @@ def _document(
     file: BinaryIO, version: Hashable | None
 ) -> AbstractContextManager["_Raster | pdf.Pdf"]:
     try:  # first, as a picture's notes may quote a PDF's header
-        image = Image.open(file, formats=_FORMATS)
+        image = open_tiff(file, version) if is_tiff(file) else Image.open(file, formats=_FORMATS)
     except UnidentifiedImageError:
         if (start := pdf.start_of(file)) is None:
             raise
         return pdf.opened(file, start, version)
-    return nullcontext(_Raster(image, version))
+    return nullcontext(_Raster(image))
 
 
 @contextmanager
@@ -149,10 +150,8 @@ def _too_many_pixels(subject: str, max_pixels: int) -> TooLarge:
 class _Raster:
     """A file that Pillow reads. It can draw one frame."""
 
-    def __init__(self, image: Image.Image, version: Hashable | None) -> None:
+    def __init__(self, image: Image.Image) -> None:
         self._image = image
-        if version and image.format == "TIFF":
-            _recall_frames(image, _tiff_index(version))
         # A phone's JPEG holds gain maps, depth and previews as further frames. They are not pages.
         self.count: int = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
 
@@ -178,19 +177,6 @@ class _Raster:
         upright = upright._new(upright.im)  # the same pixels, without the file and its decoder
         upright.info = {}  # no location or camera data travels on with a crop
         return upright, ()
-
-
-@lru_cache(maxsize=16)
-def _tiff_index(version: Hashable) -> dict[str, Any]:
-    return {}
-
-
-def _recall_frames(tiff: Any, index: dict[str, Any]) -> None:
-    """Each frame points to the next, so finding one reads all before it. Keep Pillow's notes."""
-    if not index and tiff.n_frames > 1:
-        names = "_n_frames", "_frame_pos", "_tag_data_limits"
-        index.update({name: getattr(tiff, name) for name in names})
-    vars(tiff).update(index)
 
 
 def _stretch(image: Image.Image) -> tuple[float, float]:

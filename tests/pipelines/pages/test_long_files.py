@@ -49,6 +49,26 @@ def test_a_tiffs_last_frame_is_found_without_reading_the_others(settled_file, mo
     assert shade(path, 100) == 99 and len(read) < 10
 
 
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [
+        ("1", {"compression": "group4"}),
+        ("P", {"compression": "packbits"}),
+        ("RGB", {"compression": "jpeg"}),
+        ("RGB", {"compression": "tiff_adobe_deflate", "strip_size": 1000}),
+        ("RGB", {"big_tiff": True}),
+    ],
+)
+def test_a_frame_alone_is_what_it_is_in_the_whole_tiff(mode, options, settled_file, capfd):
+    first, *rest = (noise(64, 48, seed).convert(mode) for seed in range(5))
+    path = settled_file("a", encoded(first, "TIFF", save_all=True, append_images=rest, **options))
+    with Image.open(path) as whole:
+        for page in (2, 5, 1, 3):
+            whole.seek(page - 1)
+            assert read_page(path, page).image.tobytes() == whole.convert("RGB").tobytes()
+    assert capfd.readouterr().err == ""
+
+
 @both_formats
 def test_a_replaced_or_deleted_file_is_not_served(format, settled_file):
     path = settled_file("a", pages(format, [10, 20]))
