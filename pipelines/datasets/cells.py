@@ -1,6 +1,7 @@
 """A table's cells, and the numbers that people type into them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -29,7 +30,7 @@ def plain(value: Any, thousands: bool = True) -> Any:
         return value
     if value.number is not None:
         return value.number
-    text = value.strip()
+    text = unicodedata.normalize("NFKC", value).strip()  # East Asian keyboards type wide digits
     if (grouped := _GROUPED.fullmatch(text)) and (thousands or not _EITHER.fullmatch(text)):
         whole = text[: grouped.start(2)] if grouped[2] else text
         return re.sub(r"\D", "", whole) + (f".{grouped[2]}" if grouped[2] else "")

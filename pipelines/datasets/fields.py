@@ -1,6 +1,7 @@
 """What the layouts' pydantic models share."""
 
 import math
+import unicodedata
 from typing import Annotated, Any
 
 from pydantic import (
@@ -20,8 +21,16 @@ from .files import DataFile
 from .records import Problem
 from .rows import Row, on_sheet
 
-# Pasted text brings no-break spaces, and exports NULs. Unseen, they would fail a right answer.
-Text = Annotated[str, AfterValidator(lambda text: text.replace("\xa0", " ").replace("\0", ""))]
+
+def _as_seen(text: str) -> str:
+    """Pasting and exporting bring no-break spaces, NULs and accents apart from their letters.
+
+    Unseen, they would fail a right answer.
+    """
+    return unicodedata.normalize("NFC", text.replace("\xa0", " ").replace("\0", ""))
+
+
+Text = Annotated[str, AfterValidator(_as_seen)]
 Count = Annotated[PositiveInt, BeforeValidator(plain)]
 
 

@@ -88,10 +88,13 @@ class Examination:
     ) -> tuple[Calibration, dict[str, BoxScores]] | None:
         """None where there are too few boxes to fit anything."""
         self.folder.mkdir(exist_ok=True)
+        originals = self.portions.originals
         files = {q.id: self.folder / f"{n}.safetensors" for n, q in enumerate([*known, *unseen])}
 
         async def sightings(model: VisionModel, questions: Sequence[Question]) -> list[Sighting]:
-            return await self._each(questions, lambda q, image: sight(model, q, image, files[q.id]))
+            return await self._each(
+                questions, lambda q, image: sight(model, q, image, originals[q.id], files[q.id])
+            )
 
         fitted_to = await sightings(replace(model, writes_boxes=False), known)
         if not (fitted_to and (tried_on := await sightings(model, unseen))):

@@ -1,11 +1,13 @@
-"""Which questions are taught, which calibrate, and which are held out: always by whole images."""
+"""Which questions are taught, which calibrate, and which are held out: always by whole images.
+
+An image is a page with all its copies.
+"""
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
 
 from ..datasets import Question
 from .recipe import Caps
@@ -24,18 +26,24 @@ class Portions:
     answered: list[Question]  # some of the held-out ones
     watched: list[Question]  # likewise
     left_out: int  # captions and questions that only the caps kept from being taught
+    originals: Mapping[str, str]  # what each question's image is a copy of, by the question's id
 
     @classmethod
     def of(
-        cls, questions: Sequence[Question], captions: Sequence[Question], caps: Caps, seed: int
+        cls,
+        questions: Sequence[Question],
+        captions: Sequence[Question],
+        originals: Mapping[str, str],
+        caps: Caps,
+        seed: int,
     ) -> "Portions":
-        groups, held_out, count = _by_image(questions, seed), [], 0
+        groups, held_out, count = _by_image(questions, originals, seed), [], 0
         while count < int(HELD_OUT_SHARE * len(groups)) and len(held_out) < caps.held_out:
             held_out += groups[count]
             count += 1
-        rest, unseen = groups[count:], {(each.image, each.page) for each in held_out}
-        captions = [each for each in captions if (each.image, each.page) not in unseen]
-        described = _first(_by_image(captions, seed), caps.questions, None)
+        rest, unseen = groups[count:], {originals[each.id] for each in held_out}
+        captions = [each for each in captions if originals[each.id] not in unseen]
+        described = _first(_by_image(captions, originals, seed), caps.questions, None)
         taught = _first(rest, caps.questions, caps.images)
         held_out = held_out[: caps.held_out]
         boxed = filter(None, ([each for each in group if each.box] for group in rest))
@@ -49,14 +57,17 @@ class Portions:
             ],
             held_out[: caps.watched],
             len(captions) - len(described) + sum(map(len, rest)) - len(taught),
+            originals,
         )
 
 
-def _by_image(questions: Iterable[Question], seed: int) -> list[list[Question]]:
+def _by_image(
+    questions: Iterable[Question], originals: Mapping[str, str], seed: int
+) -> list[list[Question]]:
     """Shuffled, so that a cap takes from every part of the data."""
-    by_image = defaultdict[tuple[Path, int | None], list[Question]](list)
+    by_image = defaultdict[str, list[Question]](list)
     for question in questions:
-        by_image[question.image, question.page or 1].append(question)
+        by_image[originals[question.id]].append(question)
     groups = list(by_image.values())
     random.Random(seed).shuffle(groups)
     return groups

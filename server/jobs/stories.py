@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -38,7 +39,8 @@ class Corpus:
 
     @classmethod
     def read(cls, request: StoriesRequest, context: Context) -> Self:
-        options, read = _options(request, context), sound_rows(stories, context, request.skip_bad)
+        options = _options(request, context)
+        read = sound_rows(partial(stories, warn=context.warn), context, request.skip_bad)
         size = request.pool_size if options.images == "retrieve" else 0
         sequenced = [Sequenced(story, pool_for(read, n, size)) for n, story in enumerate(read)]
         if size and (bare := next((each.story for each in sequenced if not each.pool), None)):

@@ -17,17 +17,19 @@ def write_rows(path, rows):
     return path
 
 
-def marked(path):
+def marked(path, number=0):
+    """`number` shades a corner, since copies count as one image."""
     path.parent.mkdir(parents=True, exist_ok=True)
     image = Image.new("RGB", SIZE, "white")
     image.paste("red", MARK)
+    image.paste((255 - 23 * number % 250,) * 3, (0, 0, 40, 40))
     image.save(path, compress_level=1)
 
 
 def receipts(path, images=3, each=2, **fields):
     """A question file whose questions go round its images, so that none are adjacent."""
     for number in range(images):
-        marked(path.parent / f"{number}.png")
+        marked(path.parent / f"{number}.png", number)
     rows = [
         {"image": f"{n % images}.png", "question": f"Total {n}?", "answer": "9.00", "bboxs": [MARK]}
         for n in range(images * each)

@@ -4,7 +4,6 @@ Everything else in calibration is arithmetic on these, and needs neither the mod
 """
 
 import asyncio
-import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -41,7 +40,7 @@ WHAT_IT_NEEDS = (
 
 @dataclass(frozen=True)
 class Sighting:
-    image: str  # a hash of what the model saw, so that a copy of an image counts as that image
+    image: str  # a name that the image shares with its copies, from `originals`
     truth: Placed
     padded: bool  # whether the maps cover a square that the image is centred in
     written: Box | None  # by the `generate` locator, where the model writes boxes
@@ -83,7 +82,9 @@ def require_insight(engine: Engine) -> None:
         require(engine, capability, param="model", instead=WHAT_IT_NEEDS)
 
 
-async def sight(model: VisionModel, question: Question, image: Image, file: Path) -> Sighting:
+async def sight(
+    model: VisionModel, question: Question, image: Image, original: str, file: Path
+) -> Sighting:
     """Draft an answer as the locators do, and keep in `file` all that they could go by."""
     assert question.box is not None
     if not (box := question.box.clipped(image.size)).area:
@@ -92,16 +93,17 @@ async def sight(model: VisionModel, question: Question, image: Image, file: Path
     query = Query(Conversation.of(messages), question.kind == "expression")
     decoding = replace(DRAFT, attention=True, heads="all", features=True)
     draft = await complete(model.engine, query.draft, decoding)
-    seen = await asyncio.to_thread(lambda: _keep(draft, query.marks(model.engine.family), file))
+    await asyncio.to_thread(lambda: _keep(draft, query.marks(model.engine.family), file))
     written = None
     if model.writes_boxes:
         location = await locate(model, messages, Options(locator="generate"), query.is_expression)
         written = location.step.box if location.step else None
-    return Sighting(seen, Placed(box, image.size), model.engine.family.fit == "pad", written, file)
+    return Sighting(
+        original, Placed(box, image.size), model.engine.family.fit == "pad", written, file
+    )
 
 
-def _keep(draft: Completion, marks: Array, file: Path) -> str:
-    """Returns the hash of the image's features."""
+def _keep(draft: Completion, marks: Array, file: Path) -> None:
     assert draft.features and draft.by_head
     tensors = {
         "heads": np.array(list(draft.by_head)),
@@ -113,4 +115,3 @@ def _keep(draft: Completion, marks: Array, file: Path) -> str:
     if not all(np.isfinite(each).all() for each in tensors.values()):
         raise EngineError("The model's states overflowed. Serve it with --dtype float32.")
     save_file(tensors, file)
-    return hashlib.blake2b(tensors["image"].tobytes(), digest_size=16).hexdigest()

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Literal
@@ -53,7 +54,8 @@ class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
 
     def check(self) -> int:
         pages: dict[tuple[Path, int], list[Draft]] = defaultdict(list)
-        for draft in sound_rows(drafts, self.context, self.request.skip_bad):
+        read = partial(drafts, warn=self.context.warn)
+        for draft in sound_rows(read, self.context, self.request.skip_bad):
             pages[draft.image, draft.page or 1].append(draft)
         self._pages = [tuple(page) for page in pages.values()]
         return len(self._pages)

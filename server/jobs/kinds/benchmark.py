@@ -2,13 +2,14 @@
 
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from pydantic import RootModel
 
 from ....models.errors import EngineError, InputError
-from ....pipelines.datasets import Question, questions
+from ....pipelines.datasets import Question, originals, questions
 from ....pipelines.evaluation.arms import Arm
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.evaluation.judge import JUDGE_PROMPT, Judge
@@ -41,7 +42,9 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
         for name, fields in request.named_arms.items():
             if (served := runtime.served.loaded) and not (fields.model or request.model):
                 _checked(fields.to_arm(name, served))
-        rows = sound_rows(questions, self.context, request.skip_bad)
+        rows = sound_rows(
+            partial(questions, warn=self.context.warn), self.context, request.skip_bad
+        )
         self._questions = {each.id: each for each in lineup(rows, request.limit)}
         return len(self._questions)
 
@@ -86,7 +89,10 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
 
     def fold(self, records: Iterable[RootModel[Trial]]) -> RootModel[BenchmarkResult]:
         trials, output = Unwrapped(records), self.context.output
-        sheet = Sheet(trials, [arm.name for arm in self._arms])
+        # Intervals resample whole images, and a copy is no further evidence.
+        original = originals(self._questions.values(), self.context.runtime.settings.max_pixels)
+        by_original = (replace(each, image=original[each.id], page=None) for each in trials)
+        sheet = Sheet(by_original, [arm.name for arm in self._arms])
         if not sheet.has("scored"):
             raise EngineError(
                 f"No question could be answered. The first error: {sheet.first_error}"

@@ -5,19 +5,19 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
-from PIL.Image import Image
 from pydantic import BaseModel, Field
 
 from ....models.engine import Head
 from ....models.errors import InputError, ViscotError
-from ....pipelines.datasets import Question, questions
+from ....pipelines.datasets import Question, originals, questions
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice
-from ....pipelines.images import read_image
+from ....pipelines.images import read_page
 from ....pipelines.training.calibration import (
     WHAT_IT_NEEDS,
     BoxScores,
@@ -85,17 +85,19 @@ class CalibrateJob(Kind[CalibrateRequest, Question, Seen]):
                 raise InputError(message, param="model", code="unsupported")
 
     def check(self) -> int:
-        rows, limit = sound_rows(questions, self.context, self.request.skip_bad), self.request.limit
-        by_image = defaultdict[tuple[Path, int | None], list[Question]](list)
-        for row in rows:
-            if row.box:
-                by_image[row.image, row.page].append(row)
+        context, limit = self.context, self.request.limit
+        rows = sound_rows(partial(questions, warn=context.warn), context, self.request.skip_bad)
+        with_boxes = [row for row in rows if row.box]
+        self._originals = originals(with_boxes, context.runtime.settings.max_pixels)
+        by_image = defaultdict[str, list[Question]](list)
+        for row in with_boxes:
+            by_image[self._originals[row.id]].append(row)
         # In the order of a hash, so that a limit takes from every part of the data.
         groups = sorted(by_image.values(), key=lambda group: _digest(group[0].id))
         taken = chain.from_iterable(groups if limit else groups[:DEFAULT_IMAGES])
         self._questions = list(islice(taken, limit or DEFAULT_QUESTIONS))
-        require_enough(len(self._questions), len({(q.image, q.page) for q in self._questions}))
-        boxed = sum(map(len, groups))
+        require_enough(len(self._questions), len({self._originals[q.id] for q in self._questions}))
+        boxed = len(with_boxes)
         if boxed < len(rows):
             message = f"Rows without a box, which were left out: {len(rows) - boxed:,}."
             self.context.warn(Notice("rows_without_boxes", message))
@@ -119,8 +121,9 @@ class CalibrateJob(Kind[CalibrateRequest, Question, Seen]):
         name = Path(f"{_digest(self.key(item))}.safetensors")
 
         async def look() -> Sighting:
-            image = await asyncio.to_thread(self._image, item)
-            return await sight(self._model, item, image, self.context.scratch / name)
+            max_pixels, file = self.context.runtime.settings.max_pixels, self.context.scratch / name
+            page = await asyncio.to_thread(read_page, item.image, item.page, max_pixels)
+            return await sight(self._model, item, page.image, self._originals[item.id], file)
 
         if isinstance(sighting := await attempt(look), ViscotError):
             return Seen(question=item.id, error=str(sighting))
@@ -150,20 +153,14 @@ class CalibrateJob(Kind[CalibrateRequest, Question, Seen]):
         (context.output / "summary.json").write_text(result.model_dump_json(indent=2), "utf-8")
         return result
 
-    def _image(self, question: Question) -> Image:
-        try:
-            data = question.image.read_bytes()
-        except OSError as error:
-            raise InputError(f"Its image can't be read: {error.strerror}.") from error
-        return read_image(data, question.page, self.context.runtime.settings.max_pixels).image
-
     def _sightings(self, records: Iterable[Seen]) -> list[Sighting]:
         sightings, failures = [], []
         for record in records:
             seen = record.sighting
             seen = seen and replace(seen, file=self.context.scratch / seen.file)
             if seen and seen.is_intact():
-                sightings.append(seen)
+                # Rows added since an earlier run may have shown its image to be a copy.
+                sightings.append(replace(seen, image=self._originals[record.question]))
             else:
                 failures.append(f"{record.question}: {record.error or 'Its draft was lost.'}")
         if failures:

@@ -3,6 +3,8 @@
 import asyncio
 import hashlib
 import math
+import tempfile
+import unicodedata
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import replace
@@ -17,7 +19,7 @@ from ....models.errors import InputError
 from ....models.training.corpus import Corpus
 from ....models.training.launch import Launcher, on_this_machine, trained
 from ....models.training.plan import Plan, Scored, Skipped, Stepped, Tuned
-from ....pipelines.datasets import Question, questions
+from ....pipelines.datasets import Question, originals, questions
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice
 from ....pipelines.training.curriculum import write_samples
@@ -55,14 +57,21 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
         await asyncio.to_thread(check_adapter, request, runtime)
 
     def check(self) -> int:
-        rows = sound_rows(questions, self.context, self.request.skip_bad)
-        self._machine = Machine.of(self.context.runtime.settings)
+        context, settings = self.context, self.context.runtime.settings
+        rows = sound_rows(partial(questions, warn=context.warn), context, self.request.skip_bad)
+        self._machine = Machine.of(settings)
         self._recipe = self.request.recipe(self._machine.on_cpu)
-        self._portions = Portions.of(*self._parted(rows), self._recipe.caps, self.request.seed)
+        self._portions = Portions.of(
+            *self._parted(rows),
+            originals(rows, settings.max_pixels),
+            self._recipe.caps,
+            self.request.seed,
+        )
         digest = hashlib.sha256()
         for row in rows:
             digest.update(f"{row!r}{self._version(row.image)}".encode(errors="backslashreplace"))
         self._data = digest.hexdigest()
+        self._forget_another_split()
         self._warn_of_portions()
         return 1
 
@@ -71,7 +80,8 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
         return {"model": self._origin.identity}
 
     def items(self) -> Iterator[str]:
-        yield self._data
+        """A score holds only for the rows that were held out for it."""
+        yield " ".join([self._data, *(each.id for each in self._portions.held_out)])
 
     async def work(self, item: str, attempt: Attempt) -> Trained:
         await asyncio.to_thread(self._require_same_job)
@@ -111,9 +121,9 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
         """The questions, and the captions. The captions' file may be named without its folder."""
         if not self.request.captions:
             return rows, []
-        ending = PurePosixPath(self.request.captions).parts
+        ending = _parts(self.request.captions)
         files = {row.file for row in rows}
-        own = {file for file in files if PurePosixPath(file).parts[-len(ending) :] == ending}
+        own = {file for file in files if _parts(file)[-len(ending) :] == ending}
         if not (captions := [row for row in rows if row.file in own and row.answers]):
             message = (
                 f"`captions` must name a file of captions in the data: {', '.join(sorted(files))}."
@@ -148,16 +158,44 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
         path.with_suffix(".partial").write_text(now, "utf-8")
         path.with_suffix(".partial").replace(path)
 
-    def _corpus(self, name: str) -> Path:
-        return self.context.scratch / "corpora" / f"{name}.jsonl"
+    def _forget_another_split(self) -> None:
+        """A run that parted the same data otherwise may have taught what is now held out."""
+        scratch = self.context.scratch
+        begun = scratch / "begun.txt"
+        if not (begun.exists() and begun.read_text("utf-8").startswith(self._data)):
+            return  # `_require_same_job` refuses other data, and keeps its checkpoints
+        if all(self._is_written_from(name, rows) for name, rows in self._corpora().items()):
+            return
+        # The corpora go last, so that after a kill they still show that the rest must go.
+        for path in sorted(set(scratch.iterdir()) - {begun}, key=lambda p: p.name == "corpora"):
+            if path.is_dir():
+                # Gone at one stroke: samples without all their pictures would pass for whole.
+                with tempfile.TemporaryDirectory(dir=scratch) as trash:
+                    path.rename(Path(trash, path.name))
+            else:
+                path.unlink()
+        message = "Training starts again: its earlier run did not hold out the same images."
+        self.context.warn(Notice("restarted", message))
 
-    async def _write_corpora(self) -> None:
-        portions, settings = self._portions, self.context.runtime.settings
-        corpora = {
+    def _is_written_from(self, name: str, rows: list[Question]) -> bool:
+        if not self._corpus(name).exists():
+            return True
+        corpus = Corpus(self._corpus(name))
+        return set(map(corpus.label, range(len(corpus)))) <= {row.id for row in rows}
+
+    def _corpora(self) -> dict[str, list[Question]]:
+        portions = self._portions
+        return {
             "captions": portions.captions,
             "taught": portions.taught,
             "watched": portions.watched,
         }
+
+    def _corpus(self, name: str) -> Path:
+        return self.context.scratch / "corpora" / f"{name}.jsonl"
+
+    async def _write_corpora(self) -> None:
+        portions, corpora, settings = self._portions, self._corpora(), self.context.runtime.settings
         self._tally.begin(
             sum(map(len, corpora.values())), later=Examination.questions(portions) + 1
         )
@@ -283,6 +321,10 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
             )
             await context.measured(metric)
         return standings
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    return PurePosixPath(unicodedata.normalize("NFC", name)).parts
 
 
 def _metric(event: Scored | Stepped, plan: Plan, before: int, total: int) -> Metric:

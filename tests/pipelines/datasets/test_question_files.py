@@ -115,9 +115,9 @@ def test_a_sheet_may_have_a_box_and_numbered_answers(put, columns, cells):
 
 def test_unseen_characters_leave_the_text_but_not_the_file_name(put):
     image = put("scan\xa01.png")
-    row = {"image": image.name, "question": "How\xa0much?", "answer": "9\xa0EUR\0"}
+    row = {"image": image.name, "question": "Cafe\u0301\xa0bill?", "answer": "9\xa0EUR\0"}
     [found] = questions(put("q.jsonl", [row]))
-    assert (found.image, found.text, found.answers) == (image, "How much?", ("9 EUR",))
+    assert (found.image, found.text, found.answers) == (image, "Caf\xe9 bill?", ("9 EUR",))
 
 
 def test_four_turns_are_read_without_the_box_request_too(put):
@@ -300,6 +300,7 @@ def test_rows_that_name_no_page_and_columns_that_are_not_read_are_told(put, thre
     ("cells", "box"),
     [
         ("610;1.202;702;1.240", (610, 1202, 702, 1240)),
+        ("\uff16\uff11\uff10;9;702;40", (610, 9, 702, 40)),
         ("610;980;702;1,020", (610, 980, 702, 1020)),
         ("610,5;1.202,5;702;1\xa0240", (610.5, 1202.5, 702, 1240)),
         ("610;1,202.5;702;1'240", (610, 1202.5, 702, 1240)),

@@ -1,3 +1,4 @@
+import hashlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +21,8 @@ from viscot.pipelines.visual_cot.probe import Calibration
 
 async def seen(model, image, text, box, folder):
     question = Question(id="", source="", file="", line=0, image=Path(), text=text, box=Box(*box))
-    return await sight(model, question, image, folder / str(len(list(folder.iterdir()))))
+    original = hashlib.sha256(image.tobytes()).hexdigest()
+    return await sight(model, question, image, original, folder / str(len(list(folder.iterdir()))))
 
 
 async def sightings_of(model, seeds, folder):

@@ -5,7 +5,7 @@ import pytest
 import sklearn.utils.extmath  # noqa: F401 (slow, so not while a test waits for its job)
 
 from support.jobs import content, ended
-from support.labelled import finished, post, warnings_of, write_rows
+from support.labelled import finished, marked, post, receipts, warnings_of, write_rows
 from support.observant import SHARP, ObservantEngine, marked_questions, marks
 from support.pictures import encoded
 from support.scripted import ScriptedEngine
@@ -87,6 +87,14 @@ def test_a_resumed_job_drafts_only_what_is_left(server, root):
         client.post(f"/v1/jobs/{job_id}/resume").raise_for_status()
         result = ended(client, job_id)["result"]
     assert (len(second.calls), result["questions"], result["heads"][0]) == (10, 16, list(SHARP))
+
+
+def test_copies_of_one_image_are_too_few_images(client, root):
+    data = receipts(root / "q.jsonl", images=4)
+    for number in range(4):
+        marked(root / f"{number}.png")
+    response = post(client, "calibrate", data)
+    assert "there are 8 on 1" in response.json()["error"]["message"]
 
 
 def test_a_limit_takes_whole_images(client, engine, root):

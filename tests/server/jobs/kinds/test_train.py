@@ -1,15 +1,20 @@
+from types import SimpleNamespace
+
 import pytest
 from PIL import Image
 
-from support.jobs import job_of
+from support.jobs import ended, job_of
 from support.labelled import post, receipts, warnings_of
 from support.made import made
 from support.pictures import encoded
 from support.serving import Lent, events_of, loaded, runtime_with, serving, wait_until
 from support.tiny_parts import PLACES, drawn, write_drawn_data, write_parts
+from viscot.models.errors import InputError
+from viscot.models.training.corpus import Corpus
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.visual_cot import VisionModel
 from viscot.pipelines.visual_cot.probe import Calibration
+from viscot.server.jobs.kinds import train
 from viscot.server.runtime import Runtime
 from viscot.server.settings import Settings
 
@@ -72,6 +77,41 @@ def test_another_servers_model_is_refused(engine, root, tmp_path):
     with serving(runtime) as client:
         response = post(client, "train", receipts(root / "rows.jsonl", images=1))
     assert (response.status_code, response.json()["error"]["code"]) == (400, "unsupported")
+
+
+@pytest.mark.parametrize("as_before", [True, False])
+def test_a_resumed_job_starts_again_only_if_it_taught_what_is_now_held_out(
+    engine, root, tmp_path, monkeypatch, as_before
+):
+    data, runs = receipts(root / "rows.jsonl", images=24, each=1), []
+    for number in range(24):
+        Image.new("RGB", Image.open(root / "0.png").size, (20 * (number % 12),) * 3).save(
+            root / f"{number}.png", compress_level=1
+        )
+
+    async def stopped(job, plans):
+        corpus, checkpoint = Corpus(plans[-1].samples), plans[-1].folder / "checkpoint"
+        taught = set(map(corpus.label, range(len(corpus))))
+        held_out = {each.id for each in job._portions.held_out}
+        runs.append((checkpoint.exists(), len(held_out), taught & held_out))
+        checkpoint.mkdir(parents=True, exist_ok=True)
+        raise InputError("Stopped.")
+
+    async def origin(request, context):
+        model = VisionModel.of(engine)
+        return SimpleNamespace(model=model, identity="base", weights=lambda: (root, None))
+
+    monkeypatch.setattr(train.TrainJob, "_train", stopped)
+    monkeypatch.setattr(train.Origin, "of", origin)
+    with serving(runtime_with(engine, tmp_path / "data", data_root=[root])) as client:
+        with monkeypatch.context() as earlier:
+            if not as_before:  # every file counted as an image of its own
+                earlier.setattr(train, "originals", lambda rows, _: {q.id: q.id for q in rows})
+            job_id = post(client, "train", data).json()["id"]
+            assert ended(client, job_id)["error"]["message"] == "Stopped."
+        client.post(f"/v1/jobs/{job_id}/resume").raise_for_status()
+        assert ("restarted" in warnings_of(ended(client, job_id))) != as_before
+    assert runs[1] == (as_before, 2, set())
 
 
 @pytest.mark.training
