@@ -13,6 +13,7 @@ Size = tuple[int, int]  # width, height
 
 CLIP_MEAN = (122, 116, 104)
 LARGEST_VIEW = 4096  # px a side; no family's own tiling resolves more
+MAX_RATIO = 200  # of a view's sides. Qwen refuses more, and an unlisted model may be a Qwen.
 
 # PaliGemma has no turns, so no chat template: its images, <bos>, the text and a line break.
 PALIGEMMA_TEMPLATE = (
@@ -48,20 +49,27 @@ class Family:
             max(int(min(side * scale, LARGEST_VIEW)) // self.cell, 4 if self.cell > 1 else 1)
             for side in size
         )
-        return width * self.cell, height * self.cell
+        return _widened((width * self.cell, height * self.cell))
 
     def view(self, image: Image.Image, detail: Detail, padded: bool = False) -> Image.Image:
         """The pixels that go to the model's processor: the same on every engine."""
         if self.fit == "pad":
             return _padded(_bounded(image))
         if detail == "high":
-            return _bounded(image)
+            image = _bounded(image)
+            return image if (size := _widened(image.size)) == image.size else image.resize(size)
         if padded:
             image = _padded(_bounded(image))
         return _resized(image, self.view_size(image.size))
 
     def processor_options(self, detail: Detail) -> dict[str, Any]:
         return dict(self.one_tile) if detail == "low" else {}
+
+
+def _widened(size: Size) -> Size:
+    """Stretched, not padded, so that a box's place in the view is its place in the image."""
+    least = math.ceil(max(size) / MAX_RATIO)
+    return max(size[0], least), max(size[1], least)
 
 
 def _resized(image: Image.Image, size: Size) -> Image.Image:

@@ -1,22 +1,21 @@
 """Any OpenAI-compatible server: `vllm serve`, SGLang, llama.cpp or a hosted API."""
 
 import asyncio
-import json
 import re
-from collections.abc import AsyncGenerator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import openai
 from openai.types.chat import ChatCompletionChunk
-from openai.types.chat.chat_completion_chunk import Choice
 
 from ..checkpoints import fetch_config
 from ..data_urls import data_url
-from ..engine import Capability, Completion, Decoding, Delta, Message, Picture, Token, Usage
-from ..errors import Busy, EngineError, EngineTimeout, EngineUnavailable, InputError
+from ..engine import Capability, Completion, Decoding, Delta, Message, Picture, Usage
+from ..errors import EngineError, EngineUnavailable, InputError
 from ..families import TEXT_ONLY, UNLISTED, Family, family_of
 from . import EngineSpec
+from .remote_replies import Chunk, errors_as_ours
 
 # The server's tokenizer is out of reach, so whatever has the shape of a control token is broken
 # by a zero-width space: <|im_end|>, <end_of_utterance>, <image>, [INST] and the like.
@@ -39,7 +38,8 @@ class RemoteEngine:
             "timeout": spec.timeout,
             "max_retries": spec.retries,
         }
-        with openai.OpenAI(**options) as client:
+        self._key, self._timeout = spec.api_key, spec.timeout
+        with errors_as_ours(self._key), openai.OpenAI(**options) as client:
             card = _model_card(client, spec.model)
         self.name = card.id
         self.revision: str | None = None
@@ -60,26 +60,33 @@ class RemoteEngine:
             raise InputError(message, param="model", code="unsupported")
         chat = await asyncio.to_thread(lambda: [self._turn(message) for message in messages])
         text, tokens, finish, usage = "", (), None, Usage()
-        with _by_name():
+        now = asyncio.get_running_loop().time
+        with errors_as_ours(self._key):
             async with await self._open(chat, decoding) as stream:
-                async for chunk in stream:
-                    usage = _usage(chunk) or usage
-                    for choice in chunk.choices or ():  # servers leave out what OpenAI requires
-                        delta = Delta(_text(choice), _tokens(choice))
+                deadline = now() + self._timeout  # the client's own is put off by any byte
+                while chunk := await _next(stream, deadline):
+                    usage = chunk.usage.ours() if chunk.usage else usage
+                    for choice in chunk.choices or ():
+                        delta = choice.ours()
                         text, tokens = text + delta.text, tokens + delta.tokens
                         finish = choice.finish_reason or finish
                         yield delta
+                        if choice.is_progress:
+                            deadline = now() + self._timeout
         if finish not in ("stop", "length", "eos", "eos_token", "stop_sequence"):
             raise EngineError(f"The engine's reply broke off (finish reason: {finish}).")
         yield Completion(text, tokens, "length" if finish == "length" else "stop", usage)
 
     async def check(self) -> None:
         """Any reply will do, but for a server's or its proxy's word that it is down."""
+        client = self._client.with_options(timeout=CHECK_SECONDS, max_retries=0)
         try:
-            await self._client.with_options(timeout=CHECK_SECONDS, max_retries=0).models.list()
-        except openai.APIError as error:
-            if getattr(error, "status_code", 503) >= 500:
-                raise EngineUnavailable(f"The engine's server is down: {error}") from error
+            async with asyncio.timeout(CHECK_SECONDS):
+                await client.models.with_raw_response.list()
+        except (openai.APIError, TimeoutError) as error:
+            if (status := getattr(error, "status_code", None)) is None or status >= 500:
+                reason = f"it gave {status}" if status else "it does not answer"
+                raise EngineUnavailable(f"The engine's server is down: {reason}.") from error
 
     async def close(self) -> None:
         await self._client.close()
@@ -141,6 +148,12 @@ class RemoteEngine:
         return {"type": "image_url", "image_url": {"url": url, **detail}}
 
 
+async def _next(stream: openai.AsyncStream[ChatCompletionChunk], deadline: float) -> Chunk | None:
+    with suppress(StopAsyncIteration):
+        async with asyncio.timeout_at(deadline):
+            return Chunk.model_validate(await anext(stream))
+
+
 def _as_text(text: str) -> str:
     return _CONTROL_TOKEN.sub("\\g<0>\u200b", text)
 
@@ -153,7 +166,7 @@ def _base_url(url: str) -> str:
 
 def _model_card(client: openai.OpenAI, model: str | None) -> openai.types.Model:
     cards = []
-    with _by_name(), suppress(openai.NotFoundError):  # not every server lists its models
+    with suppress(openai.NotFoundError):  # not every server lists its models
         cards = list(client.models.list())
     if model is None and len(cards) != 1:
         names = ", ".join(card.id for card in cards[:10]) or "none"
@@ -168,52 +181,3 @@ def _family(name: str) -> Family:
         with suppress(Exception):  # private, offline, or no checkpoint at all
             return family_of(fetch_config(name))
     return UNLISTED
-
-
-def _text(choice: Choice) -> str:
-    return (choice.delta and choice.delta.content) or ""
-
-
-def _tokens(choice: Choice) -> tuple[Token, ...]:
-    entries = (choice.logprobs and choice.logprobs.content) or []
-    ended = choice.finish_reason == "stop" and not getattr(choice, "stop_reason", None)
-    if ended and entries and not _text(choice).endswith(entries[-1].token):
-        entries = entries[:-1]  # the end token, which some servers report
-    return tuple(
-        Token(e.token, e.logprob, tuple(Token(t.token, t.logprob) for t in e.top_logprobs or ()))
-        for e in entries
-    )
-
-
-def _usage(chunk: ChatCompletionChunk) -> Usage | None:
-    if chunk.usage is None:
-        return None
-    details = chunk.usage.prompt_tokens_details
-    cached = (details and details.cached_tokens) or 0
-    return Usage(chunk.usage.prompt_tokens or 0, cached, chunk.usage.completion_tokens or 0)
-
-
-@contextmanager
-def _by_name() -> Iterator[None]:
-    """Pass the server's errors on as ours, with its own words and code."""
-    try:
-        yield
-    except json.JSONDecodeError as error:
-        raise EngineError(
-            f"The engine's server sent something that is not JSON: {error}"
-        ) from error
-    except openai.APITimeoutError as error:
-        raise EngineTimeout("The engine's server did not answer in time.") from error
-    except openai.APIConnectionError as error:
-        message = f"The engine's server can't be reached: {error.__cause__ or error}"
-        raise EngineUnavailable(message) from error
-    except openai.APIError as error:
-        status = getattr(error, "status_code", None)
-        kinds = {400: InputError, 413: InputError, 422: InputError, 429: Busy}
-        kind = (kinds | {503: EngineUnavailable, 504: EngineTimeout}).get(status or 0, EngineError)
-        said = error.body.get("message") if isinstance(error.body, dict) else None
-        raise kind(
-            f"The engine's server gave {type(error).__name__}: {said or error.message}",
-            param=error.param if isinstance(error.param, str) else None,
-            code=error.code if isinstance(error.code, str) and not error.code.isdigit() else None,
-        ) from error

@@ -1,6 +1,6 @@
 """Visual CoT (Shao et al., 2024): locate the region that matters, cut it out, and answer."""
 
-from .box_requests import converse
+from .box_requests import asks_for_box, converse
 from .model import VisionModel
 from .options import LocatorName, Options
 from .pipeline import answer, ask, locate
@@ -18,6 +18,7 @@ __all__ = [
     "VisionModel",
     "answer",
     "ask",
+    "asks_for_box",
     "converse",
     "locate",
 ]

@@ -19,11 +19,16 @@ def converse(
 ) -> AsyncGenerator[Event]:
     """`answer`, unless the user is running the two passes by hand."""
     questions = [message for message in messages if message.role == "user"]
-    if pictures_in(messages) and _request_in(messages[-1]):
+    if asks_for_box(messages):
         return _box_reply(model, messages, options)
     if len(questions) > 1 and _request_in(questions[-2]) and questions[-1].pictures:
         options = replace(options, locator="none")  # that picture is the crop
     return answer(model, messages, options)
+
+
+def asks_for_box(messages: Sequence[Message]) -> bool:
+    """We write that reply, not the model, so it has no tokens."""
+    return bool(pictures_in(messages) and _request_in(messages[-1]))
 
 
 def _request_in(message: Message) -> str | None:

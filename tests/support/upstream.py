@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def upstream(respond):
-    """`respond(request)` gives (status, headers, body). Yields the server's URL."""
+    """`respond(request)` gives (status, headers, body or its pieces). Yields the server's URL."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -19,7 +19,8 @@ def upstream(respond):
                 for name, value in headers.items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(body)
+                for piece in [body] if isinstance(body, bytes) else body:
+                    self.wfile.write(piece)
 
         do_POST = do_GET
 

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from contextlib import asynccontextmanager
 
 import pytest
@@ -89,7 +90,6 @@ async def test_control_tokens_are_broken_and_other_markup_is_not(tmp_path):
     ("status", "kind", "tries"),
     [
         (400, InputError, 1),
-        (401, EngineError, 1),
         (429, Busy, 3),
         (500, EngineError, 3),
         (503, EngineUnavailable, 3),
@@ -171,3 +171,98 @@ async def test_its_health_is_the_servers(tmp_path):
     with pytest.raises(EngineUnavailable, match="is down"):
         await engine.check()
     await engine.close()
+
+
+KEY = "sk-live-7Hq2LmZ90xVb"
+
+
+def streams(*events):
+    return *says("")[:2], "".join(f"data: {event}\n\n" for event in events).encode()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        fails(401, f"Incorrect API key provided: {KEY[:5]}***{KEY[-4:]}.", code=KEY),
+        fails(403, f"{KEY} is of another project."),
+        fails(429, f"Over budget: key={KEY[:14]}..."),
+        fails(400, f"Bad request from 'Bearer {KEY}'.", param=KEY),
+        (500, {}, f"<pre>authorization: Bearer {KEY}</pre>".encode()),
+        streams(json.dumps({"error": {"message": f"Who is {KEY[:5]}?", "code": 401}})),
+    ],
+)
+async def test_no_error_passes_on_a_piece_of_our_key(tmp_path, reply):
+    async with remote(tmp_path, lambda _: reply, api_key=KEY, retries=0) as (engine, _):
+        with pytest.raises((EngineError, InputError, Busy)) as caught:
+            await complete(engine, HELLO, Decoding())
+    told = f"{caught.value} {caught.value.param} {caught.value.code}"
+    assert KEY[:5] not in told and KEY[-4:] not in told
+
+
+def test_a_key_that_is_refused_at_the_start_is_not_quoted_either(tmp_path):
+    with upstream(lambda _: fails(401, f"No: {KEY}")) as url, pytest.raises(EngineError) as caught:
+        load_engine(EngineSpec(tmp_path, url=url, api_key=KEY))
+    assert caught.value.code == "engine_key_refused" and KEY not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "junk",
+    [
+        '{"choices": [null]}',
+        '{"choices": "many"}',
+        '{"choices": [{"delta": {"content": 7}}]}',
+        '{"choices": [{"delta": {"content": "\\ud800"}}]}',
+        '{"choices": [{"delta": "Hi"}]}',
+        '{"choices": [{"logprobs": {"content": [{"token": "a", "logprob": "low"}]}}]}',
+        '{"choices": [{"logprobs": {"content": [{"token": "a", "logprob": NaN}]}}]}',
+        '{"choices": [{"logprobs": {"content": [{"token": "a", "logprob": 9999}]}}]}',
+        '{"usage": {"prompt_tokens": "some"}}',
+        "null",
+        "[1]",
+        pytest.param("[" * 100_000, id="deep"),
+    ],
+)
+async def test_junk_is_the_engines_error(tmp_path, junk):
+    reply = streams(junk, '{"choices": [{"finish_reason": "stop"}]}')
+    async with remote(tmp_path, lambda _: reply) as (engine, _):
+        with pytest.raises(EngineError, match="server sent"):
+            await complete(engine, HELLO, Decoding())
+
+
+def dripping(event, count):
+    for _ in range(count):
+        time.sleep(0.02)
+        yield event + b"\n\n"
+    yield says("late")[2]
+
+
+@pytest.mark.parametrize(
+    "ping",
+    [b": ping", b'data: {"choices": []}', b'data: {"choices": [{"delta": {"content": ""}}]}'],
+)
+async def test_a_server_that_only_keeps_the_connection_alive_times_out(tmp_path, ping):
+    reply = (*says("")[:2], dripping(ping, 1500))
+    async with remote(tmp_path, lambda _: reply, timeout=0.5) as (engine, _):
+        with pytest.raises(EngineTimeout):
+            await complete(engine, HELLO, Decoding())
+
+
+async def test_a_model_that_thinks_for_longer_than_the_timeout_is_waited_for(tmp_path):
+    reply = (*says("")[:2], dripping(b'data: {"choices": [{"delta": {"reasoning": "Hm"}}]}', 110))
+    async with remote(tmp_path, lambda _: reply, timeout=2) as (engine, _):
+        assert (await complete(engine, HELLO, Decoding())).text == "late"
+
+
+@pytest.mark.parametrize("detail", ["low", "high"])
+@pytest.mark.parametrize("size", [(1093, 5), (1, 9000)])
+async def test_a_sliver_is_answered_by_a_server_that_refuses_slivers(tmp_path, size, detail):
+    def respond(body):
+        parts = [part for turn in body["messages"] for part in turn["content"]]
+        sizes = [from_url(part["image_url"]["url"]).size for part in parts if "image_url" in part]
+        if any(max(sides) / min(sides) > 200 for sides in sizes):
+            return fails(500, "absolute aspect ratio must be smaller than 200")
+        return says(BOX if "bounding box" in str(body["messages"][-1]) else "9.00")
+
+    async with remote(tmp_path, respond) as (engine, _):
+        events = ask(VisionModel.of(engine), noise(*size), "Total?", Options(detail=detail))
+        assert (await result_of(events, Answer)).text == "9.00"
