@@ -62,6 +62,12 @@ class EngineUnavailable(EngineError):
     code = "engine_unavailable"
 
 
+class EngineDead(EngineUnavailable):
+    """An engine in this process has died, and only a new process can bring it back."""
+
+    code = "engine_dead"
+
+
 class NoResult(EngineError):
     """A job went through all its items, and none came to anything."""
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 from fastapi import Depends, Request
 
 from ..models.engine import Capability
-from ..models.engines import Sleeper, check_health, load_engine
+from ..models.engines import Sleeper, check_alive, check_health, load_engine
 from ..models.errors import EngineUnavailable, NotFound
 from ..pipelines.visual_cot import VisionModel
 from .budget import budget_of
@@ -17,7 +17,7 @@ from .files import Files
 from .infilling import InfillRoles
 from .judging import JudgeRoles
 from .settings import Settings
-from .slots import Slot, Slots
+from .slots import FIRST_PAUSE, Slot, Slots
 from .sources import ImageSources
 from .traffic import Traffic
 from .trained import TrainedModels
@@ -42,7 +42,7 @@ class Runtime:
             lambda: VisionModel.of(load_engine(settings.engine_spec()), settings.dialect),
             name=settings.model or settings.engine_url or "the default model",
             setting="--engine-url" if settings.engine_url else "--model",
-            persistent=bool(settings.engine_url),
+            pause=0 if settings.engine_url else FIRST_PAUSE,
         )
         self.slots = Slots(lambda: None if lazy else self.served)
         self.catalog = Catalog(
@@ -82,6 +82,10 @@ class Runtime:
     async def base(self) -> VisionModel:
         """The model that the operator named, even while its GPU is lent."""
         return await self.served.get() if self.lazy else self.served.now()
+
+    def check_alive(self) -> None:
+        if model := self.served.loaded:
+            check_alive(model.engine)
 
     async def check(self) -> None:
         """Raise `EngineUnavailable` unless the served engine is loaded and alive."""

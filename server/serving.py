@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 import uvicorn
 from starlette.types import ASGIApp
 
-from ..models.errors import EngineUnavailable
+from ..models.errors import EngineDead, EngineUnavailable
 from .app import create_app
 from .monitoring.logs import configure_logs
 from .runtime import Runtime
@@ -21,8 +21,11 @@ def serve(settings: Settings) -> None:
     """Listen at once. The model loads meanwhile, and /ready says when it has."""
     settings.check_exposure()
     configure_logs(settings)
+    server = DrainingServer(Runtime(settings))
     with suppress(KeyboardInterrupt):  # uvicorn raises it again once it has stopped
-        DrainingServer(Runtime(settings)).run()
+        server.run()
+    if server.death:
+        raise EngineDead(f"{server.death} The server has stopped, so that it can be started anew.")
 
 
 class DrainingServer(uvicorn.Server):
@@ -30,6 +33,8 @@ class DrainingServer(uvicorn.Server):
 
     def __init__(self, runtime: Runtime) -> None:
         settings = runtime.settings
+        self.death: EngineDead | None = None
+        self._runtime = runtime
         self._traffic, self._seconds = runtime.traffic, settings.drain_seconds
         config = uvicorn.Config(
             create_app(runtime),
@@ -41,6 +46,14 @@ class DrainingServer(uvicorn.Server):
             timeout_keep_alive=120,
         )
         super().__init__(config)
+
+    async def on_tick(self, counter: int) -> bool:
+        """A process manager restarts what exits. Docker leaves alone what is only unhealthy."""
+        try:
+            self._runtime.check_alive()
+        except EngineDead as death:
+            self.death = death
+        return await super().on_tick(counter) or bool(self.death)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         deadline = time.monotonic() + self._seconds

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import re
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any, Generic, TypeVar
@@ -11,6 +13,8 @@ from ..models.errors import EngineUnavailable
 
 Loaded = TypeVar("Loaded")
 
+FIRST_PAUSE, LONGEST_PAUSE = 30, 1800  # seconds; a hub or a card may be busy only for a while
+
 logger = logging.getLogger(__name__)
 
 
@@ -18,12 +22,13 @@ class Slot(Generic[Loaded]):
     """A failed load fails only the requests that need it, and names the setting to change."""
 
     def __init__(
-        self, load: Callable[[], Loaded], *, name: str, setting: str, persistent: bool = False
+        self, load: Callable[[], Loaded], *, name: str, setting: str, pause: float = FIRST_PAUSE
     ) -> None:
-        """A `persistent` slot keeps trying: its load is cheap, and its server may start late."""
-        self._load, self._name, self._setting = load, name, setting
-        self._persistent = persistent
+        """`now` tries a failed load again after `pause` seconds, which double each time."""
+        self._load, self._setting, self._pause = load, setting, pause
+        self._name = re.sub(r"(?<=://)[^/]*@", "", name)  # a URL may hold a password
         self._future: Future[Loaded] | None = None
+        self._failure, self._next_try = "", 0.0
 
     @property
     def loaded(self) -> Loaded | None:
@@ -46,14 +51,15 @@ class Slot(Generic[Loaded]):
 
     def now(self) -> Loaded:
         """The model, or at once the reason why it isn't there."""
-        if not (future := self.start()).done():
+        future = self.start()
+        if future.done() and not future.exception():
+            return future.result()
+        if not self._failure:
             raise EngineUnavailable(f"Still loading {self._name}.", code="model_loading")
-        if error := future.exception():
-            if self._persistent:
-                self._future = None
-                self.start()
-            raise EngineUnavailable(str(error), code="model_not_loaded")
-        return future.result()
+        if future.done() and time.monotonic() >= self._next_try:
+            self._future = None
+            self.start()
+        raise EngineUnavailable(self._failure, code="model_not_loaded")
 
     def _run(self, future: Future[Loaded]) -> None:
         try:
@@ -62,6 +68,8 @@ class Slot(Generic[Loaded]):
             reason = " ".join(str(error).split()) or repr(error)
             message = f"Could not load {self._name}: {reason} (The setting is {self._setting}.)"
             logger.error("%s", message, exc_info=logger.isEnabledFor(logging.DEBUG))
+            self._failure, self._next_try = message, time.monotonic() + self._pause
+            self._pause = min(2 * self._pause, LONGEST_PAUSE)
             future.set_exception(EngineUnavailable(message, code="model_not_loaded"))
 
 

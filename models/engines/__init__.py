@@ -11,7 +11,7 @@ from pydantic import SecretStr
 from ..checkpoints import Checkpoint, fetch
 from ..conversion import converted, is_original_llava
 from ..engine import Engine
-from ..errors import EngineUnavailable
+from ..errors import EngineDead, EngineUnavailable
 
 EngineKind = Literal["vllm", "transformers", "openai"]
 
@@ -66,8 +66,15 @@ class Sleeper(Protocol):
     async def wake(self) -> None: ...
 
 
+def check_alive(engine: Engine) -> None:
+    """Raise `EngineDead` if the engine has died. Those that can have a `death`, which says why."""
+    if death := getattr(engine, "death", None):
+        raise EngineDead(death)
+
+
 async def check_health(engine: Engine) -> None:
-    """Raise `EngineUnavailable` if the engine has died. Those that can die apart have a `check`."""
+    """Raise `EngineUnavailable` unless it can answer. One that runs elsewhere has a `check`."""
+    check_alive(engine)
     if check := getattr(engine, "check", None):
         await check()
 

@@ -28,13 +28,11 @@ from ..engine import Capability, Completion, Decoding, Delta, Message, Token, Us
 from ..errors import Busy, EngineError, EngineUnavailable, InputError
 from ..families import TEXT_ONLY, family_of
 from ..views import View
-from . import EngineSpec
+from . import EngineSpec, check_alive
 from .prompts import Prompter, context_exceeded
 from .ranks import rank_for
 from .vllm_adapters import VllmAdapters, skeleton_of
 from .vllm_tiles import relaid, with_a_place_for_each_piece
-
-_DIED = "vLLM has died. Restart the server."
 
 logger = logging.getLogger(__name__)
 
@@ -74,20 +72,20 @@ class VllmEngine:
                 async for output in outputs:
                     yield output
         except (VLLMError, ValueError, RuntimeError) as error:
-            await self.check()  # its death shows as any of these, by where the request was
+            check_alive(self)  # its death shows as any of these, by where the request was
             if isinstance(error, VLLMClientError | ValueError):  # the latter from a processor
                 raise InputError(f"vLLM refused the request: {error}") from error
             if isinstance(error, GracefulHTTPError):
                 raise Busy(f"vLLM turned the request away: {error}") from error
             raise EngineError(f"vLLM failed: {error.__cause__ or error!r}") from error
 
-    async def check(self) -> None:
-        if self._death or self.llm.errored:
-            raise EngineUnavailable(self._death or _DIED, code="engine_dead")
+    @property
+    def death(self) -> str | None:
+        return self._death or ("vLLM has died." if self.llm.errored else None)
 
     async def sleep(self) -> None:
         """The weights move to main memory, and the caches are dropped."""
-        await self.check()
+        check_alive(self)
         self._sleeping = asyncio.create_task(self.llm.sleep(level=1, mode="wait"))
         await asyncio.shield(self._sleeping)
 
@@ -99,7 +97,7 @@ class VllmEngine:
             await self.llm.wake_up()
         except Exception as error:
             # Not raised: the work that it slept for is done, and must not fail for this.
-            self._death = f"vLLM did not wake after lending its GPU ({error}). Restart the server."
+            self._death = f"vLLM did not wake after lending its GPU ({error})."
             logger.error("%s", self._death)
         self._sleeping = None
 
@@ -109,13 +107,13 @@ class VllmEngine:
     async def _generate(
         self, messages: Sequence[Message], decoding: Decoding
     ) -> AsyncGenerator[Delta | Completion]:
-        await self._admit()
+        self._admit()
         adapter = await self._adapter(decoding)
         prompt = await self._rendered(messages, decoding)
         rank = await asyncio.to_thread(rank_for, messages, self._ranks)
         places = prompt.get("mm_placeholders", {}).get("image", ())
         text, tokens, count = "", (), 0
-        await self._admit()  # again: a request that it took asleep would wait until it woke
+        self._admit()  # again: a request that it took asleep would wait until it woke
         stream = self.llm.generate(
             prompt,
             _sampling(decoding),
@@ -141,8 +139,8 @@ class VllmEngine:
                         raise EngineError(f"vLLM ended the request: {choice.finish_reason}")
                     yield Completion(text, tokens, choice.finish_reason, usage)
 
-    async def _admit(self) -> None:
-        await self.check()
+    def _admit(self) -> None:
+        check_alive(self)
         if self._sleeping:
             raise EngineUnavailable("vLLM is asleep while its GPU is lent.", code="gpu_lent")
 

@@ -84,3 +84,15 @@ def test_requests_that_outlast_the_drain_are_told_why(tmp_path):
     assert (plain.result().status_code, plain.result().headers["retry-after"]) == (503, "2")
     assert events_of(stream.result())[-1][1]["error"]["code"] == "server_stopping"
     assert engine.running == 0
+
+
+def test_a_server_whose_engine_has_died_exits_and_the_next_one_goes_on_with_its_job(tmp_path):
+    data_dir = tmp_path / "data"
+    with server_process(data_dir, "--job-concurrency", 1, STALL_AFTER=1) as (process, client):
+        job_id = submit(client, upload_scans(client, 3))
+        wait_for_items(client, job_id, 1)
+        process.send_signal(signal.SIGUSR1)
+        assert process.wait(60) == 1
+    assert "The engine has died." in data_dir.with_suffix(".log").read_text()
+    with serving(runtime_with(engine := GatedEngine(), data_dir)) as client:
+        assert (ended(client, job_id)["status"], engine.answers) == ("succeeded", 2)

@@ -3,6 +3,7 @@
     python -m support.scripted_command serve --port 0
 
 It notes each answer in the file that ANSWER_LOG names, and hangs after STALL_AFTER of them.
+SIGUSR1 kills its engine.
 """
 
 import os
@@ -18,5 +19,6 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.default_int_handler)
     log = os.environ.get("ANSWER_LOG")
     engine = GatedEngine(float(os.environ.get("STALL_AFTER", "inf")), log and Path(log))
+    signal.signal(signal.SIGUSR1, lambda *_: setattr(engine, "death", "The engine has died."))
     runtime.load_engine = lambda spec: engine
     main()

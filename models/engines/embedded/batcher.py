@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import torch
 
-from ...errors import EngineUnavailable, ViscotError
+from ...errors import EngineDead, EngineUnavailable, ViscotError
 from .heap import release_free_memory
 from .network import Network
 from .request import Request
@@ -27,13 +27,16 @@ class Batcher:
         self._waiting = queue.SimpleQueue[Request | None]()  # None only wakes the thread
         self._running: list[Request] = []
         self._stopping, self._released = False, time.monotonic()
+        self._door = threading.Lock()  # no request gets in once the last have been failed
+        self.death: str | None = None
         self._thread = threading.Thread(target=self._run, name="viscot-model", daemon=True)
         self._thread.start()
 
     def submit(self, request: Request) -> None:
-        if self._stopping:
-            raise EngineUnavailable("The engine has been shut down.")
-        self._waiting.put(request)
+        with self._door:
+            if self._stopping:
+                raise self._refusal()
+            self._waiting.put(request)
 
     def stop(self) -> None:
         self._stopping = True
@@ -42,16 +45,24 @@ class Batcher:
 
     @torch.inference_mode()
     def _run(self) -> None:
-        while not self._stopping:
-            if self._has_room() and not (self._running and self._waiting.empty()):
-                self._admit(self._waiting.get())
-            else:
-                self._step()
-            self._retire()
+        try:
+            while not self._stopping:
+                if self._has_room() and not (self._running and self._waiting.empty()):
+                    self._admit(self._waiting.get())
+                else:
+                    self._step()
+                self._retire()
+        except BaseException as error:
+            self._die(error)
+        with self._door:
+            self._stopping = True
         while not self._waiting.empty():
             self._running += filter(None, [self._waiting.get()])
         for request in self._running:
-            request.fail(EngineUnavailable("The engine has been shut down."))
+            request.fail(self._refusal())
+
+    def _refusal(self) -> EngineUnavailable:
+        return EngineDead(self.death) if self.death else EngineUnavailable("The engine is closed.")
 
     def _has_room(self) -> bool:
         held = sum(request.memory.nbytes for request in self._running)
@@ -59,15 +70,15 @@ class Batcher:
 
     def _admit(self, request: Request | None) -> None:
         if request is not None and not request.done:
-            with _failing(request):
+            with self._failing(request):
                 request.advance(self._network.prefill(request))
                 self._running.append(request)
 
     def _step(self) -> None:
-        with _failing(*self._running):
+        with self._failing(*self._running):
             batch = zip(self._running, self._network.decode(self._running), strict=True)
             for request, logits in batch:
-                with _failing(request):
+                with self._failing(request):
                     request.advance(logits)
 
     def _retire(self) -> None:
@@ -78,14 +89,21 @@ class Batcher:
                 release_free_memory()
                 self._released = time.monotonic()
 
+    @contextmanager
+    def _failing(self, *requests: Request) -> Iterator[None]:
+        """An error ends these requests, and the thread only if it has broken the device."""
+        try:
+            yield
+        except BaseException as error:  # a panic in a Rust library is no Exception
+            if not isinstance(error, ViscotError):
+                logger.exception("The model failed")
+                try:
+                    self._network.touch_device()
+                except RuntimeError as broken:
+                    self._die(broken)
+            for request in requests:
+                request.fail(self._refusal() if self.death else error)
 
-@contextmanager
-def _failing(*requests: Request) -> Iterator[None]:
-    """An error ends these requests, not the thread."""
-    try:
-        yield
-    except Exception as error:
-        if not isinstance(error, ViscotError):
-            logger.exception("The model failed")
-        for request in requests:
-            request.fail(error)
+    def _die(self, error: BaseException) -> None:
+        logger.error("The engine has died", exc_info=error)
+        self.death, self._stopping = f"The engine has died ({type(error).__name__}).", True

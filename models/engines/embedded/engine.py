@@ -53,6 +53,10 @@ class EmbeddedEngine:
         finally:
             request.done = True  # the batcher drops it before its next step
 
+    @property
+    def death(self) -> str | None:
+        return self._batcher.death
+
     async def close(self) -> None:
         await asyncio.to_thread(self._batcher.stop)
 

@@ -83,6 +83,10 @@ class Network:
         if self._family.causal_prompt and request.memory.length:
             self.prefixes.keep(np.array(request.content[: request.memory.length]), request.memory)
 
+    def touch_device(self) -> None:
+        """After some CUDA errors, every later call in the process fails. Then so does this."""
+        self._tensor([0]).tolist()
+
     def _gaze(
         self, request: Request, pictures: Sequence[tuple[int, Encoded]], is_image: torch.Tensor
     ) -> Gaze:

@@ -73,7 +73,7 @@ class Request:
         else:
             self._send(len(self._text) - self._possible_stop(), (token,))
 
-    def fail(self, error: Exception) -> None:
+    def fail(self, error: BaseException) -> None:
         if not isinstance(error, ViscotError):
             cause, error = error, EngineError(f"The model failed: {error!r}")
             error.__cause__ = cause

@@ -14,9 +14,9 @@ from support.scripted import with_sound_boxes
 from support.tiny_families import write_tiny_model
 from viscot.models.checkpoints import fetch
 from viscot.models.engine import Completion, Decoding, Message, Picture, complete
-from viscot.models.engines import EngineSpec, load_engine
+from viscot.models.engines import EngineSpec, check_health, load_engine
 from viscot.models.engines.prompts import load_processor, tile_layout
-from viscot.models.errors import EngineError, EngineUnavailable, InputError
+from viscot.models.errors import EngineDead, EngineError, EngineUnavailable, InputError
 from viscot.models.views import View
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.events import result_of
@@ -194,3 +194,17 @@ def test_a_missing_or_unused_tensor_fails_the_load(tmp_path, fault):
 
     with pytest.raises(EngineUnavailable, match=f"{fault}: model.norm"):
         load_engine(EngineSpec(tmp_path, str(folder), "transformers", "cpu"))
+
+
+async def test_an_engine_whose_device_is_broken_says_that_it_has_died(original_llava, tmp_path):
+    def fail(*_):
+        raise RuntimeError("CUDA error: device-side assert triggered")
+
+    engine = load_engine(EngineSpec(tmp_path, str(original_llava), "transformers", "cpu"))
+    engine.network.prefill = engine.network.touch_device = fail
+    for _ in range(2):
+        with pytest.raises(EngineDead):
+            await complete(engine, HELLO, Decoding())
+    with pytest.raises(EngineDead):
+        await check_health(engine)
+    await engine.close()
