@@ -35,6 +35,7 @@ from viscot.server import runtime
 class Server:
     url: str
     pid: int
+    data_dir: str
 
     def megabytes(self, *, peak: bool = False) -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()
@@ -66,7 +67,7 @@ def server(*flags: str, real: bool, pass_seconds: float | None = None) -> Iterat
         ):
             try:
                 url = _once_ready(process, log)
-                yield Server(url, process.pid)
+                yield Server(url, process.pid, scratch)
             finally:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)  # vLLM's workers too

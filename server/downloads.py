@@ -8,6 +8,7 @@ from ipaddress import IPv6Address, IPv6Network, ip_address
 import httpx
 
 from ..models.errors import InputError, TooLarge
+from .byte_budget import Hold, unbounded
 
 SECONDS = 30
 MAX_REDIRECTS = 5
@@ -16,12 +17,21 @@ _NAT64 = IPv6Network("64:ff9b::/96")  # ends in the IPv4 address that it reaches
 _certificates = cache(httpx.create_ssl_context)
 
 
-async def download(url: str, max_bytes: int, allow_private: bool) -> bytes:
+async def download(url: str, max_bytes: int, allow_private: bool, hold: Hold = unbounded) -> bytes:
+    size = 0
+
+    def count(more: int) -> None:
+        nonlocal size
+        if (size := size + more) > max_bytes:
+            message = f"The image at the URL is larger than the limit of {max_bytes >> 20} MB."
+            raise TooLarge(message)
+        hold(more)
+
     try:
         async with asyncio.timeout(SECONDS):
             target = httpx.URL(url)
             for _ in range(MAX_REDIRECTS + 1):
-                outcome = await _get(target, await _addresses(target, allow_private), max_bytes)
+                outcome = await _get(target, await _addresses(target, allow_private), count)
                 if isinstance(outcome, bytes):
                     return outcome
                 target = outcome
@@ -57,7 +67,7 @@ async def _addresses(url: httpx.URL, allow_private: bool) -> list[str]:
     return addresses
 
 
-async def _get(url: httpx.URL, addresses: list[str], max_bytes: int) -> bytes | httpx.URL:
+async def _get(url: httpx.URL, addresses: list[str], count: Hold) -> bytes | httpx.URL:
     """The body, or where it redirects. Only checked addresses are dialled, never the name."""
     transport = httpx.AsyncHTTPTransport(verify=await asyncio.to_thread(_certificates))
     timeout = httpx.Timeout(SECONDS, connect=5)
@@ -74,23 +84,20 @@ async def _get(url: httpx.URL, addresses: list[str], max_bytes: int) -> bytes | 
         ):
             if response.has_redirect_location:
                 return url.join(response.headers["location"])
-            return await _body(response, max_bytes)
+            return await _body(response, count)
     except (httpx.ConnectError, httpx.ConnectTimeout):
         if len(addresses) == 1:
             raise
-        return await _get(url, addresses[1:], max_bytes)
+        return await _get(url, addresses[1:], count)
 
 
-async def _body(response: httpx.Response, max_bytes: int) -> bytes:
+async def _body(response: httpx.Response, count: Hold) -> bytes:
     if not response.is_success:
         raise InputError(f"The image's URL gave {response.status_code} {response.reason_phrase}.")
     body = bytearray()
     # Object stores send gzip unasked. Other codings, or several, could unpack a chunk to gigabytes.
     is_gzip = response.headers.get("content-encoding", "").lower() == "gzip"
     async for chunk in response.aiter_bytes() if is_gzip else response.aiter_raw():
+        count(len(chunk))
         body += chunk
-        if len(body) > max_bytes:
-            raise TooLarge(
-                f"The image at the URL is larger than the limit of {max_bytes >> 20} MB."
-            )
     return bytes(body)

@@ -101,10 +101,6 @@ def handle_errors(app: FastAPI) -> None:
 def _first_fault(error: RequestValidationError) -> errors.InputError:
     # A misspelt field explains a missing one, so it comes first.
     fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    if fault["type"] == "json_invalid":
-        return errors.InputError(f"The body is not valid JSON: {fault['ctx']['error']}.")
-    if isinstance(fault.get("input"), bytes):
-        return errors.InputError("Send the body as JSON, with Content-Type: application/json.")
     param = ".".join(str(step) for step in fault["loc"][1:]) or None
     reason = "there is no such field" if fault["type"] == "extra_forbidden" else fault["msg"]
     reason = reason.removeprefix("Value error, ")

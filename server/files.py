@@ -5,7 +5,7 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,13 +56,19 @@ class Files:
         except NotFound as error:
             raise InputError(str(error), param=param, code=error.code) from error
 
-    def all(self) -> list[FileBody]:
-        """Oldest first."""
-        found = []
-        for path in self._folder.glob("file-*/about.json"):
-            with suppress(FileNotFoundError, NotFound):  # deleted meanwhile
-                found.append((path.stat().st_mtime_ns, self.get(path.parent.name).about))
-        return [about for _, about in sorted(found, key=lambda pair: (pair[0], pair[1].id))]
+    def listed(self, *, newest_first: bool, after: str | None = None) -> Iterator[FileBody]:
+        """Each record is read only when it is reached."""
+        written: dict[str, int] = {}
+        for path in self._folder.glob("file-*"):
+            with suppress(OSError):  # deleted meanwhile
+                written[path.name] = (path / "about.json").stat().st_mtime_ns
+        ids = sorted(written, key=lambda file_id: (written[file_id], file_id))
+        ids = ids[::-1] if newest_first else ids
+        if after and after not in ids:
+            raise InputError(f"There is no file {after[:80]!r}.", param="after")
+        for file_id in ids[ids.index(after) + 1 :] if after else ids:
+            with suppress(NotFound):
+                yield self.get(file_id).about
 
     def discard(self, file_id: str) -> None:
         with suppress(NotFound, FileNotFoundError):

@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .access import OPEN_PATHS, check_access
+from .byte_budget import Hold, unbounded
 from .errors import error_response
 from .runtime import Runtime
 from .settings import MB
@@ -41,16 +42,18 @@ class Gate:
         path, settings = request.scope["path"], self._settings
         if not OPEN_PATHS.fullmatch(path):
             check_access(request, settings)
-        megabytes = settings.max_upload_mb if path == "/v1/files" else settings.max_body_mb
-        receive = _bounded(request, megabytes)
+        goes_to_disk = path == "/v1/files"
+        megabytes = settings.max_upload_mb if goes_to_disk else settings.max_body_mb
+        images = self._runtime.images
         with (
             self._runtime.traffic.admitted() if path in INTERACTIVE_PATHS else nullcontext(),
-            self._runtime.images.budget.for_request(),
+            images.budget.for_request(),
+            nullcontext(unbounded) if goes_to_disk else images.bytes.holding() as hold,
         ):
-            await self._app(request.scope, receive, send)
+            await self._app(request.scope, _bounded(request, megabytes, hold), send)
 
 
-def _bounded(request: Request, megabytes: int) -> Receive:
+def _bounded(request: Request, megabytes: int, hold: Hold) -> Receive:
     """Refuse a body that says it is too large, turns out to be, or stalls."""
     room, is_complete = megabytes * MB, False
 
@@ -66,6 +69,7 @@ def _bounded(request: Request, megabytes: int) -> Receive:
         except TimeoutError:
             raise HTTPException(408, f"The body stalled for {STALL_SECONDS} seconds.") from None
         check(size := len(message.get("body", b"")))
+        hold(size)
         room, is_complete = room - size, not message.get("more_body")
         return message
 

@@ -10,6 +10,8 @@ class LimitSettings(BaseModel):
 
     max_body_mb: int = Field(200, ge=1)
     """The largest request, and the largest image behind a URL."""
+    max_held_mb: int = Field(512, ge=1)
+    """The most that all requests' bodies and undecoded images take at once."""
     max_pixels: int = Field(MAX_PIXELS, ge=1, le=MAX_PIXELS)
     """The most pixels in one image."""
     max_held_pixels: int = Field(1_000_000_000, ge=1)

@@ -1,5 +1,7 @@
 """Every setting. Flags come first, then VISCOT_* variables, then the TOML file."""
 
+import tomllib
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -25,6 +27,12 @@ from .monitoring.settings import LogSettings
 from .training import TrainSettings
 
 MB = 1 << 20
+
+
+class _TomlFile(TomlConfigSettingsSource):
+    def _read_file(self, file_path: Path | Traversable) -> dict[str, Any]:
+        """Windows' editors begin a file with a byte-order mark."""
+        return tomllib.loads(file_path.read_text("utf-8-sig"))
 
 
 class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
@@ -69,7 +77,7 @@ class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
     engine_api_key: SecretStr | None = None
     """That server's key."""
     engine_timeout: float = Field(120, gt=0)
-    """Seconds that a remote server may stay silent."""
+    """Seconds that a remote server may go without writing a token."""
     engine_retries: int = Field(2, ge=0, le=10)
     """Further tries when a remote server is unreachable, busy or failing."""
 
@@ -103,7 +111,7 @@ class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
         config = init_settings().get("config") or env_settings().get("config")
         if config and not Path(config).expanduser().is_file():
             raise SettingsError(f"there is no config file at {config}")
-        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls, config)
+        return init_settings, env_settings, _TomlFile(settings_cls, config)
 
     def engine_spec(self) -> EngineSpec:
         """The answering model's. Other roles' engines start from it, with `dataclasses.replace`."""

@@ -7,6 +7,8 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from ..schemas.jobs import JobBody, Stage, Status
 
+SHOWN_DEPTH = 150  # more than a request may have, but version 0.1 stored some that can't be sent
+
 
 class Table(DeclarativeBase):
     pass
@@ -39,7 +41,8 @@ class JobRow(Table):
     def body(self) -> JobBody:
         fields = {name: getattr(self, name, None) for name in JobBody.model_fields}
         times = {name: at and int(at) for name, at in fields.items() if name.endswith("_at")}
-        return JobBody.model_validate(fields | times | {"object": "job", "progress": self})
+        shown = {"object": "job", "progress": self, "request": _shallow(self.request, SHOWN_DEPTH)}
+        return JobBody.model_validate(fields | times | shown)
 
 
 class RecordRow(Table):
@@ -60,3 +63,13 @@ class DataFolderRow(Table):
     __tablename__ = "data_folder"
 
     id: Mapped[str] = mapped_column(String(64), primary_key=True)
+
+
+def _shallow(value: Any, depth: int) -> Any:
+    if not isinstance(value, dict | list):
+        return value
+    if not depth:
+        return "…"
+    if isinstance(value, list):
+        return [_shallow(each, depth - 1) for each in value]
+    return {name: _shallow(each, depth - 1) for name, each in value.items()}

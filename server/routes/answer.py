@@ -16,7 +16,7 @@ from ...pipelines.images import Page
 from ...pipelines.visual_cot import Answer, Location, Step, VisionModel
 from ...pipelines.visual_cot.dialects import VISCOT
 from ...pipelines.visual_cot.locators import within
-from ..forms import FormRoute, form_docs
+from ..bodies import FormRoute, form_docs
 from ..replies import Named, attended, reply
 from ..runtime import CurrentRuntime, Runtime
 from ..schemas.answer import (

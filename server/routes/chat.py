@@ -11,7 +11,8 @@ from ...models.engine import Delta, Message, Picture, Token, Usage, pictures_in
 from ...models.errors import InputError
 from ...pipelines.events import Notice, result_of
 from ...pipelines.images import Page
-from ...pipelines.visual_cot import Answer, Step, VisionModel, converse
+from ...pipelines.visual_cot import Answer, Step, VisionModel, asks_for_box, converse
+from ..bodies import JsonRoute
 from ..replies import Named, account, attended, reply
 from ..runtime import CurrentRuntime, Runtime
 from ..schemas.answer import StepBody, overlay_url
@@ -30,7 +31,7 @@ from ..schemas.chat_replies import (
 )
 from ..schemas.common import WarningBody, new_id
 
-router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"])
+router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"], route_class=JsonRoute)
 
 
 @router.post(
@@ -105,6 +106,7 @@ class _Chat:
     async def _choice(self, index: int) -> Choice:
         events = converse(self._model, self._messages, self._body.to_options(index))
         answer = await result_of(events, Answer)
+        self._require_logprobs(answer)
         self._account(answer)
         evidence = await asyncio.to_thread(self._evidence, [*answer.steps, *answer.warnings])
         return Choice(
@@ -120,6 +122,7 @@ class _Chat:
         async with aclosing(events):
             while isinstance(event := await anext(events), Step | Notice):
                 found.append(event)
+            self._require_logprobs(event)  # now, while a refusal can still have its status
             evidence = await asyncio.to_thread(self._evidence, found)
             opening = ChoiceDelta(role="assistant", content="", visual_cot=evidence)
             yield ChunkChoice(index=index, delta=opening)
@@ -131,10 +134,12 @@ class _Chat:
         self._account(event)
         yield ChunkChoice(index=index, delta=ChoiceDelta(), finish_reason=event.finish_reason)
 
-    def _account(self, answer: Answer) -> None:
-        if self._body.logprobs and answer.text and not answer.tokens:
-            message = "There are no log-probabilities for this reply: the engine gave none."
+    def _require_logprobs(self, said: Delta | Answer) -> None:
+        if self._body.logprobs and said.text and not (said.tokens or asks_for_box(self._messages)):
+            message = "There are no logprobs for this reply: the engine gives none."
             raise InputError(message, param="logprobs", code="unsupported_parameter")
+
+    def _account(self, answer: Answer) -> None:
         self._usage += answer.usage
         account(answer)
 

@@ -1,5 +1,6 @@
 """Uploads and jobs' results, as OpenAI's file calls expect them."""
 
+from itertools import islice
 from pathlib import PureWindowsPath
 from typing import Annotated, Literal
 
@@ -41,13 +42,8 @@ def list_files(
     limit: Annotated[int, Query(ge=1, le=10_000)] = 10_000,
 ) -> FileList:
     """Newest first. `after` is the last id of the page before."""
-    files = runtime.files.all()[:: 1 if order == "asc" else -1]
-    if after:
-        ids = [file.id for file in files]
-        if after not in ids:
-            raise InputError(f"There is no file {after[:80]!r}.", param="after")
-        files = files[ids.index(after) + 1 :]
-    files = [file for file in files if purpose in (None, file.purpose)]
+    listed = runtime.files.listed(newest_first=order == "desc", after=after)
+    files = list(islice((file for file in listed if purpose in (None, file.purpose)), limit + 1))
     return FileList(data=files[:limit], has_more=len(files) > limit)
 
 

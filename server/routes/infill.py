@@ -10,12 +10,13 @@ from ...models.errors import InputError
 from ...pipelines import infilling
 from ...pipelines.events import Notice, Progress
 from ...pipelines.infilling import Infilled, Step, Visual
+from ..bodies import JsonRoute
 from ..replies import Named, reply
 from ..runtime import CurrentRuntime, Runtime
 from ..schemas.common import ProgressBody, WarningBody
 from ..schemas.infill import InfillBodies, InfillReply, InfillRequest
 
-router = APIRouter(prefix="/v1", tags=["infilling"])
+router = APIRouter(prefix="/v1", tags=["infilling"], route_class=JsonRoute)
 
 
 @router.post(

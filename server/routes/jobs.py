@@ -10,6 +10,7 @@ from fastapi import APIRouter, Body, Header, Query, Request, Response
 from pydantic import WrapValidator
 
 from ...models.errors import InputError
+from ..bodies import JsonRoute
 from ..jobs.curve import metrics_since
 from ..jobs.kinds import KINDS
 from ..replies import Named, streamed
@@ -20,13 +21,13 @@ from ..schemas.jobs import JobBody, JobList, JobRequest, Status
 
 EVENT_SECONDS = 0.2  # the least time between two `progress` events
 
-router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"], route_class=JsonRoute)
 
 
 def _by_kind(fields: Any, _: object) -> JobRequest:
     """The union only documents the kinds: its own errors would name every one of them."""
     if not isinstance(fields, dict):
-        raise InputError("Send a JSON object, with Content-Type: application/json.")
+        raise InputError("The body must be a JSON object.")
     if not isinstance(name := fields.get("kind"), str) or name not in KINDS:
         raise InputError(f"kind: the kinds are {', '.join(KINDS)}.", param="kind")
     return KINDS[name].request_type.model_validate(fields)

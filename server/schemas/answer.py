@@ -68,7 +68,7 @@ class LocatingFields(Body):
     """Pins the published method: a written box, a least side of 224, the authors' prompts."""
     reasoning: bool = False
     """Ask for reasoning steps while locating. They come back as `thought`."""
-    include: list[Literal["crop", "overlay"]] = []
+    include: list[Literal["crop", "overlay"]] = Field(default=[], fail_fast=True)
     """Pictures to return, as data URLs."""
 
 

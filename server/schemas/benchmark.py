@@ -65,8 +65,8 @@ class BenchmarkRequest(JudgedFields, DatasetRequest):
     """Without `arms` or `locators`, every arm that the model and its engine allow is run."""
 
     kind: Literal["benchmark"]  # pyright: ignore[reportIncompatibleVariableOverride]
-    arms: dict[ArmName, ArmFields] = Field({}, max_length=MAX_ARMS)
-    locators: list[ArmLocator] = []
+    arms: dict[ArmName, ArmFields] = Field({}, max_length=MAX_ARMS, fail_fast=True)
+    locators: list[ArmLocator] = Field(default=[], fail_fast=True)
     """Short for an arm each, under the locator's name."""
     baseline: ArmName | None = None
     """The arm that gains are measured against. By default, the first that answers in one look."""

@@ -14,6 +14,7 @@ from .common import Body, ImageString, MaxTokens, ResponseFormat, Seed, Temperat
 DIRECT = ":direct"  # after a model's name: never zoom
 DEFAULT_MAX_TOKENS = 1024
 MAX_IMAGES = 32
+MAX_TEXT = 4_000_000  # characters: about a million tokens
 
 # Fields that can't change a reply, whatever they hold.
 _BOOKKEEPING = {
@@ -76,7 +77,8 @@ def _as_parts(content: Any) -> Any:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
-Parts = list[Annotated[TextPart | ImagePart, Field(discriminator="type")]]
+Part = Annotated[TextPart | ImagePart, Field(discriminator="type")]
+Parts = Annotated[list[Part], Field(fail_fast=True)]
 
 
 class ChatMessage(ChatBody):
@@ -121,7 +123,7 @@ class ChatRequest(ChatBody):
     )
 
     model: str | None = None
-    messages: list[ChatMessage] = Field(min_length=1, max_length=2048)
+    messages: list[ChatMessage] = Field(min_length=1, max_length=2048, fail_fast=True)
     visual_cot: VisualCot = VisualCot()
     stream: bool = False
     stream_options: StreamOptions = StreamOptions()
@@ -147,6 +149,10 @@ class ChatRequest(ChatBody):
             raise InputError("top_logprobs needs logprobs: true.", param="top_logprobs")
         if sum(len(message.images) for message in self.messages) > MAX_IMAGES:
             raise InputError(f"A conversation can hold {MAX_IMAGES} images.", param="messages")
+        parts = (part for message in self.messages for part in message.content)
+        if sum(len(part.text) for part in parts if isinstance(part, TextPart)) > MAX_TEXT:
+            message = f"A conversation can hold {MAX_TEXT:,} characters of text."
+            raise InputError(message, param="messages", code="context_length_exceeded")
         return self
 
     def to_options(self, choice: int) -> Options:

@@ -15,6 +15,8 @@ from pydantic import (
 
 MAX_QUESTION = 20_000  # characters
 MAX_TOKENS = 32_768
+MAX_SCHEMA_DEPTH = 100
+MAX_SCHEMA_TEXT = 1_000_000  # characters
 
 
 class Body(BaseModel):
@@ -32,7 +34,10 @@ class Body(BaseModel):
     def _without_nulls(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             return fields
-        return {k: v for k, v in fields.items() if v is not None or not cls._is_known(k)}
+        unknown = (name for name in fields if not cls._is_known(name))
+        if (name := next(unknown, None)) is not None:
+            return {name: fields[name]}  # one is named in the refusal, and each would cost time
+        return {name: value for name, value in fields.items() if value is not None}
 
     @classmethod
     def _is_known(cls, name: str) -> bool:
@@ -72,16 +77,39 @@ def new_id(prefix: str) -> str:
     return f"{prefix}-{uuid.uuid4().hex}"
 
 
+def _enforceable(schema: dict[str, Any]) -> dict[str, Any]:
+    """A grammar has a rule for each item that an array may hold, on our engines and on others."""
+    waiting: list[tuple[Any, int]] = [(schema, 1)]
+    characters = 0
+    while waiting:
+        value, depth = waiting.pop()
+        if depth > MAX_SCHEMA_DEPTH:
+            raise ValueError(f"it is nested more than {MAX_SCHEMA_DEPTH} deep")
+        if isinstance(value, str) and (characters := characters + len(value)) > MAX_SCHEMA_TEXT:
+            raise ValueError(f"it holds more than {MAX_SCHEMA_TEXT:,} characters")
+        if isinstance(value, dict):
+            for bound in ("minItems", "maxItems"):
+                if isinstance(count := value.get(bound), int | float) and count > MAX_TOKENS:
+                    raise ValueError(
+                        f"{bound} is over {MAX_TOKENS:,}, and no reply can hold so many. Lower it, "
+                        "or leave it out"
+                    )
+            value = [*value, *value.values()]
+        if isinstance(value, list):
+            waiting += ((each, depth + 1) for each in value)
+    return schema
+
+
 class JsonSchema(Body):
     name: str | None = None
     description: str | None = None
     strict: bool | None = None
     """Schemas are always enforced."""
-    definition: dict[str, Any] = Field(alias="schema")
+    definition: Annotated[dict[str, Any], AfterValidator(_enforceable)] = Field(alias="schema")
 
     @classmethod
     def _is_known(cls, name: str) -> bool:
-        return name != "definition" and super()._is_known(name)
+        return name in ("name", "description", "strict", "schema")
 
 
 class ResponseFormat(Body):

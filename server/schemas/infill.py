@@ -71,7 +71,7 @@ class InfillRequest(InfillFields):
     """It helps the summary, and so the focus."""
     pool: list[ImageString] = Field([], max_length=500)
     """What `images: "retrieve"` picks from."""
-    include: list[Literal["candidate_images"]] = []
+    include: list[Literal["candidate_images"]] = Field(default=[], fail_fast=True)
     """Also return the images that were not chosen."""
     stream: bool = False
     """Send `progress`, `step` and `warning` events, then one `result` or `error`."""

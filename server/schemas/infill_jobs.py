@@ -1,6 +1,6 @@
 """The requests of the `infill` and `infill_benchmark` jobs, and the results of the first."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -28,7 +28,7 @@ class InfillJobRequest(StoriesRequest):
 class InfillBenchmarkRequest(JudgedFields, StoriesRequest):
     kind: Literal["infill_benchmark"]  # pyright: ignore[reportIncompatibleVariableOverride]
     method: Literal["vcot"] = "vcot"  # pyright: ignore[reportIncompatibleVariableOverride]
-    rivals: list[Literal["cot", "coi"]] | None = None
+    rivals: Annotated[list[Literal["cot", "coi"]], Field(fail_fast=True)] | None = None
     """The paper's baselines. By default `cot`, and `coi` too where there are images."""
     depth: int = Field(2, ge=1, le=8)
     """Of the downstream texts. A hidden step's gap always gets one step."""

@@ -32,3 +32,8 @@ def test_a_wrong_setting_is_named_with_the_right_ones(tmp_path, text, cause):
         (tmp_path / "viscot.toml").write_text(text)
     with pytest.raises(InputError, match=cause):
         load_settings(config=tmp_path / "viscot.toml")
+
+
+def test_a_file_as_windows_saves_it_is_read(tmp_path):
+    (tmp_path / "viscot.toml").write_bytes(b"\xef\xbb\xbfport = 8080\r\n")
+    assert load_settings(config=tmp_path / "viscot.toml").port == 8080

@@ -1,6 +1,9 @@
+import asyncio
 import os
 import shutil
+import traceback
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -168,3 +171,28 @@ def test_what_a_kill_left_half_written_is_removed_once_it_is_old(server, tmp_pat
         os.utime(folder, (0, 0))
     with server():
         assert fresh.exists() and not any(folder.exists() for folder in old)
+
+
+def test_no_call_to_the_database_is_made_on_the_event_loop(server, engine, monkeypatch):
+    on_the_loop = []
+
+    def watched(method):
+        def call(*arguments):
+            with suppress(RuntimeError):
+                asyncio.get_running_loop()
+                on_the_loop.append(traceback.format_stack())
+            return method(*arguments)
+
+        return call
+
+    for name in ("_transaction", "_at_all_costs"):  # the second takes the lock
+        monkeypatch.setattr(Store, name, watched(getattr(Store, name)))
+    with server() as client:
+        ended(client, submit(client, upload_scans(client, 1)))
+        engine.allowed = 2
+        job_id = submit(client, upload_scans(client, 3))
+        wait_for_items(client, job_id, 1)
+        for action in ("cancel", "resume"):
+            client.post(f"/v1/jobs/{job_id}/{action}").raise_for_status()
+        wait_until(lambda: engine.waiting)
+    assert on_the_loop == []

@@ -1,3 +1,5 @@
+import os
+
 import openai
 import pytest
 
@@ -72,3 +74,12 @@ def test_a_bad_upload_is_a_400(client, options, param):
 def test_a_page_that_is_uploaded_comes_back_as_an_attachment(client):
     response = client.get(f"/v1/files/{upload(client, 'a.html', b'<p>Hi</p>')}/content")
     assert response.headers["content-disposition"] == 'attachment; filename="a.html"'
+
+
+def test_a_page_of_the_list_reads_only_its_own_records(client, tmp_path):
+    ids = [upload(client, f"{n}.txt", b"x") for n in range(4)]
+    oldest = tmp_path / "files" / ids[0] / "about.json"
+    oldest.write_text("unreadable")
+    os.utime(oldest, (0, 0))
+    page = client.get("/v1/files", params={"limit": 1, "after": ids[3]}).json()
+    assert ([file["id"] for file in page["data"]], page["has_more"]) == ([ids[2]], True)
