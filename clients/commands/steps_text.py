@@ -151,7 +151,8 @@ def _joined(block: _Block) -> str:
     text = block[0].text
     for last, line in pairwise(block):
         is_new = line.is_item or (last.kind in ("heading", "section") and not _is_lower(line))
-        if is_new and last.text[-1:].isalnum() and IMAGE.sub("", line.text):
+        is_bare = re.search("[^,;:]$", last.text) and not _SENTENCE.search(last.text)
+        if is_new and is_bare and IMAGE.sub("", line.text):
             text += ";" if last.kind == line.kind and last is not block[0] else ":"
         text += f" {line.text}"
     return text.strip()

@@ -124,7 +124,8 @@ function joined(block) {
   let { text } = block[0];
   for (const [last, line] of pairs(block)) {
     const isNew = isItem(line) || (isHeading(last) && !isLower(line));
-    if (isNew && /[\p{L}\p{N}]$/u.test(last.text) && line.text.replace(IMAGE, "")) {
+    const isBare = /[^,;:]$/.test(last.text) && !isSentence(last);
+    if (isNew && isBare && line.text.replace(IMAGE, "")) {
       text += last.kind === line.kind && last !== block[0] ? ";" : ":";
     }
     text += ` ${line.text}`;
