@@ -16,7 +16,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
@@ -74,7 +73,6 @@ class Kind(ABC, Generic[Request, Item, Record]):
         self.request, self.context = request, context
         folder = context.data if context.data.is_dir() else context.data.parent
         self._keys = Keys(root for root in (context.image_root, folder) if root)
-        self._version = cache(_version)  # so that a key stays the same throughout the run
 
     @classmethod
     async def admit(cls, request: Request, runtime: Runtime) -> None:
@@ -124,11 +122,3 @@ class Kind(ABC, Generic[Request, Item, Record]):
 
 def identity(engine: Engine) -> str:
     return f"{engine.name}@{engine.revision}" if engine.revision else engine.name
-
-
-def _version(path: Path) -> str:
-    try:
-        status = path.stat()
-    except OSError:
-        return " gone"
-    return f" {status.st_size}-{status.st_mtime_ns}"

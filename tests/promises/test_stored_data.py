@@ -23,7 +23,7 @@ from support.pictures import as_url
 from support.reading import ScriptedOcr
 from support.scripted import ScriptedEngine, box_then
 from support.serving import Lent, loaded, runtime_with, serving, wait_until
-from viscot.server.jobs.kinds import annotate
+from viscot.server.jobs.kinds import annotate, train
 
 ARCHIVES = sorted(Path(__file__).with_name("stored").glob("*.tar.xz"))
 SETTINGS = {"data_root": ["inbox"], "job_concurrency": 1, "infill_device": "cpu"}
@@ -63,7 +63,7 @@ def as_if_written_in(folder, hashed):
             path.write_text(f"{changes[old]} {rest}")
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def _every_dataclass_renamed():
     """Nothing that is stored may depend on what a class is called."""
     modules = [module for name, module in sys.modules.items() if name.startswith("viscot.")]
@@ -216,13 +216,12 @@ def assert_only_the_second_half_is_done(kind, promised, monkeypatch):
 KINDS = ["answer", "benchmark", "calibrate", "annotate", "infill", "infill_benchmark"]
 
 
-@pytest.mark.usefixtures("_every_dataclass_renamed")
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_half_finished_job_does_only_its_second_half(kind, promised, monkeypatch):
     assert_only_the_second_half_is_done(kind, promised, monkeypatch)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("answer", "annotate")])
+@pytest.mark.parametrize("kind", KINDS)
 def test_once_it_has_run_here_it_outlives_a_move_and_its_files_times(kind, promised, monkeypatch):
     runtime, _ = scripted_runtime(kind, monkeypatch)
     with serving(runtime) as client:
@@ -256,3 +255,13 @@ def test_training_takes_no_step_again(when, promised, tiny):
     reached = max((int(name.split("-")[1]) for name in saved), default=last)
     steps = [metric["step"] for metric in map(json.loads, lines) if metric["loss"] is not None]
     assert steps == list(range(reached + 1, last + 1))
+
+
+def test_training_outlives_a_move_once_it_has_run_here(promised, tiny, monkeypatch):
+    job_id = promised["stopped"]["train, after its last step"]
+    with server(tiny, promised) as client, monkeypatch.context() as patch:
+        patch.setattr(train.Examination, "hold", None)
+        client.post(f"/v1/jobs/{job_id}/resume").raise_for_status()
+        assert "TypeError" in ended(client, job_id)["error"]["message"]
+    restore_elsewhere(monkeypatch)
+    test_training_takes_no_step_again("after its last step", promised, tiny)

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -92,7 +93,12 @@ class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
         context, pages = self.context, Unwrapped(records)
         folder = context.data if context.data.is_dir() else context.data.parent
         roots = [root for root in (context.image_root, folder) if root]
-        export(chain.from_iterable(pages), context.output, roots, self.request.copy_images)
+        outcomes = (  # a record names its image where it was, and the data may have moved since
+            replace(outcome, row=replace(outcome.row, image=page[0].image))
+            for page, record in zip(self._pages, pages, strict=True)
+            for outcome in record
+        )
+        export(outcomes, context.output, roots, self.request.copy_images)
         summary = summarise(chain.from_iterable(pages))
         if dropped := sum(summary.dropped.values()):
             total = dropped + summary.kept

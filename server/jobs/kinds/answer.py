@@ -51,7 +51,6 @@ class Sheet:
     path: Path
     name: str  # relative to the data
     page: int | None  # None where the file can't be opened
-    version: tuple[int, int] | None = None  # size and time, so that a replaced file is asked anew
     fault: str | None = None
 
 
@@ -147,11 +146,11 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
         relative = path.name if path == data else path.relative_to(data).as_posix()
         name = os.fsencode(relative).decode(errors="backslashreplace")
         try:
-            count, status = count_pages(path), path.stat()
+            count = count_pages(path)
         except InputError as error:
             return [Sheet(path, name, None, fault=str(error))]
         pages = [self.request.page] if self.request.page else range(1, max(count, 1) + 1)
-        return [Sheet(path, name, page, (status.st_size, status.st_mtime_ns)) for page in pages]
+        return [Sheet(path, name, page) for page in pages]
 
     def _decode(self, sheet: Sheet) -> Page:
         if sheet.fault:

@@ -1,7 +1,6 @@
 """The `train` job: write the samples, run the paper's stages, and choose the locator."""
 
 import asyncio
-import hashlib
 import math
 import tempfile
 import unicodedata
@@ -35,6 +34,7 @@ from ...schemas.train import StageBody, Trained, TrainRequest, TrainResult
 from ...shelf import Shelf
 from ...training import Machine
 from ..kind import Kind
+from ..migrations.first_keys import renewed_beginning
 from ..origins import Origin, check_adapter, check_allowed
 from ..rows import sound_rows
 from ..tally import Tally
@@ -42,8 +42,10 @@ from ..tally import Tally
 CHECKPOINTS = 20  # in a stage
 LOOKS_PER_SAMPLE = 2  # about so many of the examination's questions take as long as one sample
 
+Split = tuple[list[Question], list[Question]]  # all the rows, and those that are held out
 
-class TrainJob(Kind[TrainRequest, str, Trained]):
+
+class TrainJob(Kind[TrainRequest, Split, Trained]):
     """It has one item. Each part of that leaves its result in the scratch folder."""
 
     request_type, record_type = TrainRequest, Trained
@@ -67,10 +69,7 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
             self._recipe.caps,
             self.request.seed,
         )
-        digest = hashlib.sha256()
-        for row in rows:
-            digest.update(f"{row!r}{self._version(row.image)}".encode(errors="backslashreplace"))
-        self._data = digest.hexdigest()
+        self._rows, self._data = rows, self._keys.of(rows)
         self._forget_another_split()
         self._warn_of_portions()
         return 1
@@ -79,11 +78,11 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
         self._origin = await Origin.of(self.request, self.context)
         return {"model": self._origin.identity}
 
-    def items(self) -> Iterator[str]:
+    def items(self) -> Iterator[Split]:
         """A score holds only for the rows that were held out for it."""
-        yield " ".join([self._data, *(each.id for each in self._portions.held_out)])
+        yield self._rows, self._portions.held_out
 
-    async def work(self, item: str, attempt: Attempt) -> Trained:
+    async def work(self, item: Split, attempt: Attempt) -> Trained:
         await asyncio.to_thread(self._require_same_job)
         self._tally, base = Tally(self.context), self._origin.model
         await self._write_corpora()
@@ -148,8 +147,9 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
     def _require_same_job(self) -> None:
         """Checkpoints hold only for the samples, the model and the batches that made them."""
         path = self.context.scratch / "begun.txt"
-        now = f"{self._data} {self._origin.identity} {self._recipe} {self._machine.processes}"
-        if path.exists() and path.read_text("utf-8") != now:
+        recipe = self._keys.of(self._recipe)
+        now = f"{self._data} {self._origin.identity} {recipe} {self._machine.processes}"
+        if path.exists() and self._read_beginning(path) != now:
             raise InputError(
                 "The data, the model or the number of processes has changed since the job began. "
                 "Its checkpoints are kept: put that back and resume it, or submit a new job.",
@@ -158,11 +158,14 @@ class TrainJob(Kind[TrainRequest, str, Trained]):
         path.with_suffix(".partial").write_text(now, "utf-8")
         path.with_suffix(".partial").replace(path)
 
+    def _read_beginning(self, path: Path) -> str:
+        return renewed_beginning(path.read_text("utf-8"), self._rows, self._recipe, self._keys)
+
     def _forget_another_split(self) -> None:
         """A run that parted the same data otherwise may have taught what is now held out."""
         scratch = self.context.scratch
         begun = scratch / "begun.txt"
-        if not (begun.exists() and begun.read_text("utf-8").startswith(self._data)):
+        if not (begun.exists() and self._read_beginning(begun).startswith(self._data)):
             return  # `_require_same_job` refuses other data, and keeps its checkpoints
         if all(self._is_written_from(name, rows) for name, rows in self._corpora().items()):
             return

@@ -8,7 +8,7 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from ..keys import digest
+from ..keys import Keys, digest
 
 _QUESTION = "id source file line image text answers box thought full_answer page kind"
 _FIELDS = {  # a value is taken for the first class whose fields it has
@@ -44,14 +44,16 @@ def first_key(kind: str, item: Any) -> str:
             own = [step.image for step in about.story.steps]
             stranger = getattr(about, "stranger", None)
             return digest(_stamped(item, *own, *item.pool, stranger and stranger.image))
-        case "train":
-            return digest(repr(item if isinstance(item, str) else _all_rows(item)))
+        case "train" if not item[1]:  # a score is taken again, as 0.1.0 held out other rows
+            return digest(repr(_all_rows(item[0])))
     return ""
 
 
-def first_beginning(rows: Any, model: str, recipe: object, processes: int) -> str:
-    """What a `train` job noted beside its checkpoints."""
-    return f"{_all_rows(rows)} {model} {_spelled(recipe)} {processes}"
+def renewed_beginning(note: str, rows: Any, recipe: object, keys: Keys) -> str:
+    """A `train` job's note of what it began with, as it would be written today."""
+    if " Recipe(" not in note:
+        return note
+    return note.replace(_all_rows(rows), keys.of(rows)).replace(_spelled(recipe), keys.of(recipe))
 
 
 def _all_rows(rows: Any) -> str:
