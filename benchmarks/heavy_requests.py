@@ -78,7 +78,8 @@ def with_database_locked(running: Server) -> int:
 def watch(running: Server, idle: float, name: str, send: Callable[[], int], callers: int) -> None:
     running.forget_peak()
     slowest, pool = 0.0, ThreadPoolExecutor(callers)
-    with httpx.Client(timeout=300, trust_env=False) as client:
+    anew = {"Connection": "close"}  # as a probe connects, behind the callers
+    with httpx.Client(headers=anew, timeout=300, trust_env=False) as client:
         calls = [pool.submit(send) for _ in range(callers)]
         while True:
             slowest = max(slowest, client.get(f"{running.url}/health").elapsed.total_seconds())

@@ -36,13 +36,17 @@ class JsonRoute(APIRoute):
         return handler
 
     async def fields(self, request: Request) -> Any:
-        body = bytearray()
-        async for chunk in request.stream():
-            body += chunk
+        chunks = [chunk async for chunk in request.stream()]
         if not _media_type(request).endswith(("/json", "+json")):
             raise InputError("Send the body as JSON, with Content-Type: application/json.")
+
+        def parse() -> Any:
+            body, chunks[:] = b"".join(chunks), []
+            return _parsed(body)
+
+        budget = request.app.state.runtime.images.bytes
         try:
-            return _parsed(body) if len(body) < _SLICE else await asyncio.to_thread(_parsed, body)
+            return await budget.converted(sum(map(len, chunks)), parse)
         except RecursionError:
             raise InputError("The body is nested too deeply.") from None
         except ValueError as error:
@@ -88,7 +92,7 @@ def _media_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
-def _parsed(text: bytes | bytearray) -> Any:
+def _parsed(text: bytes) -> Any:
     if (encoding := json.detect_encoding(text)) != "utf-8":  # or quotes would be miscounted
         text = text.decode(encoding).encode()
     if len(text) > MAX_VALUES and _has_more_values(text, MAX_VALUES):
@@ -98,7 +102,7 @@ def _parsed(text: bytes | bytearray) -> Any:
     return from_json(text) if len(text) > _LARGE else json.loads(text)
 
 
-def _has_more_values(text: bytes | bytearray, most: int) -> bool:
+def _has_more_values(text: bytes, most: int) -> bool:
     """Without building them: each follows a comma or an opening bracket outside the strings."""
     count, quotes, pending = 0, 0, b""
     for start in range(0, len(text), _SLICE):

@@ -1,11 +1,14 @@
 """The budget of bytes that requests hold in memory: their bodies, and the files that they name."""
 
+import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from ..models.errors import Busy
 from .settings import MB
 
+Result = TypeVar("Result")
 Hold = Callable[[int], None]  # counts so many more bytes, or raises `Busy`
 
 
@@ -14,10 +17,9 @@ def unbounded(size: int) -> None:
 
 
 class ByteBudget:
-    """Bytes count as they come, so a caller who announces much and sends nothing holds nothing."""
-
     def __init__(self, megabytes: int) -> None:
         self._megabytes, self._held = megabytes, 0
+        self._converting = asyncio.Lock()
 
     @contextmanager
     def holding(self) -> Iterator[Hold]:
@@ -37,3 +39,10 @@ class ByteBudget:
             yield hold
         finally:
             self._held -= own
+
+    async def converted(self, size: int, convert: Callable[[], Result]) -> Result:
+        """Large ones go in turn. Each makes copies, and keeps the event loop from the GIL."""
+        if size < MB // 4:
+            return convert()
+        async with self._converting:
+            return await asyncio.to_thread(convert)

@@ -56,6 +56,7 @@ class Gate:
 def _bounded(request: Request, megabytes: int, hold: Hold) -> Receive:
     """Refuse a body that says it is too large, turns out to be, or stalls."""
     room, is_complete = megabytes * MB, False
+    declared = int(request.headers.get("content-length", 0))
 
     def check(size: int) -> None:
         if size > room:
@@ -69,9 +70,10 @@ def _bounded(request: Request, megabytes: int, hold: Hold) -> Receive:
         except TimeoutError:
             raise HTTPException(408, f"The body stalled for {STALL_SECONDS} seconds.") from None
         check(size := len(message.get("body", b"")))
-        hold(size)
+        hold(0 if declared else size)
         room, is_complete = room - size, not message.get("more_body")
         return message
 
-    check(int(request.headers.get("content-length", 0)))
+    check(declared)
+    hold(declared)  # at once: a refused body is then passed over, which costs far less than reading
     return counting

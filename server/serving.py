@@ -40,6 +40,8 @@ class DrainingServer(uvicorn.Server):
             create_app(runtime),
             settings.host,
             settings.port,
+            # uvloop accepts one caller a turn and reads megabytes from each, so /health would wait.
+            loop="asyncio",
             log_config=None,
             access_log=False,  # it would show paths and queries
             # Past the idle time of clients and proxies, or they reuse a connection as it closes.

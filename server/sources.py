@@ -52,7 +52,7 @@ class ImageSources:
         source, limit = source.strip(), self._settings.max_body_mb * MB
         scheme = source[:8].lower()
         if scheme.startswith("data:"):
-            return await asyncio.to_thread(_decode_data_url, source)
+            return await self.bytes.converted(len(source), partial(_decode_data_url, source))
         if scheme.startswith(("http://", "https://")):
             return await download(source, limit, self._settings.allow_private_urls, hold)
         if source.startswith("file-"):

@@ -14,6 +14,9 @@ from ..errors import EngineUnavailable, InputError
 from ..families import TEXT_ONLY, Family
 from ..views import View
 
+_SLICE = 50_000  # characters
+_AT_A_CUT = 16  # more tokens than cutting a text in two can add
+
 
 def load_processor(checkpoint: Checkpoint, family: Family) -> Any:
     """The checkpoint's processor or, for a model without eyes, its tokenizer."""
@@ -71,6 +74,19 @@ class Prompter:
             message = f"The model's chat template refuses these messages: {error}"
             raise InputError(message, param="messages") from error
         return ids if set(self._opening) <= set(ids) else self._opening + ids
+
+    def fitting(self, messages: Sequence[Message], context: int) -> list[int]:
+        """`token_ids`, or a refusal if they leave no room in the context for a reply."""
+        if len(text := "".join(message.text for message in messages)) > _SLICE:
+            least = 0  # counted in slices first: a tokenizer takes a kilobyte of memory a token
+            for start in range(0, len(text), _SLICE):
+                with self._lock:
+                    least += len(self._tokenizer.tokenize(text[start : start + _SLICE])) - _AT_A_CUT
+                if least >= context:
+                    raise context_exceeded(least, context)
+        if len(ids := self.token_ids(messages)) >= context:
+            raise context_exceeded(len(ids), context)
+        return ids
 
     @property
     def image_token(self) -> int:

@@ -29,7 +29,7 @@ from ..errors import Busy, EngineError, EngineUnavailable, InputError
 from ..families import TEXT_ONLY, family_of
 from ..views import View
 from . import EngineSpec, check_alive
-from .prompts import Prompter, context_exceeded
+from .prompts import Prompter
 from .ranks import rank_for
 from .vllm_adapters import VllmAdapters, skeleton_of
 from .vllm_tiles import relaid, with_a_place_for_each_piece
@@ -160,9 +160,8 @@ class VllmEngine:
         return await asyncio.to_thread(relaid, rendered, views, self._prompter)
 
     def _prompt(self, messages: Sequence[Message], decoding: Decoding) -> tuple[Any, list[View]]:
-        ids, tokenizer = self._prompter.token_ids(messages), self.llm.get_tokenizer()
-        if len(ids) >= (context := self.llm.model_config.max_model_len):
-            raise context_exceeded(len(ids), context)
+        ids = self._prompter.fitting(messages, self.llm.model_config.max_model_len)
+        tokenizer = self.llm.get_tokenizer()
         if self.family.name == "paligemma":  # vLLM writes its images and their <bos> itself
             ids = tokenizer.encode("") + ids[ids.index(tokenizer.bos_token_id) + 1 :]
         views = [View.of(each, self.family, decoding.cache_salt) for each in pictures_in(messages)]

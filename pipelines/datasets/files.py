@@ -58,13 +58,15 @@ class DataFile:
         try:
             status = path.stat()
             version = status.st_mtime_ns, status.st_size
-            size, count = _decoded(path, page, self.max_pixels, version)
+            size, count, lacks_font = _decoded(path, page, self.max_pixels, version)
         except OSError as error:
             raise InputError(f"The image {path.name!r} can't be read: {error.strerror}.") from error
         except InputError as error:
             raise InputError(f"The image {path.name!r} can't be used. {error}") from error
         if asker and page is None and count > 1:
             self.oversights.note("no_page_named", f"{asker} ({path.name!r}, {count:,} pages)")
+        for fonts in lacks_font:
+            self.oversights.note("missing_font", fonts)
         return size
 
     @cached_property
@@ -125,7 +127,8 @@ def _composed(name: str) -> str:
 @lru_cache(maxsize=4096)
 def _decoded(
     path: Path, page: int | None, max_pixels: int, _version: tuple[int, int]
-) -> tuple[tuple[int, int], int]:
-    """Its size, and the file's count of pages."""
+) -> tuple[tuple[int, int], int, list[str]]:
+    """Its size, the file's count of pages, and what it says of any fonts that are missing."""
     read = read_page(path, page, max_pixels)
-    return read.image.size, read.count
+    fonts = [each.message for each in read.warnings if each.code == "missing_font"]
+    return read.image.size, read.count, fonts

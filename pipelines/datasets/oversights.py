@@ -9,7 +9,9 @@ from ...models.errors import InputError
 from ..events import Notice
 
 Warn = Callable[[Notice], None]
-Code = Literal["no_page_named", "columns_not_read", "tables_not_read", "dates_as_iso"]
+Code = Literal[
+    "no_page_named", "columns_not_read", "tables_not_read", "dates_as_iso", "missing_font"
+]
 
 _SHOWN = 10
 _SAYINGS: dict[Code, str] = {
@@ -17,6 +19,7 @@ _SAYINGS: dict[Code, str] = {
     "In a question's row, `page` picks another.",
     "columns_not_read": "These columns or fields are not read: {}. If one holds the answer, the "
     "page or the box, name it `answer`, `page` or `box`.",
+    "missing_font": "On some pages: {}",
     "tables_not_read": "These tables are not read: {}.",
     "dates_as_iso": "A workbook doesn't say how it showed these dates, so they are read as "
     "year-month-day: {}. For another spelling, give the cells a custom format or make them text.",

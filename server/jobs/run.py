@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import anyio.to_thread
 from pydantic import BaseModel
 
-from ...models.errors import InputError, NoResult, NotFound, ViscotError
+from ...models.errors import EngineDead, InputError, NoResult, NotFound, ViscotError
 from ...pipelines.concurrency import to_the_end
 from ...pipelines.events import Notice
 from ..errors import describe, is_disk_full
@@ -88,6 +88,8 @@ class Run:
         except Exception as error:
             if getattr(error, "code", None) == "database_unavailable":
                 raise  # the queue takes it up again
+            if isinstance(error, EngineDead) and not job.foreground:
+                raise  # so does the next server, since this one is about to exit
             if isinstance(error, NoResult):  # so that resuming tries every item again
                 await to_the_end(lambda: self._store.align(self._id, {}))
             columns = {"error": _explained(error).model_dump(), "warnings": list(self._warnings)}

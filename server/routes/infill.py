@@ -59,7 +59,8 @@ async def _read(body: InfillRequest, runtime: Runtime) -> tuple[infilling.Reques
                 page = await runtime.images.read(source, param=param)
             except InputError as error:  # say which of the many it was
                 raise type(error)(f"{param}: {error}", param=param, code=error.code) from error
-            if page.count > 1:
+            warnings.extend(each for each in page.warnings if each.code != "first_page_only")
+            if page.count > 1:  # said without the advice to name a page, which a step can't
                 message = f"{param} has {page.count} pages or frames; the first was used."
                 warnings.append(Notice("first_page_only", message))
             known[source] = await asyncio.to_thread(Visual.of, page.image)

@@ -114,11 +114,10 @@ def test_waiting_bodies_are_bounded_together_and_small_ones_still_get_in(client)
 
     with socket.create_connection(("127.0.0.1", client.base_url.port), timeout=30) as caller:
         caller.sendall(b"POST /v1/answer HTTP/1.1\r\nHost: localhost\r\n")
-        caller.sendall(b"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n" % (8 * MB))
-        assert status(3 * MB) == 200  # what is only announced takes no room
-        caller.sendall(bytes(7 * MB))
+        caller.sendall(b"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n" % (7 * MB))
         wait_until(lambda: status(3 * MB) == 429)
-        assert status(1000) == 200
+        chunked = client.post("/v1/answer", content=iter([bytes(MB)] * 2), headers=JSON)
+        assert (chunked.status_code, status(1000)) == (429, 200)
     wait_until(lambda: status(3 * MB) == 200)
 
 

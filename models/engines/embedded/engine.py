@@ -8,7 +8,7 @@ from ...engine import Capability, Completion, Decoding, Delta, Message, pictures
 from ...families import TEXT_ONLY, UNLISTED, family_of
 from ...views import View
 from .. import EngineSpec
-from ..prompts import Prompter, context_exceeded, load_processor
+from ..prompts import Prompter, load_processor
 from .adapters import Adapters
 from .batcher import Batcher
 from .network import Network
@@ -61,9 +61,7 @@ class EmbeddedEngine:
         await asyncio.to_thread(self._batcher.stop)
 
     def _request(self, messages: Sequence[Message], decoding: Decoding) -> Request:
-        ids = self._prompter.token_ids(messages)
-        if len(ids) >= self.network.context:
-            raise context_exceeded(len(ids), self.network.context)
+        ids = self._prompter.fitting(messages, self.network.context)
         views = [View.of(each, self.family, decoding.cache_salt) for each in pictures_in(messages)]
         adapter = self.adapters.load(decoding.adapter) if decoding.adapter else None
         return Request(ids, views, decoding, adapter, self._vocabulary)

@@ -11,6 +11,7 @@ from typing import Literal
 
 from pydantic import Field, RootModel
 
+from ....models.errors import NoResult
 from ....models.ocr import PaddleOcr, require_ocr
 from ....pipelines.datasets import Draft, drafts
 from ....pipelines.evaluation.attempts import Attempt
@@ -91,6 +92,10 @@ class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
 
     def fold(self, records: Iterable[Annotated]) -> RootModel[Summary]:
         context, pages = self.context, Unwrapped(records)
+        if not (summary := summarise(chain.from_iterable(pages))).kept:
+            reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary.dropped.items())
+            first = next(each.doubt for each in chain.from_iterable(pages) if each.doubt)
+            raise NoResult(f"Every row was dropped: {reasons}. The first: {first.detail}")
         folder = context.data if context.data.is_dir() else context.data.parent
         roots = [root for root in (context.image_root, folder) if root]
         outcomes = (  # a record names its image where it was, and the data may have moved since
@@ -99,7 +104,6 @@ class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
             for outcome in record
         )
         export(outcomes, context.output, roots, self.request.copy_images)
-        summary = summarise(chain.from_iterable(pages))
         if dropped := sum(summary.dropped.values()):
             total = dropped + summary.kept
             message = f"{dropped:,} of {total:,} rows were dropped. dropped.txt says why."

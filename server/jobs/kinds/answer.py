@@ -11,7 +11,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from ....models.errors import InputError, ViscotError
+from ....models.errors import InputError, NoResult, ViscotError
 from ....pipelines import visual_cot
 from ....pipelines.datasets import documents
 from ....pipelines.evaluation.attempts import Attempt
@@ -132,6 +132,9 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
                     result.errors += row.error is not None
                     warned.update(each.code for each in row.warnings if each.code != SKIPPED)
                     last_file = row.file
+        if result.errors == result.rows:
+            first = next(iter(records)).rows[0]
+            raise NoResult(f"Nothing was answered. The first error, in {first.file}: {first.error}")
         if result.errors:
             message = f"{result.errors:,} of {result.rows:,} rows hold an error, not an answer."
             self.context.warn(Notice("rows_with_errors", message))

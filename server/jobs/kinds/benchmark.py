@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import RootModel
 
-from ....models.errors import EngineError, InputError
+from ....models.errors import InputError, NoResult
 from ....pipelines.datasets import Question, originals, questions
 from ....pipelines.evaluation.arms import Arm
 from ....pipelines.evaluation.attempts import Attempt
@@ -94,9 +94,7 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
         by_original = (replace(each, image=original[each.id], page=None) for each in trials)
         sheet = Sheet(by_original, [arm.name for arm in self._arms])
         if not sheet.has("scored"):
-            raise EngineError(
-                f"No question could be answered. The first error: {sheet.first_error}"
-            )
+            raise NoResult(f"No question could be answered. The first error: {sheet.first_error}")
         one_pass = next((arm.name for arm in self._bench.arms if arm.one_pass), None)
         summary = summarise(sheet, self.request.baseline or one_pass, self.request.seed)
         setup = self._setup()

@@ -13,7 +13,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from ....models.engine import Head
-from ....models.errors import InputError, ViscotError
+from ....models.errors import InputError, NoResult, ViscotError
 from ....pipelines.datasets import Question, originals, questions
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice
@@ -163,6 +163,8 @@ class CalibrateJob(Kind[CalibrateRequest, Question, Seen]):
                 sightings.append(replace(seen, image=self._originals[record.question]))
             else:
                 failures.append(f"{record.question}: {record.error or 'Its draft was lost.'}")
+        if not sightings:
+            raise NoResult(f"Every question failed. The first is {failures[0]}")
         if failures:
             (self.context.output / "failed.txt").write_text("\n".join(failures) + "\n", "utf-8")
             message = f"Questions that failed: {len(failures):,}. The first is {failures[0]}"

@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from ....models.errors import EngineError, ViscotError
+from ....models.errors import NoResult, ViscotError
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice, result_of
 from ....pipelines.infilling import Infilled, Visual, infill
@@ -66,7 +66,7 @@ class InfillJob(Kind[InfillJobRequest, Sequenced, StoryLine]):
             first_error = first_error or line.error
             images.update(step.image for step in line.steps if step.image)
         if result.errors == result.stories:
-            raise EngineError(f"No story could be infilled. The first error: {first_error}")
+            raise NoResult(f"No story could be infilled. The first error: {first_error}")
         write_lines(self.context.output / "stories.jsonl", records)
         if images:
             with zipfile.ZipFile(self.context.output / "images.zip", "w") as archive:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 
 from pydantic import RootModel
 
-from ....models.errors import EngineError, InputError
+from ....models.errors import InputError, NoResult
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.evaluation.infill.duels import DUEL_PROMPT
 from ....pipelines.evaluation.infill.hiding import Hidden, hide
@@ -106,7 +106,7 @@ class InfillBenchmarkJob(Kind[InfillBenchmarkRequest, _Gap | Sequenced, Record])
         retellings = [trial for trial in trials if isinstance(trial, Retelling)]
         if all(gap.methods[method].error for gap in gaps for method in self._methods):
             first = gaps[0].methods["vcot"].error
-            raise EngineError(f"No gap could be filled. The first error: {first}")
+            raise NoResult(f"No gap could be filled. The first error: {first}")
         chosen = self.request.model_dump(include={"per_story", "limit", "pool_size"})
         setup = InfillSetup(
             version=VERSION,

@@ -5,7 +5,7 @@ import { save } from "../common/files.js";
 import { zip } from "../common/zip.js";
 import { prepareJob } from "../jobs/form.js";
 
-const IMAGE_SUFFIX = /\.(jpe?g|png|webp|avif|hei[cf]|tiff?|bmp|gif|pdf)$/i;
+const IMAGE_SUFFIX = /\.(jpe?g|jp[2x]|j2k|png|webp|avif|hei[cf]|tiff?|bmp|gif|pdf)$/i;
 
 const corrections = new Map(); // by the turn that was corrected, so that its last box stands
 let isSaved = true;

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { dataUrl } from "./files.js";
 
-export const IMAGE_TYPES = "image/*,.heic,.heif,.avif,.tif,.tiff,.pdf";
+export const IMAGE_TYPES = "image/*,.heic,.heif,.avif,.jp2,.j2k,.jpx,.tif,.tiff,.pdf";
 
 const EVERYTHING = [0, 0, 1e7, 1e7];
 

@@ -5,6 +5,7 @@ from viscot.models.checkpoints import fetch
 from viscot.models.engine import Message, Picture
 from viscot.models.engines import DEFAULT_MODELS
 from viscot.models.engines.prompts import Prompter, load_processor
+from viscot.models.errors import InputError
 from viscot.models.families import family_of
 
 
@@ -32,3 +33,12 @@ def test_a_users_text_stays_text(smol, parts):
     special = [tokenizer.decode([each]) for each in ids if each in tokenizer.added_tokens_decoder]
     assert special == ["<|im_start|>", "<image>", "<end_of_utterance>"]
     assert "\n".join(parts) in tokenizer.decode(ids)
+
+
+def test_a_long_text_is_refused_only_if_it_does_not_fit(smol):
+    prompter, messages = smol[0], [Message.user("Größe und Gewicht. " * 8000)]
+    ids = prompter.token_ids(messages)
+    assert prompter.fitting(messages, len(ids) + 1) == ids
+    for context in (len(ids), 100):
+        with pytest.raises(InputError, match="the model's context holds"):
+            prompter.fitting(messages, context)

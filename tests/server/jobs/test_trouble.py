@@ -8,8 +8,15 @@ from support.jobs import ended, rows_of, scans, submit
 from support.labelled import post, write_rows
 from support.pictures import noise
 from support.scripted import ScriptedEngine
-from support.serving import loaded, serving
-from viscot.models.errors import Busy, EngineError, EngineTimeout, EngineUnavailable
+from support.serving import loaded, serving, wait_until
+from viscot.models.errors import (
+    Busy,
+    EngineDead,
+    EngineError,
+    EngineTimeout,
+    EngineUnavailable,
+    InputError,
+)
 from viscot.server.jobs.settings import JobSettings
 from viscot.server.jobs.trouble import Attempts
 
@@ -161,3 +168,32 @@ async def test_the_waits_double_and_are_bounded(monkeypatch):
     with pytest.raises(Busy):
         await attempt(busy)
     assert waits == [50, 100, 200, 300]
+
+
+@pytest.mark.parametrize("kind", [kind for kind, role in ROLES if role == "model"])
+def test_a_job_whose_every_item_is_refused_fails_and_resuming_tries_them_all(rig, kind):
+    rig.fault = lambda role, call: role == "model" and InputError("Images are not allowed.")
+    job = rig.run(kind)
+    assert (job["status"], job["error"]["code"]) == ("failed", "no_result")
+    assert "Images are not allowed." in job["error"]["message"]
+    rig.fault = lambda role, call: None
+    assert is_clean(rig.resumed(job))
+
+
+def test_a_job_none_of_whose_files_can_be_read_fails(rig):
+    rig.root.mkdir()
+    (rig.root / "scan.png").write_bytes(b"\x89PNG and nothing more")
+    job = ended(rig.client, submit(rig.client, rig.root))
+    assert (job["status"], job["error"]["code"]) == ("failed", "no_result")
+    assert "scan.png" in job["error"]["message"]
+
+
+def test_a_job_whose_engine_dies_is_left_for_the_next_server(server, root):
+    def dead(call):
+        raise EngineDead("vLLM has died.")
+
+    with server(engine := ScriptedEngine(dead)) as client:
+        job_id = submit(client, scans(root, 2))
+        wait_until(lambda: engine.calls)
+    with server() as client:
+        assert ended(client, job_id)["status"] == "succeeded"

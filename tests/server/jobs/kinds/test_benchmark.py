@@ -57,6 +57,7 @@ def test_a_pages_warning_is_in_every_arms_row(server, tmp_path):
         job = finished(client, "benchmark", data, locators=["none", "generate"])
         [line] = lines_of(client, job, "questions.jsonl")
     assert [arm["warnings"][0] for arm in line["arms"].values()] == ["missing_font"] * 2
+    assert "missing_font" in [warning["code"] for warning in job["warnings"]]
 
 
 def test_given_only_data_every_arm_is_scored_against_one_pass(server, data):
