@@ -29,7 +29,7 @@ def test_one_look_gets_the_example_wrong_and_the_zoom_gets_it_right(smolvlm, mon
 
 
 def test_every_link_between_the_pages_leads_to_a_file_and_a_heading():
-    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+    for page in (*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")):
         text = re.sub(r"`[^`\n]+\)`", "", page.read_text(encoding="utf-8"))
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             file = page.parent / path if path else page

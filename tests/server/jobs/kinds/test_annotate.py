@@ -126,8 +126,8 @@ def test_written_questions_are_marked_and_kept_only_if_the_image_bears_them_out(
 
 def test_an_answer_that_was_cut_off_is_not_used(run, writer):
     writer.script = lambda call: "Question: Who?\nAnswer: Acme" + " Tools" * 500
-    _, kept, [dropped] = run([{}])
-    assert (kept, dropped["reason"]) == ([], "no_question")
+    _, [_], [dropped] = run([{}, asked("woman", objects=OBJECTS)], reasoning=False)
+    assert dropped["reason"] == "no_question"
 
 
 def test_questions_about_a_photo_take_the_box_of_its_object(run, ocr, writer):
@@ -154,12 +154,10 @@ def test_a_program_gives_the_box_and_the_writer_the_reasoning_steps(run, writer,
     assert '"wooden desk"' in writer.calls[0].text and "(2)" not in writer.calls[0].text
 
 
-def test_a_program_without_its_objects_is_dropped(run):
+def test_programs_without_their_objects_are_dropped_and_with_no_row_left_the_job_fails(run):
     absent = program(("select", "dog (-)", []), ("exist", "?", [0]))
-    _, _, dropped = run(
-        [asked("no", objects=OBJECTS, semantic=absent), asked("a", semantic=absent)]
-    )
-    assert [row["reason"] for row in dropped] == ["no_object", "no_object"]
+    with pytest.raises(AssertionError, match="Every row was dropped: 2 no_object"):
+        run([asked("no", objects=OBJECTS, semantic=absent), asked("a", semantic=absent)])
 
 
 def test_a_writers_refusal_costs_only_what_it_would_have_written(run, writer):
