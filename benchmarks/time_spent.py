@@ -22,7 +22,7 @@ from viscot.models.engines import EngineSpec, load_engine
 from viscot.models.engines.embedded import EmbeddedEngine
 from viscot.pipelines.datasets import Question, questions, sound
 from viscot.pipelines.events import result_of
-from viscot.pipelines.images import read_image
+from viscot.pipelines.pages.decoder import read_image
 from viscot.pipelines.visual_cot import Answer, Options, VisionModel, ask
 
 TOWER, PROCESSOR = "The vision tower", "The model's processor"

@@ -39,7 +39,7 @@ def requested_model(url: str | None, flags: dict[str, Any]) -> str | None:
     if url or not flags["model"]:
         name, flags["model"] = flags["model"], None
         return name
-    from ..server.catalog import Catalog
+    from ..server.storage.catalog import Catalog
 
     if not (entry := Catalog(settings_from(flags).data_dir / "models").find(flags["model"])):
         return None
@@ -64,9 +64,9 @@ def group_client(flags: dict[str, Any]) -> Iterator[Client]:
 
 @contextmanager
 def _own_server(flags: dict[str, Any]) -> Iterator[str]:
-    from ..server.app import create_app
+    from ..server.http.app import create_app
+    from ..server.http.server import in_background
     from ..server.runtime import Runtime
-    from ..server.serving import in_background
 
     settings = settings_from(flags, allow_private_urls=True)  # the URLs are the user's own
     with in_background(create_app(Runtime(settings, lazy=True))) as url:

@@ -21,7 +21,7 @@ import click
 from .api.client import Client
 from .api.errors import JobCancelled, NoReply, NotFound, ServerError
 from .api.job import Job
-from .api.packing import Reader, files_of
+from .api.job_upload import Reader, files_of
 from .connection import connect
 from .flags import settings_from
 from .output import note, printable, warn

@@ -11,16 +11,16 @@ from ..models.engine import Capability
 from ..models.engines import Sleeper, check_alive, check_health, load_engine
 from ..models.errors import EngineUnavailable, NotFound
 from ..pipelines.visual_cot import VisionModel
-from .budget import budget_of
-from .catalog import Catalog
-from .files import Files
-from .infilling import InfillRoles
-from .judging import JudgeRoles
+from .pool.gpu_budget import budget_of
+from .pool.infill_roles import InfillRoles
+from .pool.judge_roles import JudgeRoles
+from .pool.slots import FIRST_PAUSE, Slot, Slots
+from .pool.traffic import Traffic
+from .pool.trained_models import TrainedModels
+from .service.images import ImageSources
 from .settings import Settings
-from .slots import FIRST_PAUSE, Slot, Slots
-from .sources import ImageSources
-from .traffic import Traffic
-from .trained import TrainedModels
+from .storage.catalog import Catalog
+from .storage.files import Files
 
 if TYPE_CHECKING:
     from .jobs.queue import Queue

@@ -6,7 +6,7 @@ from PIL.Image import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from viscot.models.worker import best_device
-from viscot.pipelines.images import read_image
+from viscot.pipelines.pages.decoder import read_image
 
 from .workload import TOKENS, Model, Task
 

@@ -14,7 +14,7 @@ from PIL.Image import Image, fromarray
 from viscot.models.families import Family
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.datasets import questions, sound
-from viscot.pipelines.images import read_image
+from viscot.pipelines.pages.decoder import read_image
 from viscot.pipelines.visual_cot import Sampler
 
 TOKENS = 12  # that every call writes, no more and no fewer

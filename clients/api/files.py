@@ -14,7 +14,7 @@ from rich.progress import open as open_with_bar
 from ...server.schemas.files import Deleted, FileBody
 from .blocking import blocking
 from .images import file_bytes
-from .packing import files_of, local_path, packed
+from .job_upload import files_of, local_path, packed
 from .session import Resource, Session, route
 
 Upload = str | os.PathLike[str] | bytes | BinaryIO | Image

@@ -11,7 +11,7 @@ from ...server.schemas.files import FileBody
 from ...server.schemas.jobs import Status
 from .files import AsyncFiles, Upload, upload_files
 from .job import AsyncJob, Job, giving_jobs
-from .packing import Reader, needed, reader_for
+from .job_upload import Reader, needed, reader_for
 from .session import Resource, route
 
 Data = Upload | FileBody

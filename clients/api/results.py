@@ -13,7 +13,7 @@ from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
 
 from ...models.errors import InputError
 from ...pipelines.boxes import Box
-from ...pipelines.drawing import overlay
+from ...pipelines.overlay import overlay
 from ...server.schemas.answer import AnswerReply, EvidenceReply, LocateReply, SampleReply
 from ...server.schemas.chat_replies import ChatCompletion
 from ...server.schemas.common import Reply
@@ -67,7 +67,9 @@ class Original:
 
     def pixels(self) -> Image.Image | None:
         """As the server saw them. None if only the server had them, or the file has changed."""
-        from ...pipelines.images import read_image  # it changes Pillow's limits for the process
+        from ...pipelines.pages.decoder import (
+            read_image,  # it changes Pillow's limits for the process
+        )
 
         if isinstance(self.source, Path):
             is_same = self.modified is not None and _modified(self.source) == self.modified

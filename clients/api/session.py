@@ -23,7 +23,7 @@ from pydantic_core import to_jsonable_python
 from ...models.errors import InputError
 from ...server.schemas.common import Reply, new_id
 from .errors import NoReply, TimedOut, refusal, streamed_error
-from .packing import local_path
+from .job_upload import local_path
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 CONNECT_SECONDS = 10

@@ -8,8 +8,8 @@ import click
 
 from ...pipelines.datasets import drafts, inside, unpack
 from ...pipelines.training.annotation import ARCHIVE
+from ..data_folder import gathered
 from ..flags import given, server_flags, settings_from
-from ..gathering import gathered
 from ..jobs import Job, finished_job
 from ..output import errors_as_json, json_flag, note, print_json
 from ..places import check_outside, check_writable, unused_folder

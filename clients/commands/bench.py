@@ -11,8 +11,8 @@ from ...pipelines.infilling.request import ImageSource
 from ...server.schemas.benchmark import NAMED_ARMS
 from ...server.schemas.common import new_id
 from ..connection import requested_model
+from ..data_folder import gathered
 from ..flags import given, server_flags, settings_from
-from ..gathering import gathered
 from ..jobs import finished_job
 from ..output import errors_as_json, json_flag, note, print_json
 from ..places import check_outside, saved_in, unused_folder

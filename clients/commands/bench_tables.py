@@ -10,7 +10,7 @@ from rich.text import Text
 
 from ...pipelines.evaluation.infill.summary import MEASURES
 from ...pipelines.evaluation.intervals import Estimate
-from ...pipelines.evaluation.wording import ABSENT, TITLES, figure, interval
+from ...pipelines.evaluation.labels import ABSENT, TITLES, figure, interval
 from ..output import printable
 
 Json = Mapping[str, Any]

@@ -9,8 +9,8 @@ from rich.table import Table
 
 from ...pipelines.datasets import questions
 from ..connection import requested_model
+from ..data_folder import gathered
 from ..flags import given, server_flags, settings_from
-from ..gathering import gathered
 from ..jobs import finished_job
 from ..output import errors_as_json, json_flag, print_json, printable
 from .bench_tables import print_tables

@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
 from ...models.errors import InputError
-from ...pipelines.images import read_image
 from ...pipelines.infilling import Visual
 from ...pipelines.infilling.request import ImageSource, Method, Neighbours, Task
+from ...pipelines.pages.decoder import read_image
 from ...server.schemas.common import ProgressBody, WarningBody, new_id
 from ...server.schemas.infill import InfillFields, InfillStepBody, picture_url
 from ..api.client import Client

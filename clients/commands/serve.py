@@ -11,6 +11,6 @@ from ..flags import settings_flags, settings_from
 @settings_flags()
 def serve(**flags: Any) -> None:
     """Run the server. Each flag is also a VISCOT_* variable, and a key of the --config file."""
-    from ...server import serving
+    from ...server.http import server
 
-    serving.serve(settings_from(flags))
+    server.serve(settings_from(flags))

@@ -8,8 +8,8 @@ import click
 from ...pipelines.datasets import questions
 from ...server.schemas.train import TrainRequest
 from ..connection import requested_model
+from ..data_folder import gathered
 from ..flags import given, server_flags, settings_from
-from ..gathering import gathered
 from ..jobs import finished_job
 from ..output import errors_as_json, json_flag, note, print_json, printable
 

@@ -19,7 +19,7 @@ from ..errors import EngineError, ViscotError
 from ..families import Family, family_of
 from .corpus import Corpus
 from .features import KeptVision, projector_of
-from .joining import join
+from .joined_model import join
 from .objective import Draw, Objective
 from .plan import Failed, Parts, Plan, Scored, Stepped
 from .tokens import Marker

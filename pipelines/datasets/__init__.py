@@ -8,7 +8,7 @@ The readers yield a record or a `Problem` for each row:
         ...
 """
 
-from .checking import Checked, checked, sound
+from .checks import Checked, checked, sound
 from .draft_files import drafts
 from .folders import MAX_FILES, MAX_UNPACKED_BYTES, documents, inside, unpack
 from .originals import originals

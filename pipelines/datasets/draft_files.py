@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError, field_validator
 
 from ...models.errors import InputError
-from ..images import MAX_PIXELS, count_pages
+from ..pages.decoder import MAX_PIXELS, count_pages
 from .columns import DATASET, HEIGHT, IMAGE, PAGE, TEXT, WIDTH
 from .fields import Count, Fields, Text, named, place, problem
 from .files import DataFile, data_files

@@ -11,7 +11,7 @@ from itertools import product
 from pathlib import Path
 
 from ...models.errors import InputError
-from ..images import read_page
+from ..pages.decoder import read_page
 from . import workbooks
 from .folders import TABLES, TEXT_TABLES, files_under, inside, tops
 from .oversights import Oversights

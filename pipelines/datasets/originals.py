@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from PIL.Image import Resampling
 
 from ...models.errors import InputError
-from ..images import MAX_PIXELS, read_page
+from ..pages.decoder import MAX_PIXELS, read_page
 from .records import Question
 
 THUMBNAIL = 64  # pixels each way

@@ -20,7 +20,7 @@ from ..boxes import Box
 from ..concurrency import together
 from ..datasets import Question
 from ..events import result_of
-from ..images import MAX_PIXELS, Page, read_page
+from ..pages.decoder import MAX_PIXELS, Page, read_page
 from ..visual_cot import Answer, Location, Options, Step
 from ..visual_cot.zooms import SKIPPED
 from . import scores

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...models.embedder import ImageEmbedder, Vectors
+from ...models.embedders import ImageEmbedder, Vectors
 from ...models.engine import Completion, Decoding, Engine, Message, Picture, Usage, complete
 from ...models.errors import EngineError
 from ..concurrency import together

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ...models.embedder import Embedder
+from ...models.embedders import Embedder
 from ...models.engine import Engine
 from ...models.errors import InputError
-from ...models.illustrator import Illustrator
+from ...models.illustrators import Illustrator
 from .records import Step, Visual
 
 Method = Literal["vcot", "cot", "coi"]

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ..datasets import Story, StoryStep
-from ..images import read_page
+from ..pages.decoder import read_page
 from .records import Step, Visual
 from .request import Options, Request
 

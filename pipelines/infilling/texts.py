@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...models.embedder import Vectors
+from ...models.embedders import Vectors
 from ..concurrency import together
 from . import prompts
 from .context import TEMPERATURE, Context

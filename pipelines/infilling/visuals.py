@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from PIL.Image import Image
 
-from ...models.illustrator import Brief
+from ...models.illustrators import Brief
 from .context import Context
 from .records import ImageCandidate, Step, Visual
 

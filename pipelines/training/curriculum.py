@@ -11,7 +11,7 @@ from ...models.errors import InputError
 from ...models.training.corpus import writing
 from ..datasets import Question
 from ..events import Notice
-from ..images import read_page
+from ..pages.decoder import read_page
 from ..visual_cot import VisionModel
 from .samples import Lessons, caption_sample
 

@@ -13,8 +13,8 @@ from ..datasets import Question
 from ..evaluation.seeds import seed_for
 from ..visual_cot import Options, VisionModel
 from ..visual_cot.conversation import Conversation
-from ..visual_cot.finding import Found
 from ..visual_cot.focus import contexts
+from ..visual_cot.locators.base import Found
 from ..visual_cot.run import Run
 from ..visual_cot.zooms import cut
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from ...models.engine import Capability, Message, Picture, pictures_in
 from ...models.errors import InputError
+from .layouts.tiles import Tiles, in_reading_order, tiles_of
 from .model import VisionModel
 from .results import Step
-from .tiling import Tiles, in_reading_order, tiles_of
 
 MAX_ZOOMED_IMAGES = 3
 

@@ -8,12 +8,12 @@ from PIL.Image import Image
 from ...models.engine import Capability, Completion, Delta, Message, Picture, require
 from ...models.errors import InputError
 from ..events import Notice
-from .answering import second_pass
 from .conversation import Conversation
 from .model import VisionModel
 from .options import Options
 from .results import Answer, Location, Step
 from .run import Run
+from .second_pass import second_pass
 from .zooms import Zooms
 
 Event = Step | Notice | Delta | Answer

@@ -8,11 +8,11 @@ from ...models.engine import Completion
 from ...models.families import Size
 from ..boxes import Box
 from ..events import Notice
-from .bands import band_in
 from .conversation import Conversation
-from .finding import DRAFT, Found, Query
 from .focus import is_same_place
+from .layouts.bands import band_in
 from .locators import LOCATORS, SEEKING
+from .locators.base import DRAFT, Found, Query
 from .results import Step
 from .run import BY_MAP, Run
 from .sampler import Sampler

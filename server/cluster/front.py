@@ -13,12 +13,12 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...models.errors import EngineUnavailable
-from ..app import create_app
-from ..errors import describe
+from ..http.app import create_app
+from ..http.observer import REQUEST_ID
 from ..monitoring.logs import configure_logs
-from ..monitoring.observer import REQUEST_ID
 from ..runtime import Runtime
 from ..schemas.common import new_id
+from ..service.errors import describe
 from ..settings import load_settings
 from .affinity import image_key
 from .calls import LOST, TRIES, lost

@@ -11,7 +11,7 @@ from ray import serve
 from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 
-from ..monitoring.metrics import Metrics
+from ..http.metrics import Metrics
 
 SCRAPE_SECONDS = 5
 

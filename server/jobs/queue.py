@@ -15,11 +15,11 @@ from cachetools import TTLCache
 
 from ...models.errors import Busy, EngineError, InputError, NotFound, ViscotError
 from ...pipelines.concurrency import to_the_end
-from ..errors import describe
-from ..files import remove_if_abandoned
 from ..runtime import Runtime
 from ..schemas.common import new_id
 from ..schemas.jobs import JobRequest, Status
+from ..service.errors import describe
+from ..storage.files import remove_if_abandoned
 from .kinds import KINDS
 from .run import Run
 from .store import SharedStore, Store

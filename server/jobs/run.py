@@ -16,10 +16,11 @@ from pydantic import BaseModel
 from ...models.errors import EngineDead, InputError, NoResult, NotFound, ViscotError
 from ...pipelines.concurrency import to_the_end
 from ...pipelines.events import Notice
-from ..errors import describe, is_disk_full
 from ..runtime import Runtime
 from ..schemas.common import ErrorDetail
 from ..schemas.jobs import JobRequest, Metric
+from ..service.errors import describe, is_disk_full
+from .attempts import Attempts, Streak
 from .curve import Curve
 from .keys import digest, numbering
 from .kind import Context, Kind
@@ -27,7 +28,6 @@ from .kinds import KINDS
 from .migrations.first_keys import first_key
 from .store import Store
 from .tables import JobRow, RecordRow
-from .trouble import Attempts, Streak
 from .workspace import Workspace
 
 Result = TypeVar("Result")

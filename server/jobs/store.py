@@ -20,8 +20,8 @@ from sqlalchemy.exc import IntegrityError, OperationalError
 from sqlalchemy.orm import Session
 
 from ...models.errors import DiskFull, EngineUnavailable, NotFound
-from ..errors import is_disk_full
 from ..schemas.jobs import Status
+from ..service.errors import is_disk_full
 from .database import open_database
 from .postgres import advisory_lock, open_postgres
 from .tables import JobRow, RecordRow

@@ -13,9 +13,9 @@ from ...pipelines.events import Notice
 from ...pipelines.infilling import Models, Options
 from ...pipelines.infilling.stories import pool_for, request_for
 from ..schemas.infill_jobs import StoriesRequest
+from .background_models import yielding
 from .kind import Context
 from .rows import sound_rows
-from .yielding import yielding
 
 Item = TypeVar("Item")
 

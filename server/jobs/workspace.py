@@ -13,10 +13,10 @@ from filelock import FileLock
 
 from ...models.errors import InputError
 from ...pipelines.datasets import inside, unpack
-from ..files import FILE_ID, share
 from ..runtime import Runtime
 from ..schemas.jobs import JobRequest
 from ..settings import MB, Settings
+from ..storage.files import FILE_ID, share
 
 _UNSAFE_IN_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[.~ ]+')
 

@@ -8,7 +8,7 @@ from typing import Any
 import structlog
 from structlog.typing import EventDict
 
-from .settings import LogSettings
+from ..settings.logs import LogSettings
 from .visits import current_visit
 
 

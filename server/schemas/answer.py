@@ -10,7 +10,7 @@ from ...models.data_urls import data_url
 from ...models.engine import Decoding
 from ...models.families import Detail
 from ...pipelines.boxes import Box
-from ...pipelines.drawing import overlay
+from ...pipelines.overlay import overlay
 from ...pipelines.visual_cot import LocatorName, Options, Sampler, Step
 from ...pipelines.visual_cot.sampler import Shape
 from .common import (

@@ -12,7 +12,7 @@ from support.scripted import ScriptedEngine, box_then
 from support.serving import runtime_with, wait_until
 from viscot.models.errors import EngineError
 from viscot.pipelines.datasets import questions, unpack
-from viscot.pipelines.images import read_image
+from viscot.pipelines.pages.decoder import read_image
 
 pytestmark = pytest.mark.browser
 

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from support.browser import button
 from support.scripted import ScriptedEngine
 from support.serving import runtime_with
-from viscot.server.slots import Slot
+from viscot.server.pool.slots import Slot
 
 pytestmark = pytest.mark.browser
 

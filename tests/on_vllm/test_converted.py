@@ -23,7 +23,7 @@ from viscot.models.views import View
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.events import result_of
 from viscot.pipelines.visual_cot import Answer, Options, ask
-from viscot.server.app import create_app
+from viscot.server.http.app import create_app
 
 pytestmark = [pytest.mark.vllm, pytest.mark.asyncio(loop_scope="module")]
 

@@ -14,7 +14,7 @@ from support.pictures import as_url, noise
 from support.serving import events_of, runtime_with, serving, wait_until
 from viscot.models.checkpoints import fetch
 from viscot.models.engines import EngineSpec, load_engine
-from viscot.server.catalog import Catalog
+from viscot.server.storage.catalog import Catalog
 
 pytestmark = pytest.mark.vllm
 

@@ -23,7 +23,8 @@ from support.pictures import as_url
 from support.reading import ScriptedOcr
 from support.scripted import ScriptedEngine, box_then
 from support.serving import Lent, loaded, runtime_with, serving, wait_until
-from viscot.server.jobs.kinds import annotate, train
+from viscot.server.jobs.kinds import annotate
+from viscot.server.jobs.kinds.train import job as train
 
 ARCHIVES = sorted(Path(__file__).with_name("stored").glob("*.tar.xz"))
 SETTINGS = {"data_root": ["inbox"], "job_concurrency": 1, "infill_device": "cpu"}

@@ -28,7 +28,7 @@ def test_a_job_fails_with_the_cause_and_resumes_without_redoing_its_items(tmp_pa
     with serving(runtime_with(engine := GatedEngine(), tmp_path)) as client:
         data = upload_scans(client, 3)
         with monkeypatch.context() as full:
-            full.setattr("viscot.server.files.Files._store", no_space)
+            full.setattr("viscot.server.storage.files.Files._store", no_space)
             job = ended(client, submit(client, data))
         assert (job["status"], job["files"]) == ("failed", [])
         assert "space" in job["error"]["message"]

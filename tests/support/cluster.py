@@ -12,8 +12,8 @@ from support.scripted import ScriptedEngine
 from support.serving import loaded
 from viscot.pipelines.visual_cot import VisionModel
 from viscot.server.cluster import application
-from viscot.server.cluster.answering import Answering
-from viscot.server.cluster.illustrating import Illustrating
+from viscot.server.cluster.answer_replica import Answering
+from viscot.server.cluster.image_replica import Illustrating
 
 
 def note(folder, event, **facts):

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 import httpx
 
 from viscot.pipelines.visual_cot import VisionModel
-from viscot.server.app import create_app
+from viscot.server.http.app import create_app
+from viscot.server.http.server import in_background
+from viscot.server.pool.slots import Slot
 from viscot.server.runtime import Runtime
-from viscot.server.serving import in_background
 from viscot.server.settings import Settings
-from viscot.server.slots import Slot
 
 
 def loaded(value):

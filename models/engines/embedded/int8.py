@@ -7,7 +7,7 @@ from torch import nn
 from transformers import AttentionInterface
 
 from ...families import Family
-from .joining import join
+from .fused_linears import join
 from .linears import Int8Linear, can_pack, replace_linears
 
 _ROWS = 256  # patches at a time, so that the wide middle of an MLP stays in the CPU's cache

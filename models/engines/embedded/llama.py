@@ -13,7 +13,7 @@ import torch
 from torch.nn.functional import silu
 
 from .attention import Span, attend
-from .joining import Joined, join
+from .fused_linears import Joined, join
 
 Operation = Callable[[torch.Tensor], torch.Tensor]
 

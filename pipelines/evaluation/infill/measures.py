@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ....models.embedder import Embedder, ImageEmbedder
+from ....models.embedders import Embedder, ImageEmbedder
 from ...infilling import Step
 from ...infilling.sentences import overlap
 from ...infilling.texts import COPIED_WORDS

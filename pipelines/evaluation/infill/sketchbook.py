@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from PIL.Image import Image
 
-from ....models.illustrator import Brief, Illustrator
+from ....models.illustrators import Brief, Illustrator
 from ...datasets import Story
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from ....models.embedder import Embedder
+from ....models.embedders import Embedder
 from ....models.engine import Capability, Engine
 from ....models.errors import ViscotError
 from ...concurrency import together
@@ -21,7 +21,7 @@ from ...infilling.stories import request_for, step_of
 from ..attempts import Attempt
 from ..seeds import seed_for
 from .duels import Duel, duel
-from .hiding import Hidden
+from .hidden_steps import Hidden
 from .measures import Filling, measure
 from .sketchbook import Sketchbook
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from .. import wording
+from .. import labels
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -14,8 +14,8 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"figure": wording.figure, "interval": wording.interval}
+_TEMPLATES.filters |= {"figure": labels.figure, "interval": labels.interval}
 
 
 def render(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(titles=wording.TITLES, **values)
+    return _TEMPLATES.get_template(template).render(titles=labels.TITLES, **values)

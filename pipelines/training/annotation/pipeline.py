@@ -10,12 +10,12 @@ from ....models.ocr import Line, Ocr
 from ...boxes import Box
 from ...datasets import Draft
 from ...evaluation.attempts import Attempt
-from ...images import MAX_PIXELS, read_page
-from .layout import Layout, tokens_of
-from .matching import box_of_answer
+from ...pages.decoder import MAX_PIXELS, read_page
+from ...pages.matcher import box_of_answer
+from ...pages.words import Layout, tokens_of
 from .records import Doubt, Outcome, Reason
 from .scenes import box_of_objects
-from .writing import write_questions, write_thought
+from .writer import write_questions, write_thought
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...boxes import Box
 from ...datasets import Draft, Operation, Thing
-from .layout import tokens_of
+from ...pages.words import tokens_of
 from .records import Doubt, Reason
 
 _IDS = re.compile(r"\s*\(([^()]*)\)\s*$")  # "desk,to the left of,s (12,34)"; (-) if there is none

@@ -13,9 +13,9 @@ from ...boxes import Box
 from ...visual_cot import VisionModel
 from ...visual_cot.focus import contexts, foci
 from ...visual_cot.probe import Array, Calibration
-from .fitting import fit_probe
 from .heads import rank_heads
 from .measures import BoxScores, box_scores, position_only
+from .probe_fit import fit_probe
 from .sightings import Sighting
 
 # `uncalibrated` is the locator `attention` with the family's heads, not the chosen ones.

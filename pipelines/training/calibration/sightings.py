@@ -29,7 +29,7 @@ from ...datasets import Question
 from ...visual_cot import Options, VisionModel, locate
 from ...visual_cot.conversation import Conversation
 from ...visual_cot.dialects.frames import Frame
-from ...visual_cot.finding import DRAFT, Query
+from ...visual_cot.locators.base import DRAFT, Query
 from ...visual_cot.probe import Array, unit
 from .measures import Placed
 

@@ -9,7 +9,7 @@ from .benchmark import BenchmarkJob
 from .calibrate import CalibrateJob
 from .infill import InfillJob
 from .infill_benchmark import InfillBenchmarkJob
-from .train import TrainJob
+from .train.job import TrainJob
 
 KINDS: dict[str, type[Kind[Any, Any, Any]]] = {
     "answer": AnswerJob,

@@ -16,7 +16,7 @@ from ....pipelines import visual_cot
 from ....pipelines.datasets import documents
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice, result_of
-from ....pipelines.images import Page, count_pages, read_page
+from ....pipelines.pages.decoder import Page, count_pages, read_page
 from ....pipelines.visual_cot.run import Run
 from ....pipelines.visual_cot.zooms import SKIPPED
 from ...schemas.answer import AnswerFields, BoxOut

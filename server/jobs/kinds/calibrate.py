@@ -17,7 +17,7 @@ from ....models.errors import InputError, NoResult, ViscotError
 from ....pipelines.datasets import Question, originals, questions
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice
-from ....pipelines.images import read_page
+from ....pipelines.pages.decoder import read_page
 from ....pipelines.training.calibration import (
     WHAT_IT_NEEDS,
     BoxScores,

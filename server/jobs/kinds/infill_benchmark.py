@@ -10,7 +10,7 @@ from pydantic import RootModel
 from ....models.errors import InputError, NoResult
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.evaluation.infill.duels import DUEL_PROMPT
-from ....pipelines.evaluation.infill.hiding import Hidden, hide
+from ....pipelines.evaluation.infill.hidden_steps import Hidden, hide
 from ....pipelines.evaluation.infill.summary import InfillSetup, InfillSummary, summarise
 from ....pipelines.evaluation.infill.trials import GapTrial, InfillBench, Retelling
 from ....pipelines.evaluation.provenance import VERSION, Weights

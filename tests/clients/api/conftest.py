@@ -8,8 +8,8 @@ import pytest
 from support.infilling import infilling_runtime, writing
 from support.scripted import BOX
 from viscot.clients import Client
-from viscot.server.app import create_app
-from viscot.server.serving import in_background
+from viscot.server.http.app import create_app
+from viscot.server.http.server import in_background
 
 
 @dataclass

@@ -147,7 +147,7 @@ def test_importing_the_client_loads_no_server_or_model_and_leaves_pillow_alone()
     code = "import sys, viscot.clients; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     heavy = {"torch", "transformers", "fastapi", "starlette", "uvicorn", "sqlalchemy"}
-    assert "httpx" in loaded and not {*heavy, "viscot.pipelines.images"} & set(loaded)
+    assert "httpx" in loaded and not {*heavy, "viscot.pipelines.pages.decoder"} & set(loaded)
 
 
 def test_an_image_in_any_form_gives_the_model_the_same_pixels(client, engine, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from support.pictures import as_url, encoded, from_url, noise
 from viscot.clients import InputError
 from viscot.pipelines.boxes import Box
-from viscot.pipelines.drawing import overlay
+from viscot.pipelines.overlay import overlay
 
 PHOTO = noise(1000, 600)
 MARKUP = '"><script>alert(1)</script>'

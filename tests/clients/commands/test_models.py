@@ -9,7 +9,7 @@ from support.scripted import ScriptedEngine
 from support.serving import runtime_with, serving
 from viscot.clients.cli import main
 from viscot.clients.connection import requested_model
-from viscot.server.catalog import Catalog
+from viscot.server.storage.catalog import Catalog
 
 
 def models(*arguments):

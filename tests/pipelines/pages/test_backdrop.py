@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
 from support.pictures import encoded
-from viscot.pipelines.images import read_image
+from viscot.pipelines.pages.decoder import read_image
 
 LEFT, RIGHT = (0, 0, 150, 60), (150, 0, 300, 60)
 

@@ -8,9 +8,8 @@ from PIL import Image, TiffImagePlugin
 
 from support.pictures import encoded, noise
 from viscot.models.errors import InputError
-from viscot.pipelines import images
-from viscot.pipelines.images import count_pages, read_page
-from viscot.pipelines.pages import pdf
+from viscot.pipelines.pages import decoder, pdf
+from viscot.pipelines.pages.decoder import count_pages, read_page
 
 both_formats = pytest.mark.parametrize("format", ["PDF", "TIFF"])
 
@@ -110,6 +109,6 @@ def test_a_kept_pdf_is_closed_once_much_of_it_is_in_memory(settled_file, monkeyp
 
 
 def test_a_file_over_the_limit_is_refused_unread(settled_file, monkeypatch):
-    monkeypatch.setattr(images, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(decoder, "MAX_FILE_BYTES", 10)
     with pytest.raises(InputError, match="over 10 bytes"):
         read_page(settled_file("a", pages("PDF", [0])))

@@ -9,7 +9,7 @@ from PIL import PngImagePlugin
 from support.pdfs import in_no_font, pdf, stream, unembedded, writing
 from support.pictures import encoded, noise
 from viscot.models.errors import InputError
-from viscot.pipelines.images import read_image, read_page
+from viscot.pipelines.pages.decoder import read_image, read_page
 
 BAR = stream("0 g 0 0 72 36 re f", "/Subtype /Form /BBox [0 0 72 36]")  # 200 by 100 pixels
 PLAIN = pdf(["/Contents 3 0 R"], stream("0 g 0 0 72 36 re f"))

@@ -13,8 +13,8 @@ from viscot.pipelines.boxes import Box
 from viscot.pipelines.events import result_of
 from viscot.pipelines.visual_cot import Answer, Options, Sampler, Step, VisionModel, answer, ask
 from viscot.pipelines.visual_cot.focus import is_same_place
+from viscot.pipelines.visual_cot.layouts.tiles import tiles_of
 from viscot.pipelines.visual_cot.probe import Calibration
-from viscot.pipelines.visual_cot.tiling import tiles_of
 
 PAGE, STRIP = grain(1600, 2400), grain(500, 1500)
 SMOLVLM = family_of({"model_type": "idefics3"})

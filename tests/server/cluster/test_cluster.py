@@ -224,7 +224,7 @@ def test_cancelling_and_deleting_a_job_frees_every_replica(cluster):
 async def test_a_stage_of_training_runs_as_a_ray_task(ray_cluster, original_llava, tmp_path):
     from support.tiny_parts import PLACES, colour_sample, write_corpus
     from viscot.models.conversion import convert
-    from viscot.server.cluster.training import on_any_machine
+    from viscot.server.cluster.train_task import on_any_machine
 
     convert(original_llava, start := tmp_path / "start")
     family = family_of(Checkpoint("start", start).config)

@@ -20,7 +20,7 @@ from support.serving import runtime_with, serving, wait_until
 from viscot.models.errors import EngineUnavailable, InputError
 from viscot.server.jobs import queue
 from viscot.server.jobs.kinds.answer import AnswerJob
-from viscot.server.slots import Slot
+from viscot.server.pool.slots import Slot
 
 
 def test_a_dead_engine_fails_the_job_and_its_finished_items_are_kept(server, engine):

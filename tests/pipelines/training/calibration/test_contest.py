@@ -14,7 +14,7 @@ from viscot.models.errors import EngineUnavailable, InputError
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.datasets import Question
 from viscot.pipelines.training.calibration import Placed, calibrate, hits, sight
-from viscot.pipelines.training.calibration.fitting import fit_probe
+from viscot.pipelines.training.calibration.probe_fit import fit_probe
 from viscot.pipelines.visual_cot import Options, VisionModel, locate
 from viscot.pipelines.visual_cot.probe import Calibration
 

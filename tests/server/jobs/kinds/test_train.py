@@ -14,7 +14,7 @@ from viscot.models.training.corpus import Corpus
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.visual_cot import VisionModel
 from viscot.pipelines.visual_cot.probe import Calibration
-from viscot.server.jobs.kinds import train
+from viscot.server.jobs.kinds.train import job as train
 from viscot.server.runtime import Runtime
 from viscot.server.settings import Settings
 

@@ -1,0 +1,61 @@
+"""What a locator is asked, and what it finds."""
+
+from dataclasses import dataclass, replace
+
+from PIL.Image import Image
+
+from ....models.engine import Completion, Decoding, Message
+from ....models.families import Family, Size
+from ...boxes import Box
+from ..conversation import Conversation
+from ..dialects.dialect import BRIEF
+from ..focus import Array
+from ..marks import marks_in
+
+DRAFT_TOKENS = 16  # the start of an answer shows where it stands
+DRAFT = Decoding(max_tokens=DRAFT_TOKENS, stop=("\n",))
+
+
+@dataclass(frozen=True)
+class Query:
+    """A conversation with one picture. Its question may be a referring expression instead."""
+
+    conversation: Conversation
+    is_expression: bool = False
+
+    @property
+    def size(self) -> Size:
+        return self.conversation.pictures[0].image.size
+
+    @property
+    def question(self) -> str:
+        words = self.conversation.question
+        return f"Where is {words}?" if self.is_expression else words
+
+    @property
+    def draft(self) -> list[Message]:
+        """The turns that ask for a one-look answer."""
+        return self.conversation.asking(BRIEF.format(question=self.question))
+
+    def marks(self, family: Family) -> Array:
+        """Of the view that the draft is written from."""
+        return marks_in(self.conversation.pictures[0].view(family))
+
+    def within(self, crop: Image) -> "Query":
+        """The same, asked of a crop as if that were the image."""
+        return replace(self, conversation=self.conversation.changing(0, image=crop))
+
+
+@dataclass(frozen=True)
+class Found:
+    box: Box
+    raw: str | None = None
+    thought: str | None = None
+    context: Box | None = None  # what to show, where the box is too coarse to cut by
+    weight: float = 1.0  # against the best place that was found
+    draft: Completion | None = None  # the one-look answer, if locating wrote one
+
+    def moved(self, x: float, y: float) -> "Found":
+        """From a crop's pixels to those of the image that it was cut from."""
+        context = self.context and self.context.moved(x, y)
+        return replace(self, box=self.box.moved(x, y), context=context)

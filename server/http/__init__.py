@@ -1,0 +1,1 @@
+"""The application over HTTP: the only folder beside `cluster` that knows FastAPI."""

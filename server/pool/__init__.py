@@ -1,0 +1,1 @@
+"""The loaded models, the traffic to them, and their shares of the GPU."""

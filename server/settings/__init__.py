@@ -1,0 +1,142 @@
+"""Every setting. Flags come first, then VISCOT_* variables, then the TOML file."""
+
+import tomllib
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Any, Literal
+
+import platformdirs
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+    TomlConfigSettingsSource,
+)
+
+from ...models.engines import EngineKind, EngineSpec
+from ...models.errors import InputError
+from ...pipelines.visual_cot.dialects import DIALECTS
+from ..http.access import AccessSettings
+from ..pool.infill_roles import InfillSettings
+from ..pool.judge_roles import JudgeSettings
+from .jobs import JobSettings
+from .limits import LimitSettings
+from .logs import LogSettings
+from .training import TrainSettings
+
+MB = 1 << 20
+
+
+class _TomlFile(TomlConfigSettingsSource):
+    def _read_file(self, file_path: Path | Traversable) -> dict[str, Any]:
+        """Windows' editors begin a file with a byte-order mark."""
+        return tomllib.loads(file_path.read_text("utf-8-sig"))
+
+
+class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
+    BaseSettings,
+    AccessSettings,
+    LimitSettings,
+    LogSettings,
+    InfillSettings,
+    JobSettings,
+    JudgeSettings,
+    TrainSettings,
+):
+    model_config = SettingsConfigDict(
+        env_prefix="VISCOT_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
+    )
+
+    config: Path | None = None
+    """A TOML file of settings, under these names with underscores."""
+    data_dir: Path = platformdirs.user_data_path("viscot")
+    """Where converted checkpoints, uploads and jobs are kept."""
+    port: int = Field(8000, ge=0, le=65535)
+    """The port to listen on."""
+
+    model: str | None = None
+    """A hub name or a folder. By default VisCoT-7b-336 on vLLM, and otherwise SmolVLM-256M."""
+    dialect: str | None = None
+    """How the model writes boxes. By default, told from its config."""
+    engine: EngineKind | None = None
+    """By default openai given a URL, vllm beside an NVIDIA GPU, and otherwise transformers."""
+    device: str | None = None
+    """cpu, cuda, cuda:1 or mps, which implies the transformers engine. By default the best."""
+    dtype: Literal["float32", "float16", "bfloat16"] | None = None
+    """By default float32 on a CPU, and the checkpoint's own on a GPU."""
+    int8: bool = True
+    """On a CPU, run SmolVLM's vision tower in 8-bit integers. Giving a dtype turns this off."""
+    cache_mb: int = Field(256, ge=0)
+    """The transformers engine's room for image features and prompt prefixes."""
+    vllm_args: dict[str, Any] = {}
+    """Arguments for vLLM's engine, as JSON: {"max_model_len": 4096}."""
+    engine_url: str | None = None
+    """An OpenAI-compatible server to use as the engine, such as http://127.0.0.1:8001/v1."""
+    engine_api_key: SecretStr | None = None
+    """That server's key."""
+    engine_timeout: float = Field(120, gt=0)
+    """Seconds that a remote server may go without writing a token."""
+    engine_retries: int = Field(2, ge=0, le=10)
+    """Further tries when a remote server is unreachable, busy or failing."""
+
+    @field_validator("dialect")
+    @classmethod
+    def _known_dialect(cls, name: str | None) -> str | None:
+        if name is not None and name.lower() not in DIALECTS:
+            raise ValueError(f"the dialects are {', '.join(DIALECTS)}")
+        return name and name.lower()
+
+    @field_validator("api_key")
+    @classmethod
+    def _as_sent(cls, key: SecretStr | None) -> SecretStr | None:
+        """A key that was read from a file ends in a line break, which no header can."""
+        return key and SecretStr(key.get_secret_value().strip() or key.get_secret_value())
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().absolute()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        config = init_settings().get("config") or env_settings().get("config")
+        if config and not Path(config).expanduser().is_file():
+            raise SettingsError(f"there is no config file at {config}")
+        return init_settings, env_settings, _TomlFile(settings_cls, config)
+
+    def engine_spec(self) -> EngineSpec:
+        """The answering model's. Other roles' engines start from it, with `dataclasses.replace`."""
+        return EngineSpec(
+            data_dir=self.data_dir,
+            model=self.model,
+            kind=self.engine,
+            device=self.device,
+            dtype=self.dtype,
+            int8=self.int8 and self.dtype is None,
+            cache_bytes=self.cache_mb * MB,
+            vllm_args={"gpu_memory_utilization": 1 - self.infill_gpu_share} | self.vllm_args,
+            url=self.engine_url,
+            api_key=self.engine_api_key.get_secret_value() if self.engine_api_key else None,
+            timeout=self.engine_timeout,
+            retries=self.engine_retries,
+        )
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Settings, or one error that names each that is wrong."""
+    try:
+        return Settings(**flags)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, f['loc']))}: {f['msg']}" for f in error.errors())
+        raise InputError(f"Bad settings. {'; '.join(faults)}") from error
+    except ValueError as error:  # the TOML file, or a variable's JSON
+        raise InputError(f"The settings can't be read: {error}") from error

@@ -1,0 +1,74 @@
+import pytest
+
+from support.made import made
+from support.scripted import ScriptedEngine
+from support.serving import runtime_with
+from viscot.models.errors import InputError
+from viscot.server.pool import gpu_budget, trained_models
+from viscot.server.pool.gpu_budget import GB
+
+WEIGHTS = {
+    "deepcs233/VisCoT-7b-336": 14 * GB,
+    "CompVis/stable-diffusion-v1-4": 3 * GB,
+    "ViT-L-14": GB,
+    "org/grader": 6 * GB,
+}
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    def start(card_gb, **settings):
+        monkeypatch.setattr(gpu_budget, "card_bytes", lambda: card_gb * GB)
+        return runtime_with(ScriptedEngine(), tmp_path, **settings)
+
+    monkeypatch.setenv("VISCOT_ENGINE", "vllm")
+    monkeypatch.setattr(gpu_budget, "weight_bytes", lambda name, half=True: WEIGHTS.get(name))
+    return start
+
+
+@pytest.mark.parametrize(
+    ("card_gb", "settings", "vllm_gb", "others_gb"),
+    [
+        (24, {}, 16, 5.5),
+        (48, {"judge": "org/grader", "writer": "served"}, 16, 11.5),
+        (24, {"judge": "org/grader", "judge_url": "http://127.0.0.1:1"}, 16, 5.5),
+        (16, {"infill_gpu_share": 0}, 16, 0),
+        (24, {"infill_gpu_share": 0.01, "infill_device": "cuda:1"}, 16, 0),
+        (16, {"infill_gpu_share": 0.4, "vllm_args": {"tensor_parallel_size": 2}}, 9, 5.5),
+        (16, {"infill_gpu_share": 0.4, "vllm_args": {"quantization": "fp8"}}, 5.5, 5.5),
+    ],
+)
+def test_the_budget_counts_what_goes_on_the_first_card(
+    start, card_gb, settings, vllm_gb, others_gb
+):
+    plan = start(card_gb, **settings).budget
+    assert (plan.vllm.needed, plan.others.needed) == (vllm_gb * GB, others_gb * GB)
+
+
+@pytest.mark.parametrize(
+    ("card_gb", "settings", "said"),
+    [
+        (32, {"judge": "org/grader"}, "rest is 8.0 GB, and needs 11.5 GB.*between 0.36 and 0.5"),
+        (24, {"vllm_args": {"gpu_memory_utilization": 0.5}}, "gets 12.0 GB.*Remove gpu_memory"),
+        (20, {}, r"has 20.0 GB.*VisCoT-7b-336 14.0 GB.*ViT-L-14 1.0 GB.*--infill-device cpu"),
+        (12, {}, "gets 9.0 GB, and needs 16.0 GB.*smaller or quantised"),
+    ],
+)
+def test_one_that_cannot_fit_fails_at_start_with_the_figures(start, card_gb, settings, said):
+    with pytest.raises(InputError, match=said):
+        start(card_gb, **settings)
+
+
+def test_other_engines_have_no_budget(start, monkeypatch):
+    monkeypatch.setenv("VISCOT_ENGINE", "transformers")
+    assert start(1).budget is None
+
+
+async def test_a_trained_checkpoint_needs_what_is_spare_beside_vllm(start, tmp_path, monkeypatch):
+    monkeypatch.setattr(trained_models, "weight_bytes", lambda name, half: 14 * GB)
+    monkeypatch.setattr(trained_models, "load_engine", lambda spec: ScriptedEngine())
+    start(24).catalog.add(made(tmp_path / "a", "checkpoint"), "whole", base="scripted", job="1")
+
+    with pytest.raises(InputError, match=r"14.0 GB, and vLLM leaves 0.5 GB.*--model .*whole"):
+        await start(24).model("whole")
+    assert (await start(80).model("whole")).engine.name == "whole"
