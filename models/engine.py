@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 
 from .errors import InputError
-from .families import Detail, Family
+from .families import Family
+from .types import Detail, FinishReason
 
 Role = Literal["system", "user", "assistant"]
-FinishReason = Literal["stop", "length"]
 Head = tuple[int, int]  # a layer of the language model and one of its attention heads, from 0
 
 

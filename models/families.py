@@ -8,8 +8,7 @@ from typing import Any, Literal
 import pic_scale
 from PIL import Image, ImageOps
 
-Detail = Literal["low", "high"]
-Size = tuple[int, int]  # width, height
+from .types import Detail, Size
 
 CLIP_MEAN = (122, 116, 104)
 LARGEST_VIEW = 4096  # px a side; no family's own tiling resolves more

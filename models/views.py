@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from PIL.Image import Image
 
 from .engine import Picture
-from .families import Detail, Family
+from .families import Family
+from .types import Detail
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..models.families import Size
+from ..models.types import Size
 
 
 class Box(NamedTuple):

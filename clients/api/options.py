@@ -7,10 +7,8 @@ what a caller may pass, which is wider: tuples for lists, and plain dictionaries
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
-from ...models.families import Detail
-from ...pipelines.infilling.request import ImageSource, Method, Neighbours, Task
-from ...pipelines.visual_cot import LocatorName
-from ...pipelines.visual_cot.sampler import Shape
+from ...models.types import Detail
+from ...pipelines.types import ImageSource, LocatorName, Method, Neighbours, Shape, Task
 
 
 class SamplerOptions(TypedDict, total=False):

@@ -8,7 +8,7 @@ from typing import Any, get_args
 import click
 from PIL import Image
 
-from ...pipelines.visual_cot import LocatorName
+from ...pipelines.types import LocatorName
 from ...server.schemas.answer import StepBody, TokenBody
 from ...server.schemas.common import WarningBody
 from ..api.client import AnswerEvent

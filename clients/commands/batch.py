@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import click
 
-from ...pipelines.visual_cot import LocatorName
+from ...pipelines.types import LocatorName
 from ..connection import requested_model
 from ..flags import given, server_flags
 from ..jobs import fingerprint, finished_job

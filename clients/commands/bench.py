@@ -7,7 +7,7 @@ from typing import Any, get_args
 import click
 
 from ...pipelines.datasets import questions, stories
-from ...pipelines.infilling.request import ImageSource
+from ...pipelines.types import ImageSource
 from ...server.schemas.benchmark import NAMED_ARMS
 from ...server.schemas.common import new_id
 from ..connection import requested_model

@@ -10,8 +10,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 
 from ...models.errors import InputError
 from ...pipelines.infilling import Visual
-from ...pipelines.infilling.request import ImageSource, Method, Neighbours, Task
 from ...pipelines.pages.decoder import read_image
+from ...pipelines.types import ImageSource, Method, Neighbours, Task
 from ...server.schemas.common import ProgressBody, WarningBody, new_id
 from ...server.schemas.infill import InfillFields, InfillStepBody, picture_url
 from ..api.client import Client

@@ -12,8 +12,7 @@ from ..checkpoints import Checkpoint, fetch
 from ..conversion import converted, is_original_llava
 from ..engine import Engine
 from ..errors import EngineDead, EngineUnavailable
-
-EngineKind = Literal["vllm", "transformers", "openai"]
+from ..types import EngineKind
 
 DEFAULT_MODELS = {
     "vllm": "deepcs233/VisCoT-7b-336",

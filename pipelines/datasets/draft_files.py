@@ -9,7 +9,8 @@ from typing import Any
 from pydantic import ValidationError, field_validator
 
 from ...models.errors import InputError
-from ..pages.decoder import MAX_PIXELS, count_pages
+from ..pages.decoder import count_pages
+from ..types import MAX_PIXELS
 from .columns import DATASET, HEIGHT, IMAGE, PAGE, TEXT, WIDTH
 from .fields import Count, Fields, Text, named, place, problem
 from .files import DataFile, data_files

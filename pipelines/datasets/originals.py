@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from PIL.Image import Resampling
 
 from ...models.errors import InputError
-from ..pages.decoder import MAX_PIXELS, read_page
+from ..pages.decoder import read_page
+from ..types import MAX_PIXELS
 from .records import Question
 
 THUMBNAIL = 64  # pixels each way

@@ -9,7 +9,7 @@ from pydantic import ValidationError, ValidationInfo, field_validator, model_val
 
 from ...models.errors import InputError
 from ..boxes import Box
-from ..pages.decoder import MAX_PIXELS
+from ..types import MAX_PIXELS
 from . import columns
 from .cells import Cell, plain_together
 from .fields import Count, Fields, Text, named, place, problem, scale

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import ValidationError, field_validator
 
 from ...models.errors import InputError
-from ..pages.decoder import MAX_PIXELS
+from ..types import MAX_PIXELS
 from .fields import Fields, Text, named, place, problem
 from .files import DataFile, data_files
 from .oversights import Oversights, Warn, unheard

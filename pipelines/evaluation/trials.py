@@ -14,13 +14,14 @@ from PIL.Image import Image
 
 from ...models.engine import Message, Picture, Usage
 from ...models.errors import ViscotError
-from ...models.families import Size
+from ...models.types import Size
 from .. import visual_cot
 from ..boxes import Box
 from ..concurrency import together
 from ..datasets import Question
 from ..events import result_of
-from ..pages.decoder import MAX_PIXELS, Page, read_page
+from ..pages.decoder import Page, read_page
+from ..types import MAX_PIXELS
 from ..visual_cot import Answer, Location, Options, Step
 from ..visual_cot.zooms import SKIPPED
 from . import scores

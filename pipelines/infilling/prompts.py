@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ...models.engine import Message
+from ..types import Method
 from .records import Foveation, Gap, Step
-from .request import Method
 
 CAPTION = "Write a short caption for this photo."
 

@@ -1,18 +1,13 @@
 """What to infill and how, checked before any model is loaded."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from ...models.embedders import Embedder
 from ...models.engine import Engine
 from ...models.errors import InputError
 from ...models.illustrators import Illustrator
+from ..types import ImageSource, Method, Neighbours, Task
 from .records import Step, Visual
-
-Method = Literal["vcot", "cot", "coi"]
-ImageSource = Literal["generate", "retrieve", "none"]
-Task = Literal["story", "instructions"]
-Neighbours = Literal["texts", "images"]
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,11 @@ from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin, Unidentifie
 
 from ...models.errors import InputError, TooLarge, ViscotError
 from ..events import Notice
+from ..types import MAX_PIXELS
 from . import pdf
 from .backdrop import on_backdrop
 from .tiff import is_tiff, open_tiff
 
-MAX_PIXELS = 210_000_000  # a 200-megapixel phone photo passes
 MAX_FILE_BYTES = 2**30
 
 # Pillow's names; MPO opens as JPEG. Its other readers, some of which run programs, stay shut.

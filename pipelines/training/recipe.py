@@ -2,9 +2,8 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
 
-Method = Literal["lora", "full"]
+from ..types import TrainingMethod
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Caps:
 
 @dataclass(frozen=True)
 class Recipe:
-    method: Method
+    method: TrainingMethod
     stage_1: Schedule  # the projector alone, on captions
     stage_2: Schedule
     caps: Caps = Caps()
@@ -56,7 +55,7 @@ ON_CPU = Recipe(
 )
 
 
-def default_recipe(on_cpu: bool, preset: str | None, method: Method | None) -> Recipe:
+def default_recipe(on_cpu: bool, preset: str | None, method: TrainingMethod | None) -> Recipe:
     recipe = PAPER if preset == "paper" else ON_CPU if on_cpu else ON_GPU
     if method in (None, recipe.method):
         return recipe

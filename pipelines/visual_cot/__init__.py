@@ -2,7 +2,7 @@
 
 from .box_requests import asks_for_box, converse
 from .model import VisionModel
-from .options import LocatorName, Options
+from .options import Options
 from .pipeline import answer, ask, locate
 from .results import Answer, Location, Step, Timings
 from .sampler import Sampler
@@ -10,7 +10,6 @@ from .sampler import Sampler
 __all__ = [
     "Answer",
     "Location",
-    "LocatorName",
     "Options",
     "Sampler",
     "Step",

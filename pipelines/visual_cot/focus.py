@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...models.families import Size
+from ...models.types import Size
 from ..boxes import Box
 from .dialects.frames import Frame
 

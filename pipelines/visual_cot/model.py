@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from ...models.engine import Capability, Engine
-from ...models.families import Size
+from ...models.types import Size
 from .dialects import DIALECTS, VISCOT, Dialect
 from .dialects.dialect import BRIEF
 from .dialects.frames import Frame

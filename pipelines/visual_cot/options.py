@@ -4,13 +4,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ...models.engine import Decoding
-from ...models.families import Detail
+from ...models.types import Detail
 from ..boxes import Box
+from ..types import LocatorName
 from .sampler import Sampler
-
-LocatorName = Literal[
-    "auto", "generate", "attention", "learned", "search", "center", "random", "none"
-]
 
 
 @dataclass(frozen=True)

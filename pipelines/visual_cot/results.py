@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from PIL.Image import Image
 
-from ...models.engine import FinishReason, Token, Usage
+from ...models.engine import Token, Usage
+from ...models.types import FinishReason
 from ..boxes import Box
 from ..events import Notice
 

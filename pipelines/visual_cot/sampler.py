@@ -1,12 +1,10 @@
 """The visual sampler of the paper's section 4: from a box to the region that is cut out."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-from ...models.families import Size
+from ...models.types import Size
 from ..boxes import Box
-
-Shape = Literal["square", "fitted"]
+from ..types import Shape
 
 MARGIN = 1.2  # a fitted region's sides, over its box's
 

@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 
 from ...models.engine import Completion
-from ...models.families import Size
+from ...models.types import Size
 from ..boxes import Box
 from ..events import Notice
 from .conversation import Conversation

@@ -8,11 +8,11 @@ from pydantic import AfterValidator, ConfigDict, Field, PlainSerializer, model_v
 
 from ...models.data_urls import data_url
 from ...models.engine import Decoding
-from ...models.families import Detail
+from ...models.types import Detail
 from ...pipelines.boxes import Box
 from ...pipelines.overlay import overlay
-from ...pipelines.visual_cot import LocatorName, Options, Sampler, Step
-from ...pipelines.visual_cot.sampler import Shape
+from ...pipelines.types import LocatorName, Shape
+from ...pipelines.visual_cot import Options, Sampler, Step
 from .common import (
     Body,
     ImageString,

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, Field, model_validator
 
 from ...pipelines.evaluation.arms import Arm
-from ...pipelines.visual_cot import LocatorName, VisionModel
+from ...pipelines.types import LocatorName
+from ...pipelines.visual_cot import VisionModel
 from .answer import AnswerFields
 from .common import MAX_QUESTION, Body, Seed
 from .jobs import DatasetRequest

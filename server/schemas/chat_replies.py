@@ -5,7 +5,8 @@ from typing import Any, Literal, Self
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
-from ...models.engine import FinishReason, Token, Usage
+from ...models.engine import Token, Usage
+from ...models.types import FinishReason
 from .answer import StepBody
 from .common import Reply, WarningBody
 

@@ -10,7 +10,8 @@ from pydantic import ConfigDict, Field
 from ...models.data_urls import data_url
 from ...pipelines.events import Notice
 from ...pipelines.infilling.records import Infilled, Step, Visual
-from ...pipelines.infilling.request import ImageSource, Method, Neighbours, Options, Task
+from ...pipelines.infilling.request import Options
+from ...pipelines.types import ImageSource, Method, Neighbours, Task
 from .common import Body, ImageString, Reply, Seed, UsageBody, WarningBody, new_id
 
 _LOSSLESS_PIXELS = 640 * 640  # larger pictures go back as JPEG

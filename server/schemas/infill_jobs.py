@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ...pipelines.infilling.request import Method
+from ...pipelines.types import Method
 from .benchmark import JudgedFields
 from .common import Reply, UsageBody, WarningBody
 from .infill import InfillFields, InfillStepBody

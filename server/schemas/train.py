@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 
 from ...models.errors import InputError
 from ...pipelines.training.examination import Standings
-from ...pipelines.training.recipe import ON_GPU, Method, Recipe, default_recipe
+from ...pipelines.training.recipe import ON_GPU, Recipe, default_recipe
+from ...pipelines.types import TrainingMethod
 from .common import Reply
 from .jobs import DatasetRequest, Place
 
@@ -35,7 +36,7 @@ class TrainRequest(DatasetRequest):
 
     preset: Literal["paper"] | None = None
     """Appendix B: every weight, one epoch a stage at 2e-3 and 2e-5, in batches of 128."""
-    method: Method | None = None
+    method: TrainingMethod | None = None
     """What stage 2 trains: `lora` on the language model, which is the default, or `full`."""
     epochs: Epochs | None = None
     learning_rate: LearningRate | None = None

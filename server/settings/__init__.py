@@ -15,8 +15,9 @@ from pydantic_settings import (
     TomlConfigSettingsSource,
 )
 
-from ...models.engines import EngineKind, EngineSpec
+from ...models.engines import EngineSpec
 from ...models.errors import InputError
+from ...models.types import EngineKind
 from ...pipelines.visual_cot.dialects import DIALECTS
 from ..http.access import AccessSettings
 from ..pool.infill_roles import InfillSettings

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ...pipelines.pages.decoder import MAX_PIXELS
+from ...pipelines.types import MAX_PIXELS
 
 
 class LimitSettings(BaseModel):

@@ -8,8 +8,9 @@ from contextlib import suppress
 import numpy as np
 import torch
 
-from ...engine import Completion, Decoding, Delta, Features, FinishReason, Token, Usage
+from ...engine import Completion, Decoding, Delta, Features, Token, Usage
 from ...errors import EngineError, ViscotError
+from ...types import FinishReason
 from ...views import View
 from .adapters import Adapter
 from .attention import Gaze

@@ -16,8 +16,8 @@ from ...infilling.context import Context
 from ...infilling.foveation import multipoint_foveation
 from ...infilling.pipeline import gen_infilling, task_unification
 from ...infilling.records import Gap
-from ...infilling.request import Method, Task
 from ...infilling.stories import request_for, step_of
+from ...types import Method, Task
 from ..attempts import Attempt
 from ..seeds import seed_for
 from .duels import Duel, duel

@@ -10,9 +10,10 @@ from ....models.ocr import Line, Ocr
 from ...boxes import Box
 from ...datasets import Draft
 from ...evaluation.attempts import Attempt
-from ...pages.decoder import MAX_PIXELS, read_page
+from ...pages.decoder import read_page
 from ...pages.matcher import box_of_answer
 from ...pages.words import Layout, tokens_of
+from ...types import MAX_PIXELS, QUESTIONS_PER_IMAGE
 from .records import Doubt, Outcome, Reason
 from .scenes import box_of_objects
 from .writer import write_questions, write_thought
@@ -20,7 +21,7 @@ from .writer import write_questions, write_thought
 
 @dataclass(frozen=True)
 class Options:
-    questions_per_image: int = 3
+    questions_per_image: int = QUESTIONS_PER_IMAGE
     reasoning: bool = True
     replace_boxes: bool = False
     max_pixels: int = MAX_PIXELS

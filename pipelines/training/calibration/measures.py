@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ....models.families import Size
+from ....models.types import Size
 from ...boxes import Box
 
 GRID = 8  # cells each way, whatever the model's own grid

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ....models.families import Size
+from ....models.types import Size
 from ...boxes import Box
 from .frames import Coordinates, Frame
 from .replies import final_box, words

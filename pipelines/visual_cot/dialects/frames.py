@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ....models.families import Size
+from ....models.types import Size
 from ...boxes import Box
 
 Coordinates = tuple[float, float, float, float]  # in a model's own units and order

@@ -8,7 +8,7 @@ from itertools import islice
 
 from ....models.engine import Capability, Completion, Decoding
 from ....models.errors import InputError
-from ....models.families import Size
+from ....models.types import Size
 from ...boxes import Box
 from ...events import Notice
 from ..dialects import UnreadableBox

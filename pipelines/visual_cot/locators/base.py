@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from PIL.Image import Image
 
 from ....models.engine import Completion, Decoding, Message
-from ....models.families import Family, Size
+from ....models.families import Family
+from ....models.types import Size
 from ...boxes import Box
 from ..conversation import Conversation
 from ..dialects.dialect import BRIEF

@@ -1,0 +1,19 @@
+"""Names that requests and flags share with the pipelines. It imports nothing, so clients can."""
+
+from typing import Literal
+
+MAX_PIXELS = 210_000_000  # a 200-megapixel phone photo passes
+QUESTIONS_PER_IMAGE = 3  # that annotation has written, by default
+
+# Visual CoT
+LocatorName = Literal[
+    "auto", "generate", "attention", "learned", "search", "center", "random", "none"
+]
+Shape = Literal["square", "fitted"]
+TrainingMethod = Literal["lora", "full"]
+
+# Infilling
+Method = Literal["vcot", "cot", "coi"]
+ImageSource = Literal["generate", "retrieve", "none"]
+Task = Literal["story", "instructions"]
+Neighbours = Literal["texts", "images"]
