@@ -21,7 +21,9 @@ from viscot.pipelines.infilling.foveation import multipoint_foveation
 from viscot.pipelines.infilling.pipeline import gen_infilling, task_unification
 from viscot.pipelines.infilling.records import Gap
 from viscot.server.runtime import Runtime
+from viscot.server.service.infill import infill_models
 from viscot.server.settings import Settings
+from viscot.server.settings.mode import COMMAND
 
 STORY = (
     "We woke up before dawn.",
@@ -86,9 +88,11 @@ ORDERS = {"a depth at a time": by_depth, "a gap at a time": by_gap, "a text at a
 async def compare(request: Request, settings: Settings) -> None:
     first: list[Step] = []
     for name, order in ORDERS.items():
-        runtime = Runtime(settings, lazy=True)  # fresh models: no order starts from another's cache
+        runtime = Runtime(settings, COMMAND)  # fresh models: no order starts from another's cache
         try:
-            seconds, steps = await order(request, await runtime.infilling.models(request))
+            seconds, steps = await order(
+                request, await infill_models(runtime.resources.pool, request)
+            )
         finally:
             await runtime.close()
         first = first or steps

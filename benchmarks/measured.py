@@ -28,7 +28,7 @@ from viscot.clients.cli import main
 from viscot.models.engine import Capability, Completion, Decoding, Delta, Message, pictures_in
 from viscot.models.families import family_of
 from viscot.models.views import View
-from viscot.server import runtime
+from viscot.server.pool import roles
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ class ViewingEngine(ScriptedEngine):
 
 if __name__ == "__main__":
     if (engine := sys.argv.pop(1)) == "None":
-        runtime.load_engine = lambda spec: ViewingEngine()
+        roles.load_engine = lambda spec: ViewingEngine()
     elif engine != "real":
-        runtime.load_engine = lambda spec: TimedEngine(float(engine))
+        roles.load_engine = lambda spec: TimedEngine(float(engine))
     main()

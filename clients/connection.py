@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from ..server.settings.mode import COMMAND
 from .api.client import Client
 from .flags import Command, given, server_flags, settings_from
 from .output import errors_as_json, json_flag
@@ -69,5 +70,5 @@ def _own_server(flags: dict[str, Any]) -> Iterator[str]:
     from ..server.runtime import Runtime
 
     settings = settings_from(flags, allow_private_urls=True)  # the URLs are the user's own
-    with in_background(create_app(Runtime(settings, lazy=True))) as url:
+    with in_background(create_app(Runtime(settings, COMMAND))) as url:
         yield url

@@ -26,7 +26,7 @@ def script(call):
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
     runtime = infilling_runtime(tmp_path_factory.mktemp("data"), api_key="key")
-    runtime.served.loaded.engine.script = script
+    runtime.resources.pool.served.loaded.engine.script = script
     with serving(runtime) as client:
         yield str(client.base_url).rstrip("/")
 

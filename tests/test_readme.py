@@ -18,7 +18,7 @@ def test_one_look_gets_the_example_wrong_and_the_zoom_gets_it_right(smolvlm, mon
     arguments = shlex.split(re.search(r"bin/viscot (ask .*)", readme)[1])
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("viscot.server.runtime.load_engine", lambda spec: Lent(smolvlm))
+    monkeypatch.setattr("viscot.server.pool.roles.load_engine", lambda spec: Lent(smolvlm))
 
     glance = CliRunner().invoke(main, [*arguments, "--locator", "none"])
     zoom = CliRunner().invoke(main, arguments)

@@ -13,7 +13,8 @@ from ...pipelines.infilling import Visual
 from ...pipelines.pages.decoder import read_image
 from ...pipelines.types import ImageSource, Method, Neighbours, Task
 from ...server.schemas.common import ProgressBody, WarningBody, new_id
-from ...server.schemas.infill import InfillFields, InfillStepBody, picture_url
+from ...server.schemas.infill import InfillFields, InfillStepBody
+from ...server.service.infill_bodies import picture_url
 from ..api.client import Client
 from ..api.images import image_string, is_for_the_server
 from ..api.results import Infilling

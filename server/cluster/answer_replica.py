@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
-from functools import cache
+from contextlib import AsyncExitStack
+from functools import cache, partial
 from typing import Any
 
 from ray import serve
@@ -18,9 +18,10 @@ from ..jobs.queue import Queue
 from ..jobs.run import Run
 from ..monitoring.logs import configure_logs
 from ..runtime import Runtime
-from ..settings import Settings, load_settings
+from ..settings import load_settings
+from ..settings.mode import SERVER
 from .calls import told
-from .image_replica import RemoteRoles
+from .image_replica import ReplicaPool
 from .metrics import Scrape
 from .shared_jobs import SPREAD_KINDS, Assignment, Done, Helper, Spread
 from .train_task import TrainElsewhere
@@ -33,14 +34,15 @@ class Answering:
         """Until this returns, Serve sends the replica no request, and it claims no job."""
         configure_logs(settings := load_settings(**flags))
         KINDS["train"] = TrainElsewhere
-        self._runtime = ReplicaRuntime(settings, illustrating)
+        pool, queue = partial(ReplicaPool, illustrating), partial(Queue, run_type=_ClusterRun)
+        self._runtime = Runtime(settings, SERVER, pool, queue)
         await self.load(self._runtime)
-        self._app, self._helper = create_app(self._runtime), Helper(self._runtime)
+        self._app, self._helper = create_app(self._runtime), Helper(self._runtime.resources)
         self._lifespan = AsyncExitStack()
         await self._lifespan.enter_async_context(self._app.router.lifespan_context(self._app))
 
     async def load(self, runtime: Runtime) -> None:
-        await runtime.served.get()
+        await runtime.resources.pool.served.get()
 
     async def respond(self, scope: Scope, body: bytes) -> AsyncGenerator[list[Message]]:
         """One HTTP request, both passes and all. The first batch of messages is empty."""
@@ -65,27 +67,12 @@ class Answering:
 
     async def check_health(self) -> None:
         """Serve replaces a replica whose engine has died."""
-        await self._runtime.check()
+        await self._runtime.resources.pool.check()
 
     async def __del__(self) -> None:
         """Serve calls this before it stops a replica. A running job goes back to the queue."""
         if lifespan := getattr(self, "_lifespan", None):
             await lifespan.aclose()
-
-
-class ReplicaRuntime(Runtime):
-    def __init__(self, settings: Settings, illustrating: DeploymentHandle[Any]) -> None:
-        super().__init__(settings)
-        self.infilling = RemoteRoles(self, illustrating)
-
-    @property
-    def jobs(self) -> Queue:
-        self._jobs = self._jobs or Queue(self, _ClusterRun)
-        return self._jobs
-
-    def lending_gpu(self) -> AbstractAsyncContextManager[None]:  # pyright: ignore[reportIncompatibleMethodOverride]
-        """Training has GPUs of its own, so the replica goes on answering."""
-        return nullcontext()
 
 
 class _ClusterRun(Run):

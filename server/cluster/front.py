@@ -20,6 +20,7 @@ from ..runtime import Runtime
 from ..schemas.common import new_id
 from ..service.errors import describe
 from ..settings import load_settings
+from ..settings.mode import RELAY
 from .affinity import image_key
 from .calls import LOST, TRIES, lost
 from .metrics import ClusterMetrics
@@ -42,7 +43,7 @@ class Front:
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         configure_logs(settings := load_settings(**self._flags))
-        runtime = Runtime(settings, lazy=True)  # so it loads no model, and claims no job
+        runtime = Runtime(settings, RELAY)
         _ = runtime.jobs  # a database that can't be used is refused now
         app = create_app(runtime)
         app.state.metrics = ClusterMetrics(app.state.metrics, self._answering)

@@ -1,8 +1,9 @@
 """Replicas that hold the diffusion model and the embedders, and stand-ins that call them."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Container, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, cast
+from functools import partial
+from typing import Any, cast
 
 from PIL.Image import Image
 from ray.serve.handle import DeploymentHandle
@@ -11,13 +12,16 @@ from ...models.embedders import ImageEmbedder, Vectors
 from ...models.errors import ViscotError
 from ...models.illustrators import Brief
 from ..monitoring.logs import configure_logs
-from ..pool.infill_roles import InfillRoles
-from ..pool.slots import Slot
-from ..runtime import Runtime
-from ..settings import load_settings
+from ..pool import infill_roles
+from ..pool.model_pool import ModelPool
+from ..pool.roles import Loaded, Role
+from ..pool.traffic import Traffic
+from ..service.resources import Resources
+from ..settings import Settings, load_settings
+from ..settings.mode import RELAY, Mode
 from .calls import call, told
 
-Role = Literal["illustrator", "embedder", "light_embedder"]
+ROLES = (infill_roles.illustrator, infill_roles.embedder, infill_roles.sentence_encoder)
 
 
 @dataclass(frozen=True)
@@ -31,52 +35,46 @@ class About:
 class Illustrating:
     def __init__(self, flags: dict[str, Any]) -> None:
         configure_logs(settings := load_settings(**flags))
-        self.roles = roles = Runtime(settings, lazy=True).infilling
-        if settings.preload_infill:
-            for slot in (roles.light_embedder, roles.embedder, roles.illustrator):
-                slot.start()
+        self.pool = Resources.of(settings, RELAY).pool
+        self.pool.preload(but=[infill_roles.writer])
 
-    async def about(self, role: Role) -> About | ViscotError:
-        model: Any = await told(getattr(self.roles, role).get())
-        if isinstance(model, ViscotError):
+    async def about(self, role: Role[Any]) -> About | ViscotError:
+        if isinstance(model := await told(self.pool.get(role)), ViscotError):
             return model
         paraphrase = getattr(model, "paraphrase", None)
         return About(model.name, model.max_tokens, paraphrase, isinstance(model, ImageEmbedder))
 
-    async def run(self, role: Role, method: str, argument: object) -> object:
-        if isinstance(model := await told(getattr(self.roles, role).get()), ViscotError):
+    async def run(self, role: Role[Any], method: str, argument: object) -> object:
+        if isinstance(model := await told(self.pool.get(role)), ViscotError):
             return model
         return await told(getattr(model, method)(argument))
 
 
-class RemoteRoles(InfillRoles):
-    """For an answering replica, which keeps only the writer."""
+class ReplicaPool(ModelPool):
+    """An answering replica's, which leaves `ROLES` to those `replicas`."""
 
-    def __init__(self, runtime: Runtime, replicas: DeploymentHandle[Any]) -> None:
-        super().__init__(runtime)
-        self.illustrator = cast(Slot[Any], _RemoteSlot(replicas, "illustrator"))
-        self.embedder = cast(Slot[Any], _RemoteSlot(replicas, "embedder"))
-        self.light_embedder = cast(Slot[Any], _RemoteSlot(replicas, "light_embedder"))
+    def __init__(
+        self, replicas: DeploymentHandle[Any], settings: Settings, mode: Mode, traffic: Traffic
+    ) -> None:
+        super().__init__(settings, mode, traffic)
+        self._replicas = replicas
 
+    async def get(self, role: Role[Loaded]) -> Loaded:
+        if role not in ROLES:
+            return await super().get(role)
+        about: About = await call(self._replicas.about, role)
+        kind = _RemoteWithEyes if about.has_eyes else _Remote
+        return cast(Loaded, kind(partial(call, self._replicas.run, role), about))
 
-@dataclass(frozen=True)
-class _RemoteSlot:
-    replicas: DeploymentHandle[Any]
-    role: Role
-
-    def start(self) -> None:
-        """Each of those replicas preloads for itself."""
-
-    async def get(self) -> "_Remote":
-        about: About = await call(self.replicas.about, self.role)
-        return (_RemoteWithEyes if about.has_eyes else _Remote)(self, about)
+    def preload(self, but: Container[Role[Any]] = ROLES) -> None:
+        super().preload(but)
 
 
 class _Remote:
     """An `Illustrator` or an `Embedder`, by its role."""
 
-    def __init__(self, slot: _RemoteSlot, about: About) -> None:
-        self._slot = slot
+    def __init__(self, run: Callable[[str, object], Awaitable[Any]], about: About) -> None:
+        self._run = run
         self.name, self.max_tokens, self.paraphrase = about.name, about.max_tokens, about.paraphrase
 
     async def truncates(self, text: str) -> bool:
@@ -87,9 +85,6 @@ class _Remote:
 
     async def embed_texts(self, texts: Sequence[str]) -> Vectors:
         return (await self._run("embed_texts", texts)).copy()  # Ray's own is read-only
-
-    async def _run(self, method: str, argument: object) -> Any:
-        return await call(self._slot.replicas.run, self._slot.role, method, argument)
 
 
 class _RemoteWithEyes(_Remote):

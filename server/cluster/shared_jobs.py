@@ -19,9 +19,9 @@ from ..jobs.attempts import Attempts
 from ..jobs.kind import Context, Kind
 from ..jobs.kinds import KINDS
 from ..jobs.workspace import Workspace
-from ..runtime import Runtime
 from ..schemas.common import new_id
 from ..schemas.jobs import JobRequest
+from ..service.resources import Resources
 from .calls import call
 
 # Those whose items leave nothing behind but their records and files in the scratch folder.
@@ -97,8 +97,8 @@ class _Joined:
 class Helper:
     """Any replica's side. It reads a job's data once, when its first item comes."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
         self._runs = TTLCache[str, asyncio.Task[_Joined]](maxsize=64, ttl=600)
         self._timing = asyncio.Lock()  # items that are timed go one at a time on each replica
 
@@ -106,7 +106,7 @@ class Helper:
         joining = self._runs.get(assignment.run_id) or asyncio.create_task(self._join(assignment))
         self._runs[assignment.run_id] = joining  # which renews its time
         joined = await asyncio.shield(joining)
-        attempts = Attempts(self._runtime.settings, joined.kind.context.turn)
+        attempts = Attempts(self._resources.settings, joined.kind.context.turn)
         async with nullcontext() if joined.kind.overlaps else self._timing:
             record = await joined.kind.work(item, attempts)
         warnings, joined.warnings[:] = joined.warnings[:], []
@@ -115,10 +115,10 @@ class Helper:
 
     async def _join(self, job: Assignment) -> _Joined:
         warnings: list[Notice] = []
-        scratch = Workspace(self._runtime, job.job_id).scratch
+        scratch = Workspace(self._resources, job.job_id).scratch
         with tempfile.TemporaryDirectory() as output:  # the holder's check has written the real one
             context = Context(
-                self._runtime,
+                self._resources,
                 job.job_id,
                 job.data,
                 job.image_root,

@@ -3,7 +3,7 @@
 import asyncio
 import signal
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
 
 import ray
@@ -13,7 +13,6 @@ from ...models.training.launch import on_this_machine
 from ...models.training.plan import Plan
 from ...pipelines.visual_cot import VisionModel
 from ..jobs.kinds.train.job import TrainJob
-from ..runtime import Runtime
 from .calls import TRIES
 
 
@@ -41,9 +40,13 @@ def _train(plan: Plan) -> int:
 class TrainElsewhere(TrainJob):
     launcher = staticmethod(on_any_machine)
 
+    def _lending_for_training(self) -> AbstractAsyncContextManager[None]:
+        """Training has GPUs of its own, so the replica goes on answering."""
+        return nullcontext()
+
     @asynccontextmanager
     async def _tried(self, folder: Path, is_adapter: bool) -> AsyncIterator[VisionModel]:
         """A whole checkpoint is scored on this replica, and only for that is its GPU lent."""
-        loan = nullcontext() if is_adapter else Runtime.lending_gpu(self.context.runtime)
+        loan = nullcontext() if is_adapter else self.context.resources.pool.lending_gpu()
         async with loan, super()._tried(folder, is_adapter) as model:
             yield model

@@ -4,68 +4,18 @@ import base64
 import hmac
 import re
 from contextlib import suppress
-from ipaddress import ip_address
-from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, SecretStr
-from pydantic_settings import NoDecode
+from pydantic import SecretStr
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from ...models.errors import Forbidden, InputError
+from ...models.errors import Forbidden
+from ..settings.access import AccessSettings, is_address, name_in
 
 OPEN_PATHS = re.compile(r"/|/health|/ready|/static/.*")
 DOCS_PATHS = {"/docs", "/openapi.json"}
 
-_HOST = r"(?P<name>\[[0-9a-f:.]+\]|[\w.-]+)(:\d+)?"
 _LOCAL_ENDINGS = (".localhost", ".internal")  # reserved: no site can have such a name
-
-
-def _listed(names: object) -> object:
-    """A variable separates its names with commas."""
-    return names.replace(",", " ").split() if isinstance(names, str) else names
-
-
-def _origin(text: str) -> str:
-    """As a browser writes it."""
-    origin = text.lower().removesuffix("/")
-    if not re.fullmatch(rf"[a-z][a-z+-]*://{_HOST}", origin):
-        raise ValueError("an origin is a scheme and a host, such as https://app.example.com")
-    return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
-
-
-def _host(text: str) -> str:
-    if not (name := _name_in(text)):
-        raise ValueError("a host is one name, such as viscot.example.com")
-    return name
-
-
-class AccessSettings(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-    host: str = "127.0.0.1"
-    """The address to listen on."""
-    api_key: SecretStr | None = None
-    """The key that callers send as `Authorization: Bearer KEY`."""
-    allow_no_key: bool = False
-    """Listen beyond loopback without an API key."""
-    allowed_host: Annotated[
-        tuple[Annotated[str, AfterValidator(_host)], ...], NoDecode, BeforeValidator(_listed)
-    ] = ()
-    """A name under which a server without a key is reached, such as a proxy's. Repeatable."""
-    cors_origin: Annotated[
-        tuple[Annotated[str, AfterValidator(_origin)], ...], NoDecode, BeforeValidator(_listed)
-    ] = ()
-    """A site whose pages may call the API, such as https://app.example.com. Repeatable."""
-    allow_private_urls: bool = False
-    """Fetch image URLs from private, loopback and link-local addresses too."""
-
-    def check_exposure(self) -> None:
-        """To be called before listening."""
-        if not (self.api_key or self.allow_no_key or _is_loopback(self.host)):
-            raise InputError(
-                f"Other machines could reach {self.host}. Set --api-key, or pass --allow-no-key."
-            )
 
 
 def check_access(request: Request, settings: AccessSettings) -> None:
@@ -101,8 +51,8 @@ def _check_key(request: Request, key: SecretStr) -> None:
 
 def _check_host(request: Request, settings: AccessSettings) -> None:
     """A site that points its own name at this machine is the same origin to a browser."""
-    name = _name_in(request.headers.get("host", "localhost"))
-    is_local = name == "localhost" or name.endswith(_LOCAL_ENDINGS) or _is_address(name)
+    name = name_in(request.headers.get("host", "localhost"))
+    is_local = name == "localhost" or name.endswith(_LOCAL_ENDINGS) or is_address(name)
     if not (is_local or name in settings.allowed_host):
         raise Forbidden(
             f"This server has no API key, and was not told that {name[:253]!r} is its name. The "
@@ -122,20 +72,4 @@ def _is_welcome(request: Request, settings: AccessSettings) -> bool:
     if origin is None or settings.api_key:
         return True
     own = (headers.get("host"), headers.get("x-forwarded-host"))
-    return origin.partition("://")[2] in own or _name_in(origin) in settings.allowed_host
-
-
-def _name_in(address: str) -> str:
-    """Of a Host header or an origin. Empty if there is none."""
-    match = re.fullmatch(rf"(https?://)?{_HOST}/?", address.lower())
-    return match["name"].strip("[]") if match else ""
-
-
-def _is_address(name: str) -> bool:
-    with suppress(ValueError):
-        return bool(ip_address(name))
-    return False
-
-
-def _is_loopback(host: str) -> bool:
-    return ip_address(host).is_loopback if _is_address(host) else host == "localhost"
+    return origin.partition("://")[2] in own or name_in(origin) in settings.allowed_host

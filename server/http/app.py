@@ -9,12 +9,15 @@ from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
 from ..runtime import Runtime
-from ..service.errors import DOCUMENTED, handle_errors
 from .access import OPEN_PATHS
+from .bodies import InteractiveRoute
+from .errors import DOCUMENTED, handle_errors
 from .gate import Gate
 from .metrics import Metrics
 from .observer import REQUEST_ID, Observer
 from .routes import answer, chat, files, health, infill, jobs, models, web
+
+ROUTERS = [each.router for each in (answer, chat, infill, files, jobs, models, health, web)]
 
 
 def create_app(runtime: Runtime) -> FastAPI:
@@ -35,8 +38,10 @@ def create_app(runtime: Runtime) -> FastAPI:
         redoc_url=None,
     )
     app.state.runtime, app.state.metrics = runtime, Metrics(runtime)
-    app.add_middleware(Gate, runtime=runtime)  # each wraps those before it
-    if origins := runtime.settings.cors_origin:
+    routes = (route for router in ROUTERS for route in router.routes)
+    interactive = {route.path for route in routes if isinstance(route, InteractiveRoute)}
+    app.add_middleware(Gate, runtime.resources, interactive)  # each wraps those before it
+    if origins := runtime.resources.settings.cors_origin:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=origins,
@@ -45,10 +50,10 @@ def create_app(runtime: Runtime) -> FastAPI:
             allow_private_network=True,
             expose_headers=[REQUEST_ID, "Retry-After", "Content-Disposition"],
         )
-    app.add_middleware(Observer, metrics=app.state.metrics)
+    app.add_middleware(Observer, app.state.metrics, interactive)
     handle_errors(app)
-    for routes in (answer, chat, infill, files, jobs, models, health, web):
-        app.include_router(routes.router)
+    for router in ROUTERS:
+        app.include_router(router)
     return app
 
 
@@ -56,7 +61,7 @@ class _Application(FastAPI):
     def openapi(self) -> dict[str, Any]:
         """The gate checks the key, so no route declares it. This gives /docs its Authorize."""
         schema = super().openapi()
-        if self.state.runtime.settings.api_key:
+        if self.state.runtime.resources.settings.api_key:
             schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
             for path, operations in schema["paths"].items():
                 for operation in operations.values():

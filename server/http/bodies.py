@@ -44,7 +44,7 @@ class JsonRoute(APIRoute):
             body, chunks[:] = b"".join(chunks), []
             return _parsed(body)
 
-        budget = request.app.state.runtime.images.bytes
+        budget = request.app.state.runtime.resources.images.bytes
         try:
             return await budget.converted(sum(map(len, chunks)), parse)
         except RecursionError:
@@ -53,7 +53,11 @@ class JsonRoute(APIRoute):
             raise InputError(f"The body is not valid JSON: {error}.") from None
 
 
-class FormRoute(JsonRoute):
+class InteractiveRoute(JsonRoute):
+    """Its caller waits for a model. So it counts against the limit, and jobs give way to it."""
+
+
+class FormRoute(InteractiveRoute):
     """A form becomes the JSON body that it stands for, so one schema checks both."""
 
     async def fields(self, request: Request) -> Any:

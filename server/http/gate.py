@@ -1,25 +1,25 @@
 """What every request passes before its route: the access rules and the limits."""
 
 import asyncio
+from collections.abc import Container
 from contextlib import nullcontext
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..runtime import Runtime
 from ..service.byte_budget import Hold, unbounded
-from ..service.errors import error_response
+from ..service.resources import Resources
 from ..settings import MB
 from .access import OPEN_PATHS, check_access
+from .errors import error_response
 
-INTERACTIVE_PATHS = {"/v1/answer", "/v1/locate", "/v1/sample", "/v1/chat/completions", "/v1/infill"}
 STALL_SECONDS = 60  # a body that stops coming would keep its place in the queue for ever
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, runtime: Runtime) -> None:
-        self._app, self._runtime, self._settings = app, runtime, runtime.settings
+    def __init__(self, app: ASGIApp, resources: Resources, interactive: Container[str]) -> None:
+        self._app, self._resources, self._interactive = app, resources, interactive
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -39,14 +39,14 @@ class Gate:
             await error_response(error)(scope, receive, send)
 
     async def _pass(self, request: Request, send: Send) -> None:
-        path, settings = request.scope["path"], self._settings
+        path, settings = request.scope["path"], self._resources.settings
         if not OPEN_PATHS.fullmatch(path):
             check_access(request, settings)
         goes_to_disk = path == "/v1/files"
         megabytes = settings.max_upload_mb if goes_to_disk else settings.max_body_mb
-        images = self._runtime.images
+        images = self._resources.images
         with (
-            self._runtime.traffic.admitted() if path in INTERACTIVE_PATHS else nullcontext(),
+            self._resources.traffic.admitted() if path in self._interactive else nullcontext(),
             images.budget.for_request(),
             nullcontext(unbounded) if goes_to_disk else images.bytes.holding() as hold,
         ):

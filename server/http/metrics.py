@@ -44,8 +44,12 @@ class Metrics:
         self._active = gauge("active_requests", "Requests for a model that run or wait")
         self._pixels = gauge("held_pixels", "Decoded pixels that requests hold")
         self._jobs = gauge("jobs", "Jobs that have not ended", "status")
-        gauge("max_requests", "The limit on active requests").set(runtime.settings.max_requests)
-        gauge("max_held_pixels", "The limit on those").set(runtime.settings.max_held_pixels)
+        gauge("max_requests", "The limit on active requests").set(
+            runtime.resources.settings.max_requests
+        )
+        gauge("max_held_pixels", "The limit on those").set(
+            runtime.resources.settings.max_held_pixels
+        )
 
     def count(self, visit: Visit) -> None:
         self._requests.labels(visit.method, visit.route, visit.status).inc()
@@ -63,8 +67,8 @@ class Metrics:
 
     def text(self) -> bytes:
         """It reads the jobs' database, and so blocks."""
-        self._active.set(self._runtime.traffic.active)
-        self._pixels.set(self._runtime.images.budget.held)
+        self._active.set(self._runtime.resources.traffic.active)
+        self._pixels.set(self._runtime.resources.images.budget.held)
         with suppress(EngineUnavailable):  # the rest is wanted while the database is down too
             for status in ("queued", "running"):
                 self._jobs.labels(status).set(len(self._runtime.jobs.store.ids(status=status)))

@@ -4,6 +4,7 @@ import logging
 import re
 import time
 import uuid
+from collections.abc import Container
 from dataclasses import fields
 from http import HTTPMethod
 
@@ -11,7 +12,6 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..monitoring.visits import Visit, visiting
-from .gate import INTERACTIVE_PATHS
 from .metrics import Metrics
 
 REQUEST_ID = "X-Request-ID"
@@ -22,8 +22,8 @@ logger = logging.getLogger("viscot.requests")
 
 
 class Observer:
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app, self._metrics = app, metrics
+    def __init__(self, app: ASGIApp, metrics: Metrics, interactive: Container[str]) -> None:
+        self._app, self._metrics, self._interactive = app, metrics, interactive
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -41,21 +41,20 @@ class Observer:
             try:
                 await self._app(scope, receive, sending)
             finally:
-                visit.route, visit.seconds = _route(scope), time.perf_counter() - started
+                visit.route, visit.seconds = self._route(scope), time.perf_counter() - started
                 self._metrics.count(visit)
                 _log(visit)
+
+    def _route(self, scope: Scope) -> str:
+        if route := scope.get("route"):
+            return route.path
+        return scope["path"] if scope["path"] in self._interactive else "other"  # refused early
 
 
 def _request_id(scope: Scope) -> str:
     """A proxy's or a caller's id is kept, so that their logs and ours can be joined."""
     given = Headers(scope=scope).get(REQUEST_ID, "")
     return given if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", given) else uuid.uuid4().hex
-
-
-def _route(scope: Scope) -> str:
-    if route := scope.get("route"):
-        return route.path
-    return scope["path"] if scope["path"] in INTERACTIVE_PATHS else "other"  # refused at the gate
 
 
 def _log(visit: Visit) -> None:

@@ -1,36 +1,33 @@
-"""A route yields named events. A stream forwards them, and a plain reply is the `result` alone."""
+"""A service's events as a response, for as long as the caller waits for it."""
 
 import asyncio
 import math
 from collections.abc import AsyncGenerator, Awaitable
 from contextlib import aclosing
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fastapi import Request, Response
 from pydantic import BaseModel
 from sse_starlette import EventSourceResponse, ServerSentEvent
 from starlette.exceptions import HTTPException
 
-from ...pipelines.visual_cot import Answer, Location
-from ..monitoring.visits import current_visit
 from ..pool.traffic import Traffic
-from ..schemas.answer import AnswerReply
-from ..schemas.infill import InfillReply
 from ..service.errors import describe
+from ..service.events import Events, Named, result_in
 
 Result = TypeVar("Result")
-Named = tuple[str | None, BaseModel | str]  # an event's name, and its data
+
+MAY_STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
 
 
-async def reply(request: Request, events: AsyncGenerator[Named], *, stream: bool) -> Response:
+async def reply(request: Request, events: Events, *, stream: bool) -> Response:
     if stream:
         return await streamed(request, events, may_finish=True)
-    return Response(await attended(request, _result(events)), media_type="application/json")
+    result = await attended(request, result_in(events))
+    return Response(result.model_dump_json(), media_type="application/json")
 
 
-async def streamed(
-    request: Request, events: AsyncGenerator[Named], *, may_finish: bool = False
-) -> Response:
+async def streamed(request: Request, events: Events, *, may_finish: bool = False) -> Response:
     """The first event is awaited before the headers, so that bad input still gets its status.
 
     When the server stops, a stream ends at once with an `error`, unless it `may_finish`.
@@ -66,7 +63,6 @@ async def attended(request: Request, work: Awaitable[Result]) -> Result:
         async with _traffic(request).until_stop(may_finish=True):
             await asyncio.wait([task, watcher], return_when=asyncio.FIRST_COMPLETED)
         if task.done():
-            account(task.result())
             return task.result()
         raise HTTPException(499, "The caller has left.")
     finally:
@@ -74,35 +70,10 @@ async def attended(request: Request, work: Awaitable[Result]) -> Result:
         watcher.cancel()
 
 
-def account(result: object) -> None:
-    """Put a result's figures in the metrics and the log. Anything else is passed over."""
-    visit = current_visit()
-    match result:
-        case Answer() | Location():
-            visit.add_result(result.usage, result.warnings, vars(result.timings))
-        case AnswerReply():
-            visit.add_result(result.usage, result.warnings, dict(result.timings_ms))
-        case InfillReply():
-            visit.add_result(result.usage, result.warnings, {})
-
-
 def _traffic(request: Request) -> Traffic:
-    return request.app.state.runtime.traffic
-
-
-async def _result(events: AsyncGenerator[Named]) -> str:
-    async with aclosing(events):
-        async for name, data in events:
-            if name == "result":
-                account(data)
-                return _json(data)
-    raise AssertionError("a route's last event is its result")
-
-
-def _json(data: BaseModel | str) -> str:
-    return data if isinstance(data, str) else data.model_dump_json()
+    return request.app.state.runtime.resources.traffic
 
 
 def _sent(name: str | None, data: BaseModel | str) -> ServerSentEvent:
-    account(data)
-    return ServerSentEvent(_json(data), event=name, sep="\n")
+    text = data if isinstance(data, str) else data.model_dump_json()
+    return ServerSentEvent(text, event=name, sep="\n")

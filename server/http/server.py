@@ -32,10 +32,10 @@ class DrainingServer(uvicorn.Server):
     """Goes on listening while requests in flight finish, so that newcomers hear a 503."""
 
     def __init__(self, runtime: Runtime) -> None:
-        settings = runtime.settings
+        settings = runtime.resources.settings
         self.death: EngineDead | None = None
-        self._runtime = runtime
-        self._traffic, self._seconds = runtime.traffic, settings.drain_seconds
+        self._pool = runtime.resources.pool
+        self._traffic, self._seconds = runtime.resources.traffic, settings.drain_seconds
         config = uvicorn.Config(
             create_app(runtime),
             settings.host,
@@ -52,7 +52,7 @@ class DrainingServer(uvicorn.Server):
     async def on_tick(self, counter: int) -> bool:
         """A process manager restarts what exits. Docker leaves alone what is only unhealthy."""
         try:
-            self._runtime.check_alive()
+            self._pool.check_alive()
         except EngineDead as death:
             self.death = death
         return await super().on_tick(counter) or bool(self.death)

@@ -44,7 +44,7 @@ class _YieldingIllustrator:
         self.name, self.max_tokens = illustrator.name, illustrator.max_tokens
 
     async def draw(self, briefs: Sequence[Brief]) -> list[Image | None]:
-        size, images = self._context.runtime.settings.diffusion_batch_size, list[Image | None]()
+        size, images = self._context.settings.diffusion_batch_size, list[Image | None]()
         for start in range(0, len(briefs), size):
             await self._context.turn()
             images += await self._illustrator.draw(briefs[start : start + size])

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...models.errors import NotFound
-from ..runtime import Runtime
 from ..schemas.jobs import JobBody, Metric
+from ..service.resources import Resources
 from .workspace import Workspace
 
 FILENAME = "metrics.jsonl"
@@ -38,13 +38,13 @@ class Curve:
             shutil.copyfile(self._path, output / FILENAME)
 
 
-def metrics_since(runtime: Runtime, job: JobBody, offset: int) -> tuple[list[Metric], int]:
+def metrics_since(resources: Resources, job: JobBody, offset: int) -> tuple[list[Metric], int]:
     """What came after `offset` bytes, and the offset to ask from next."""
-    path = Workspace(runtime, job.id).scratch / FILENAME
+    path = Workspace(resources, job.id).scratch / FILENAME
     for file in job.files:
         if file.filename == FILENAME:
             with suppress(NotFound):
-                path = runtime.files.get(file.id).path
+                path = resources.files.get(file.id).path
     return _read(path, offset)
 
 

@@ -1,6 +1,6 @@
 """What a kind of job implements. The runner owns progress, resuming, cancelling and yielding.
 
-    await Kind.admit(request, runtime)   # once, at submission
+    await Kind.admit(request, resources)   # once, at submission
     total = kind.check()
     await kind.load()
     for item in kind.items():        # but for those that an earlier run finished
@@ -25,8 +25,9 @@ from ...models.engine import Engine
 from ...pipelines.evaluation.attempts import Attempt
 from ...pipelines.events import Notice
 from ...pipelines.visual_cot import VisionModel
-from ..runtime import Runtime
 from ..schemas.jobs import JobRequest, Metric
+from ..service.resources import Resources
+from ..settings import Settings
 from .keys import Keys
 
 Request = TypeVar("Request", bound=JobRequest)
@@ -38,7 +39,7 @@ Record = TypeVar("Record", bound=BaseModel)
 class Context:
     """What the runner gives a job to work with."""
 
-    runtime: Runtime
+    resources: Resources
     job_id: str
     data: Path  # a file or a folder; a zip is already unpacked
     image_root: Path | None
@@ -50,16 +51,25 @@ class Context:
     # counts as one more done.
     advanced: Callable[[int, int, float | None], Awaitable[None]]
 
+    @property
+    def settings(self) -> Settings:
+        return self.resources.settings
+
+    @property
+    def roots(self) -> list[Path]:
+        """The folders that the data's images lie in."""
+        folder = self.data if self.data.is_dir() else self.data.parent
+        return [root.resolve() for root in (self.image_root, folder) if root]
+
     async def model(self, name: str | None = None) -> VisionModel:
         """The answering model. Unlike a request, a job waits for it to load."""
-        await self.runtime.served.get()
-        return await self.runtime.model(name)
+        return await self.resources.pool.model(name, wait=True)
 
     async def turn(self) -> None:
         """Give way to interactive requests. Every attempt begins with this."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(self.runtime.settings.job_yield_seconds):
-                await self.runtime.traffic.quiet()
+            async with asyncio.timeout(self.settings.job_yield_seconds):
+                await self.resources.traffic.quiet()
 
 
 class Kind(ABC, Generic[Request, Item, Record]):
@@ -71,11 +81,10 @@ class Kind(ABC, Generic[Request, Item, Record]):
 
     def __init__(self, request: Request, context: Context) -> None:
         self.request, self.context = request, context
-        folder = context.data if context.data.is_dir() else context.data.parent
-        self._keys = Keys(root for root in (context.image_root, folder) if root)
+        self._keys = Keys(context.roots)
 
     @classmethod
-    async def admit(cls, request: Request, runtime: Runtime) -> None:
+    async def admit(cls, request: Request, resources: Resources) -> None:
         """Refuse at submission, with an `InputError`, what is wrong whatever the data holds."""
 
     @abstractmethod

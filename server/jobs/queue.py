@@ -15,10 +15,10 @@ from cachetools import TTLCache
 
 from ...models.errors import Busy, EngineError, InputError, NotFound, ViscotError
 from ...pipelines.concurrency import to_the_end
-from ..runtime import Runtime
 from ..schemas.common import new_id
 from ..schemas.jobs import JobRequest, Status
 from ..service.errors import describe
+from ..service.resources import Resources
 from ..storage.files import remove_if_abandoned
 from .kinds import KINDS
 from .run import Run
@@ -34,8 +34,8 @@ logger = logging.getLogger(__name__)
 
 
 class Queue:
-    def __init__(self, runtime: Runtime, run_type: type[Run] = Run) -> None:
-        self._runtime, self._run_type, settings = runtime, run_type, runtime.settings
+    def __init__(self, resources: Resources, run_type: type[Run] = Run) -> None:
+        self._resources, self._run_type, settings = resources, run_type, resources.settings
         self.store = (
             SharedStore(settings.database_url.get_secret_value(), jobs_folder(settings))
             if settings.database_url
@@ -71,8 +71,8 @@ class Queue:
                 raise InputError(message, param="Idempotency-Key", code="idempotency_conflict")
             return earlier
         job = JobRow(id=new_id("job"), kind=request.kind, request=fields, total=0)
-        job.idempotency_key, job.foreground = key or None, self._runtime.lazy
-        workspace = Workspace(self._runtime, job.id)
+        job.idempotency_key, job.foreground = key or None, self._resources.mode.runs_own_jobs_only
+        workspace = Workspace(self._resources, job.id)
         run = self._run_of(job.id, request)
         try:
             await asyncio.to_thread(workspace.create, request)
@@ -106,8 +106,8 @@ class Queue:
     async def resume(self, job_id: str) -> None:
         """Queue a failed or cancelled job again. One that runs or has succeeded stays as it is."""
         stopped: list[Status] = ["failed", "cancelled", "queued"]
-        lazy = self._runtime.lazy
-        await asyncio.to_thread(self.store.enqueue, job_id, stopped, foreground=lazy, crashes=0)
+        own_only = self._resources.mode.runs_own_jobs_only
+        await asyncio.to_thread(self.store.enqueue, job_id, stopped, foreground=own_only, crashes=0)
         self._own.add(job_id)
         self.start()
 
@@ -134,9 +134,9 @@ class Queue:
 
     async def _run_next(self) -> bool:
         await asyncio.to_thread(self._recover)
-        lazy = self._runtime.lazy
-        for job_id in await asyncio.to_thread(self.store.ids, status="queued", foreground=lazy):
-            if lazy and job_id not in self._own:
+        own_only = self._resources.mode.runs_own_jobs_only
+        for job_id in await asyncio.to_thread(self.store.ids, status="queued", foreground=own_only):
+            if own_only and job_id not in self._own:
                 continue
             async with self._holding(job_id) as held:
                 if not held:
@@ -144,10 +144,10 @@ class Queue:
                 try:
                     job = await self._attend(job_id)
                 except asyncio.CancelledError:  # the process is stopping in good order
-                    await to_the_end(partial(_release, self._claimed, job_id, lazy))
+                    await to_the_end(partial(_release, self._claimed, job_id, own_only))
                     raise
             if not job or job.status == "succeeded":
-                await asyncio.to_thread(Workspace(self._runtime, job_id).clear)
+                await asyncio.to_thread(Workspace(self._resources, job_id).clear)
             return True
         return False
 
@@ -183,7 +183,7 @@ class Queue:
         await run.finish(job)
 
     def _run_of(self, job_id: str, request: JobRequest) -> Run:
-        return self._run_type(self._runtime, self._claimed, job_id, request)
+        return self._run_type(self._resources, self._claimed, job_id, request)
 
     def _recover(self) -> None:
         """A running job whose lock is free has lost its process."""
@@ -210,26 +210,26 @@ class Queue:
             if not held:
                 return False
             for file in job.files if (job := self._find(job_id)) else []:
-                self._runtime.files.discard(file["id"])
+                self._resources.files.discard(file["id"])
             self.store.remove(job_id)
-        Workspace(self._runtime, job_id).clear()
+        Workspace(self._resources, job_id).clear()
         return True
 
     def _sweep(self) -> None:
         """Remove what a kill left half unpacked, without a job, or after its job's success."""
-        self._runtime.files.sweep()
-        for folder in jobs_folder(self._runtime.settings).glob("job-*"):
+        self._resources.files.sweep()
+        for folder in jobs_folder(self._resources.settings).glob("job-*"):
             if not (job := self._find(folder.name)) or job.status == "succeeded":
                 remove_if_abandoned(folder)
             else:
-                Workspace(self._runtime, job.id).sweep()
+                Workspace(self._resources, job.id).sweep()
 
     def _find(self, job_id: str) -> JobRow | None:
         with suppress(NotFound):
             return self.store.get(job_id)
 
     def _locked(self, job_id: str) -> AbstractContextManager[bool]:
-        return self.store.locked(Workspace(self._runtime, job_id).folder)
+        return self.store.locked(Workspace(self._resources, job_id).folder)
 
     @asynccontextmanager
     async def _holding(self, job_id: str) -> AsyncIterator[bool]:

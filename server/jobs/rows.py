@@ -20,7 +20,7 @@ def sound_rows(
     skip_bad: bool,
 ) -> list[Row]:
     """Checks every row. They are kept, without their pixels: reading again would decode those."""
-    rows = list(read(context.data, context.image_root, context.runtime.settings.max_pixels))
+    rows = list(read(context.data, context.image_root, context.settings.max_pixels))
     if skipped := checked(rows, skip_bad).skipped:
         problems = [row for row in rows if isinstance(row, Problem)]
         (context.output / "skipped.txt").write_text("".join(f"{p}\n" for p in problems), "utf-8")

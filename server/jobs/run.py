@@ -16,10 +16,10 @@ from pydantic import BaseModel
 from ...models.errors import EngineDead, InputError, NoResult, NotFound, ViscotError
 from ...pipelines.concurrency import to_the_end
 from ...pipelines.events import Notice
-from ..runtime import Runtime
 from ..schemas.common import ErrorDetail
 from ..schemas.jobs import JobRequest, Metric
 from ..service.errors import describe, is_disk_full
+from ..service.resources import Resources
 from .attempts import Attempts, Streak
 from .curve import Curve
 from .keys import digest, numbering
@@ -55,9 +55,11 @@ class _Records:
 
 
 class Run:
-    def __init__(self, runtime: Runtime, store: Store, job_id: str, request: JobRequest) -> None:
-        self._runtime, self._store, self._id, self._request = runtime, store, job_id, request
-        self._workspace = Workspace(runtime, job_id)
+    def __init__(
+        self, resources: Resources, store: Store, job_id: str, request: JobRequest
+    ) -> None:
+        self._resources, self._store, self._id, self._request = resources, store, job_id, request
+        self._workspace = Workspace(resources, job_id)
         self._checking: asyncio.Future[tuple[Kind[Any, Any, Any], int]] | None = None
         self._warnings: list[dict[str, str]] = []
         self._stopped = threading.Event()  # for threads, which can't be cancelled
@@ -100,7 +102,7 @@ class Run:
         data, image_root = space.places(self._request)
         space.empty_output()
         context = Context(
-            self._runtime,
+            self._resources,
             self._id,
             data,
             image_root,
@@ -132,7 +134,7 @@ class Run:
                     if not (entry := await _abandonable(lambda: next(pending, None))):
                         return
                 warned = len(self._warnings)
-                attempts = Attempts(self._runtime.settings, kind.context.turn)
+                attempts = Attempts(self._resources.settings, kind.context.turn)
                 body = (await kind.work(entry.item, attempts)).model_dump_json(by_alias=True)
                 if len(self._warnings) > warned:
                     await self._note()
@@ -143,7 +145,7 @@ class Run:
 
         try:
             async with asyncio.TaskGroup() as lanes:
-                for _ in range(self._runtime.settings.job_concurrency if kind.overlaps else 1):
+                for _ in range(self._resources.settings.job_concurrency if kind.overlaps else 1):
                     lanes.create_task(lane())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
@@ -166,7 +168,7 @@ class Run:
         for path in sorted(path for path in output.rglob("*") if path.is_file()):
             name = path.relative_to(output).as_posix()
             file_id = f"file-{digest(f'{self._id}/{name}')}"  # the same if this is done again
-            files.append(self._runtime.files.adopt(path, file_id, name).model_dump())
+            files.append(self._resources.files.adopt(path, file_id, name).model_dump())
         columns = {"result": result, "files": files, "warnings": list(self._warnings)}
         if not self._store.end(self._id, ["running"], "succeeded", **columns):
             self._discard(files)
@@ -177,7 +179,7 @@ class Run:
             if self._store.get(self._id).status == "succeeded":
                 return
         for file in files:
-            self._runtime.files.discard(file["id"])
+            self._resources.files.discard(file["id"])
 
     def _warn(self, notice: Notice) -> None:
         if len(self._warnings) < MAX_WARNINGS and asdict(notice) not in self._warnings:

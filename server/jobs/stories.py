@@ -12,7 +12,10 @@ from ...pipelines.evaluation.provenance import Weights
 from ...pipelines.events import Notice
 from ...pipelines.infilling import Models, Options
 from ...pipelines.infilling.stories import pool_for, request_for
+from ..pool.infill_roles import has_gpu, writer
 from ..schemas.infill_jobs import StoriesRequest
+from ..service import infill
+from ..service.options import infill_options
 from .background_models import yielding
 from .kind import Context
 from .rows import sound_rows
@@ -59,17 +62,14 @@ async def models_for(context: Context, options: Options, chosen: Sequence[Sequen
         return any(not step.text for step in steps), any(bool(step.image) for step in steps)
 
     most = max(chosen, key=needs)
-    request = await request_for(
-        most.story, options, most.pool[:1], context.runtime.settings.max_pixels
-    )
+    request = await request_for(most.story, options, most.pool[:1], context.settings.max_pixels)
     if options.image_source == "generate":  # another story may lack the images that this one has
         request = replace(request, options=replace(options, depth=max(options.depth, 1)))
     if request.needs_captioner:
         await context.model()
-    roles = context.runtime.infilling
-    if await roles.writer.get() is None:
+    if await (pool := context.resources.pool).get(writer) is None:
         await context.model()
-    return yielding(await roles.models(request), context)
+    return yielding(await infill.infill_models(pool, request), context)
 
 
 def check_work(context: Context, options: Options, story: Story, hidden: int | None = None) -> None:
@@ -80,7 +80,7 @@ def check_work(context: Context, options: Options, story: Story, hidden: int | N
     given = [step for index, step in enumerate(story.steps) if index != hidden]
     options, ends = (options, len(given)) if hidden is None else (replace(options, depth=1), 2)
     try:
-        context.runtime.settings.check_infill_work(options, ends, sum(not s.image for s in given))
+        infill.check_work(context.settings, options, ends, sum(not s.image for s in given))
     except InputError as error:
         message = f"{story.file}, line {story.line}: {error}"
         raise InputError(message, param=error.param, code=error.code) from error
@@ -115,7 +115,7 @@ def weights_of(models: Models) -> dict[str, Weights]:
 
 
 def _options(request: StoriesRequest, context: Context) -> Options:
-    options, runtime = request.to_options(), context.runtime
+    options = infill_options(request)
     needs_images = (
         options.method == "coi"
         or "coi" in (getattr(request, "rivals", None) or ())
@@ -124,7 +124,7 @@ def _options(request: StoriesRequest, context: Context) -> Options:
     )
     if "images" in request.model_fields_set or needs_images or options.method == "cot":
         return options
-    if runtime.settings.diffusion_model or runtime.infilling.has_gpu():
+    if context.settings.diffusion_model or has_gpu(context.settings):
         return options
     message = 'There is no GPU, so no images are drawn. `images: "generate"` draws them anyway.'
     context.warn(Notice("no_images", message))

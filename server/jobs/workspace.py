@@ -13,8 +13,8 @@ from filelock import FileLock
 
 from ...models.errors import InputError
 from ...pipelines.datasets import inside, unpack
-from ..runtime import Runtime
 from ..schemas.jobs import JobRequest
+from ..service.resources import Resources
 from ..settings import MB, Settings
 from ..storage.files import FILE_ID, share
 
@@ -27,9 +27,9 @@ def jobs_folder(settings: Settings) -> Path:
 
 
 class Workspace:
-    def __init__(self, runtime: Runtime, job_id: str) -> None:
-        self._runtime = runtime
-        self.folder = jobs_folder(runtime.settings) / job_id
+    def __init__(self, resources: Resources, job_id: str) -> None:
+        self._resources = resources
+        self.folder = jobs_folder(resources.settings) / job_id
         self.output, self.scratch = self.folder / "output", self.folder / "scratch"
 
     def create(self, request: JobRequest) -> None:
@@ -39,7 +39,7 @@ class Workspace:
         self.scratch.mkdir()
         for param in ("data", "image_root"):
             if FILE_ID.fullmatch(name := getattr(request, param, None) or ""):
-                file = self._runtime.files.named(name, param)
+                file = self._resources.files.named(name, param)
                 safe = _UNSAFE_IN_NAMES.sub("_", file.about.filename).encode()[-200:]
                 (self.folder / param).mkdir()
                 share(file.path, self.folder / param / safe.decode(errors="ignore"))
@@ -78,15 +78,15 @@ class Workspace:
         return self._unpacked(path, param) if path.is_file() and _is_zip(path) else path
 
     def _allowed(self, name: str, param: str, near: list[Path]) -> Path:
-        roots = [*near, *self._runtime.settings.data_root]
-        if self._runtime.lazy:  # the caller is the operator
+        roots = [*near, *self._resources.settings.data_root]
+        if self._resources.mode.trusts_caller:
             roots.append(Path(Path(name).anchor))
         for root in roots:
             with suppress(InputError, OSError):
                 if (path := inside(root, name)).is_file() or path.is_dir():
                     return path
         # One answer for missing and forbidden, or callers could map the disk.
-        if self._runtime.lazy:
+        if self._resources.mode.trusts_caller:
             _refuse(name, param, "was not found")
         hint = "Upload it to /v1/files, or start the server with a --data-root that holds it"
         _refuse(name, param, f"is not an uploaded file's id, or a path under a data root. {hint}")
@@ -99,7 +99,7 @@ class Workspace:
             return target
         with self._unpacking(wait=True) as partial:
             if not target.is_dir():  # an abandoned run may have got there first
-                limit = self._runtime.settings.max_unpacked_mb * MB
+                limit = self._resources.settings.max_unpacked_mb * MB
                 try:
                     unpack(archive, partial / "files", limit).rename(target)
                 except InputError as error:

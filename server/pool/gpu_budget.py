@@ -4,15 +4,13 @@ import math
 import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ...models.engines import DEFAULT_MODELS, EngineSpec
 from ...models.errors import InputError
 from ...models.sizes import weight_bytes
+from ..settings import Settings
 from .infill_roles import GPU_CLIP, GPU_DIFFUSION, SENTENCE_ENCODER
-
-if TYPE_CHECKING:
-    from ..settings import Settings
+from .roles import engine_spec
 
 GB = 10**9
 # Allowances, not measurements. vLLM: activations and the least useful cache of keys and values.
@@ -83,9 +81,9 @@ def card_bytes() -> int | None:
     return torch.cuda.get_device_properties(0).total_memory if torch.cuda.is_available() else None
 
 
-def budget_of(settings: "Settings") -> Budget | None:
+def budget_of(settings: Settings) -> Budget | None:
     """None unless vLLM serves: no other engine claims memory ahead of its need."""
-    spec = settings.engine_spec()
+    spec = engine_spec(settings)
     if not (card := card_bytes()) or spec.chosen_kind() != "vllm":
         return None
     room = card * (spec.vllm_args["gpu_memory_utilization"] or 1)
@@ -96,9 +94,9 @@ def budget_of(settings: "Settings") -> Budget | None:
     return Budget(card, vllm, others, "gpu_memory_utilization" in settings.vllm_args)
 
 
-def shares_gpu(settings: "Settings") -> bool:
+def shares_gpu(settings: Settings) -> bool:
     """Whether the models beside the served one go on the first GPU."""
-    return (settings.infill_device or settings.device) in (None, "cuda", "cuda:0")
+    return settings.side_device in (None, "cuda", "cuda:0")
 
 
 def _served(spec: EngineSpec) -> dict[str, int | None]:
@@ -113,7 +111,7 @@ def _served(spec: EngineSpec) -> dict[str, int | None]:
     return {name: size and max(size // cards - int(args.get("cpu_offload_gb", 0) * 2**30), 1)}
 
 
-def _others(settings: "Settings") -> Iterator[tuple[str, int | None]]:
+def _others(settings: Settings) -> Iterator[tuple[str, int | None]]:
     encoders = [settings.embedder] if settings.embedder else [GPU_CLIP, SENTENCE_ENCODER]
     for name in (settings.diffusion_model or GPU_DIFFUSION, *encoders):
         yield name, weight_bytes(name)

@@ -1,68 +1,45 @@
-"""The models that benchmarks score with, each loaded when a job first needs it."""
+"""The roles that benchmarks score with."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
-from pydantic import BaseModel, ConfigDict, SecretStr
-
-from ...models.embedders import load_embedder
+from ...models.embedders import Embedder, load_embedder
 from ...models.engine import Engine
 from ...models.engines import load_engine
 from ...models.errors import InputError
-
-if TYPE_CHECKING:
-    from ..runtime import Runtime
-
-
-class JudgeSettings(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-    judge: str | None = None
-    """Grades a benchmark's answers: a hub name, a folder, `served`, or a name at `judge_url`."""
-    judge_url: str | None = None
-    """An OpenAI-compatible server to use as the judge."""
-    judge_api_key: SecretStr | None = None
-    """That server's key."""
-    scorer: str = "sentence-transformers/all-mpnet-base-v2"
-    """The infill benchmark's encoder. It must not be the embedder that chooses."""
+from ..settings import Settings
+from .model_pool import ModelPool
+from .roles import Source, engine_spec
 
 
-class JudgeRoles:
-    def __init__(self, runtime: "Runtime") -> None:
-        self._runtime, self._settings = runtime, runtime.settings
-        settings, slot = runtime.settings, runtime.slots.of
-        self._device = settings.infill_device or settings.device
-        self.judge = slot(
-            self._load_judge,
-            settings.judge or settings.judge_url or "the judge",
-            "--judge-url" if settings.judge_url else "--judge",
-        )
-        self.scorer = slot(
-            lambda: load_embedder(settings.scorer, self._device), settings.scorer, "--scorer"
-        )
+def judge(settings: Settings) -> Source[Engine | None]:
+    """None where the served model is the judge."""
+    name, url, served = settings.judge, settings.judge_url, engine_spec(settings)
 
-    def is_wanted(self, asked: bool | None) -> bool:
-        """Whether a job is judged. A request that does not say leaves it to the settings."""
-        is_set = bool(self._settings.judge or self._settings.judge_url)
-        if asked and not is_set:
-            message = "This server has no judge. Start it with --judge or --judge-url."
-            raise InputError(message, param="judge", code="unsupported")
-        return is_set and asked is not False
-
-    async def engine(self, asked: bool | None) -> Engine | None:
-        if not self.is_wanted(asked):
+    def load() -> Engine | None:
+        if url:
+            return load_engine(served.at(url, settings.judge_api_key, name))
+        if name is None or name in ("served", settings.model):
             return None
-        return await self.judge.get() or (await self._runtime.served.get()).engine
+        return load_engine(served.embedded(name, settings.side_device))
 
-    async def close(self) -> None:
-        if judge := self.judge.loaded:
-            await judge.close()
+    return Source(load, name or url or "the judge", "--judge-url" if url else "--judge")
 
-    def _load_judge(self) -> Engine | None:
-        """None where the served model is the judge."""
-        settings, served = self._settings, self._settings.engine_spec()
-        if settings.judge_url:
-            spec = served.at(settings.judge_url, settings.judge_api_key, settings.judge)
-            return load_engine(spec)
-        if settings.judge is None or settings.judge in ("served", settings.model):
-            return None
-        return load_engine(served.embedded(settings.judge, self._device))
+
+def scorer(settings: Settings) -> Source[Embedder]:
+    load = partial(load_embedder, settings.scorer, settings.side_device)
+    return Source(load, settings.scorer, "--scorer")
+
+
+def is_judged(settings: Settings, asked: bool | None) -> bool:
+    """A request that does not say leaves it to the settings."""
+    is_set = bool(settings.judge or settings.judge_url)
+    if asked and not is_set:
+        message = "This server has no judge. Start it with --judge or --judge-url."
+        raise InputError(message, param="judge", code="unsupported")
+    return is_set and asked is not False
+
+
+async def judge_for(pool: ModelPool, asked: bool | None) -> Engine | None:
+    if not is_judged(pool.settings, asked):
+        return None
+    return await pool.get(judge) or (await pool.served.get()).engine

@@ -53,9 +53,9 @@ class Shelf:
             for key in self._places.keys() - keys:
                 await self._unload(key)
 
-    async def close(self) -> None:
-        for place in list(self._places.values()):
-            await place.engine.close()
+    @property
+    def engines(self) -> list[Engine]:
+        return [place.engine for place in self._places.values()]
 
     def _enter(self, key: str) -> _Place:
         place = self._places[key] = self._places.pop(key)

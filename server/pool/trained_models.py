@@ -4,7 +4,6 @@ import asyncio
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...models.adapted import AdaptedEngine
 from ...models.engine import Capability, Engine
@@ -13,12 +12,12 @@ from ...models.errors import InputError
 from ...models.sizes import same_weights, weight_bytes
 from ...pipelines.visual_cot import VisionModel
 from ...pipelines.visual_cot.probe import Calibration
-from ..storage.catalog import Entry
-from .gpu_budget import GB, shares_gpu
+from ..settings import Settings
+from ..storage.catalog import Catalog, Entry
+from .gpu_budget import GB, Budget, shares_gpu
+from .roles import engine_spec
 from .shelf import Shelf
-
-if TYPE_CHECKING:
-    from ..runtime import Runtime
+from .slots import Slots
 
 MAX_CHECKPOINTS = 2  # whole ones that are loaded beside the served model; on vLLM's GPU, one
 
@@ -26,9 +25,11 @@ _calibration = lru_cache(maxsize=32)(Calibration.load)
 
 
 class TrainedModels:
-    def __init__(self, runtime: "Runtime") -> None:
-        self._runtime, self._settings = runtime, runtime.settings
-        self._budget = runtime.budget if shares_gpu(runtime.settings) else None
+    def __init__(
+        self, settings: Settings, budget: Budget | None, catalog: Catalog, turns: Slots
+    ) -> None:
+        self._settings, self._catalog, self._turns = settings, catalog, turns
+        self._budget = budget if shares_gpu(settings) else None
         self.shelf = Shelf(1 if self._budget else MAX_CHECKPOINTS)
 
     async def model(self, entry: Entry, served: VisionModel) -> VisionModel:
@@ -80,7 +81,7 @@ class TrainedModels:
         return None
 
     async def unload_deleted(self) -> None:
-        entries = await asyncio.to_thread(self._runtime.catalog.entries)
+        entries = await asyncio.to_thread(self._catalog.entries)
         await self.shelf.keep_only({each.checkpoint.name for each in entries if each.checkpoint})
 
     def _lack_of_room(self, name: str, checkpoint: Path) -> str | None:
@@ -97,10 +98,8 @@ class TrainedModels:
         )
 
     async def _load(self, name: str, folder: Path) -> Engine:
-        settings = self._settings
-        device = settings.infill_device or settings.device
-        spec = settings.engine_spec().embedded(str(folder), device)
-        return await self._runtime.slots.of(lambda: load_engine(spec), name, "--data-dir").get()
+        spec = engine_spec(self._settings).embedded(str(folder), self._settings.side_device)
+        return await self._turns.of(lambda: load_engine(spec), name, "--data-dir").get()
 
 
 def _own_checkpoint(entry: Entry, served: Engine) -> Path | None:

@@ -1,18 +1,11 @@
 """The bodies of /v1/answer, /v1/locate and /v1/sample."""
 
-from collections.abc import Collection, Sequence
 from typing import Annotated, Literal, Self
 
-from PIL.Image import Image
 from pydantic import AfterValidator, ConfigDict, Field, PlainSerializer, model_validator
 
-from ...models.data_urls import data_url
-from ...models.engine import Decoding
 from ...models.types import Detail
-from ...pipelines.boxes import Box
-from ...pipelines.overlay import overlay
 from ...pipelines.types import LocatorName, Shape
-from ...pipelines.visual_cot import Options, Sampler, Step
 from .common import (
     Body,
     ImageString,
@@ -56,9 +49,6 @@ class SamplerFields(Body):
     shape: Shape | None = None
     """`fitted` follows the box. By default the model's own, or `square` with any field above."""
 
-    def to_sampler(self) -> Sampler:
-        return Sampler(self.min_size, self.expand, self.center, self.shape)
-
 
 class LocatingFields(Body):
     page: PageNumber | None = None
@@ -80,18 +70,6 @@ class ZoomFields(LocatingFields):
     detail: Detail = "low"
     """`high` lets the model tile the whole image in its own way."""
 
-    def zoom_options(self, decoding: Decoding) -> Options:
-        return Options(
-            locator=self.locator,
-            box=Box(*self.box) if self.box else None,
-            max_zooms=self.max_zooms,
-            detail=self.detail,
-            sampler=self.sampler.to_sampler(),
-            preset=self.preset,
-            reasoning=self.reasoning,
-            decoding=decoding,
-        )
-
 
 class AnswerFields(ZoomFields):
     """All of a question's options."""
@@ -101,18 +79,6 @@ class AnswerFields(ZoomFields):
     max_tokens: MaxTokens = 128
     temperature: Temperature = 0
     seed: Seed | None = None
-
-    def to_options(self) -> Options:
-        form = self.response_format
-        return self.zoom_options(
-            Decoding(
-                max_tokens=self.max_tokens,
-                temperature=self.temperature,
-                seed=self.seed,
-                regex=form.regex if form else None,
-                json_schema=form.enforced_schema if form else None,
-            )
-        )
 
 
 class AnswerRequest(AnswerFields):
@@ -143,15 +109,6 @@ class LocateRequest(LocatingFields):
         if (self.question is None) == (self.expression is None):
             raise ValueError("give either a question or an expression")
         return self
-
-    def to_options(self) -> Options:
-        return Options(
-            locator=self.locator,
-            sampler=self.sampler.to_sampler(),
-            preset=self.preset,
-            reasoning=self.reasoning,
-            decoding=Decoding(seed=self.seed),
-        )
 
 
 class SampleRequest(SamplerFields):
@@ -188,25 +145,6 @@ class StepBody(Reply):
     """What the model wrote to find the place: its box, or its answer up to then."""
     thought: str | None
     crop: str | None
-
-    @classmethod
-    def of(cls, step: Step, include: Collection[str] = ()) -> Self:
-        return cls(
-            locator=step.locator,
-            image_index=step.image_index,
-            box=step.box.pixels(),
-            region=step.region.pixels(),
-            raw=step.raw,
-            thought=step.thought,
-            crop=data_url(step.crop) if "crop" in include else None,
-        )
-
-
-def overlay_url(image: Image, steps: Sequence[Step], include: Collection[str]) -> str | None:
-    if "overlay" not in include:
-        return None
-    drawn = overlay(image, [step.box for step in steps], [step.region for step in steps])
-    return data_url(drawn, "jpeg" if max(drawn.size) <= 65_500 else "png")  # JPEG's longest side
 
 
 class TokenBody(Reply):

@@ -4,9 +4,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
-from ...pipelines.evaluation.arms import Arm
 from ...pipelines.types import LocatorName
-from ...pipelines.visual_cot import VisionModel
 from .answer import AnswerFields
 from .common import MAX_QUESTION, Body, Seed
 from .jobs import DatasetRequest
@@ -32,11 +30,6 @@ class ArmFields(AnswerFields):
 
     def as_given(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-
-    def to_arm(self, name: str, model: VisionModel) -> Arm:
-        given = self.locator == "given"
-        fields = self.model_copy(update={"locator": "auto"}) if given else self
-        return Arm(name, model, fields.to_options(), true_box=given)
 
 
 _NAMED = {

@@ -1,18 +1,14 @@
 """OpenAI's chat request. A parameter is honoured or refused by name, never ignored."""
 
-from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from ...models.engine import Decoding
 from ...models.errors import InputError
-from ...pipelines.visual_cot import Options
 from .answer import EXAMPLE_IMAGE, ZoomFields
 from .common import Body, ImageString, MaxTokens, ResponseFormat, Seed, Temperature
 
 DIRECT = ":direct"  # after a model's name: never zoom
-DEFAULT_MAX_TOKENS = 1024
 MAX_IMAGES = 32
 MAX_TEXT = 4_000_000  # characters: about a million tokens
 
@@ -154,20 +150,3 @@ class ChatRequest(ChatBody):
             message = f"A conversation can hold {MAX_TEXT:,} characters of text."
             raise InputError(message, param="messages", code="context_length_exceeded")
         return self
-
-    def to_options(self, choice: int) -> Options:
-        form, limits = self.response_format, (self.max_tokens, self.max_completion_tokens)
-        decoding = Decoding(
-            max_tokens=min(filter(None, limits), default=DEFAULT_MAX_TOKENS),
-            temperature=self.temperature if self.top_p else 0,  # both mean: the likeliest token
-            top_p=self.top_p or 1,
-            seed=None if self.seed is None else self.seed ^ choice,
-            stop=tuple(self.stop),
-            regex=form.regex if form else None,
-            json_schema=form.enforced_schema if form else None,
-            top_logprobs=self.top_logprobs,
-        )
-        options = self.visual_cot.zoom_options(decoding)
-        if (self.model or "").endswith(DIRECT):
-            options = replace(options, max_zooms=0)
-        return replace(options, brief=False, image_index=self.visual_cot.image_index)

@@ -1,11 +1,9 @@
 """OpenAI's chat replies, with the evidence added as `visual_cot`."""
 
-from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
-from ...models.engine import Token, Usage
 from ...models.types import FinishReason
 from .answer import StepBody
 from .common import Reply, WarningBody
@@ -32,16 +30,6 @@ class TokenLogprob(TopLogprob):
 class Logprobs(Reply):
     content: list[TokenLogprob]
 
-    @classmethod
-    def of(cls, tokens: Sequence[Token]) -> Self:
-        def fields(token: Token) -> dict[str, Any]:
-            logprob = max(token.logprob, -9999)  # JSON has no infinity
-            spelling = None if "\ufffd" in token.text else list(token.text.encode())
-            return {"token": token.text, "logprob": logprob, "bytes": spelling}
-
-        entries = (fields(t) | {"top_logprobs": list(map(fields, t.alternatives))} for t in tokens)
-        return cls.model_validate({"content": list(entries)})
-
 
 class PromptTokensDetails(Reply):
     cached_tokens: int
@@ -53,15 +41,6 @@ class ChatUsage(Reply):
     completion_tokens: int
     total_tokens: int
     prompt_tokens_details: PromptTokensDetails
-
-    @classmethod
-    def of(cls, usage: Usage) -> Self:
-        return cls(
-            prompt_tokens=usage.prompt_tokens,
-            completion_tokens=usage.completion_tokens,
-            total_tokens=usage.prompt_tokens + usage.completion_tokens,
-            prompt_tokens_details=PromptTokensDetails.model_validate(usage),
-        )
 
 
 class AssistantMessage(Reply):

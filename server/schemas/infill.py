@@ -1,20 +1,11 @@
 """The bodies of /v1/infill."""
 
-import dataclasses
-import functools
-from collections.abc import Callable, Collection, Sequence
 from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from ...models.data_urls import data_url
-from ...pipelines.events import Notice
-from ...pipelines.infilling.records import Infilled, Step, Visual
-from ...pipelines.infilling.request import Options
 from ...pipelines.types import ImageSource, Method, Neighbours, Task
-from .common import Body, ImageString, Reply, Seed, UsageBody, WarningBody, new_id
-
-_LOSSLESS_PIXELS = 640 * 640  # larger pictures go back as JPEG
+from .common import Body, ImageString, Reply, Seed, UsageBody, WarningBody
 
 
 class InfillFields(Body):
@@ -44,9 +35,6 @@ class InfillFields(Body):
     stop_similarity: float | None = Field(None, ge=-1, le=1)
     """Leave a gap whose two texts have this cosine or more."""
     seed: Seed = 0
-
-    def to_options(self) -> Options:
-        return Options(**self.model_dump(include={f.name for f in dataclasses.fields(Options)}))
 
 
 class GivenStep(Body):
@@ -128,61 +116,3 @@ class InfillReply(Reply):
     """The story or the instructions, a line for each given step."""
     warnings: list[WarningBody]
     usage: UsageBody
-
-
-class InfillBodies:
-    """Makes one request's bodies, and encodes each picture once. Use it off the event loop."""
-
-    def __init__(
-        self,
-        include: Collection[str] = (),
-        keep: Callable[[Visual | None], str | None] | None = None,
-    ) -> None:
-        """`keep` stores a picture and names it. Without it, pictures are data URLs."""
-        self._all_images = "candidate_images" in include
-        self._url = functools.cache(keep or _url_if_any)
-
-    def step(self, step: Step) -> InfillStepBody:
-        images = [
-            ImageCandidateBody(
-                score=one.score,
-                pool_index=one.pool_index,
-                image=self._url(one.visual) if self._all_images else None,
-            )
-            for one in step.image_candidates
-        ]
-        texts = [TextCandidateBody.model_validate(one) for one in step.text_candidates]
-        return InfillStepBody(
-            origin=step.origin,
-            depth=step.depth,
-            position=step.position,
-            text=step.text,
-            caption=step.caption,
-            image=self._url(step.visual),
-            pool_index=step.pool_index,
-            candidates=CandidatesBody(texts=texts, images=images) if texts or images else None,
-        )
-
-    def result(self, result: Infilled, earlier_warnings: Sequence[Notice] = ()) -> InfillReply:
-        foveation = result.foveation
-        return InfillReply.model_validate(
-            {
-                "id": new_id("infill"),
-                "summary": foveation.summary if foveation else None,
-                "focus": foveation.focus if foveation else None,
-                "summary_candidates": foveation.candidates if foveation else [],
-                "steps": [self.step(step) for step in result.steps],
-                "output": result.output,
-                "warnings": [*earlier_warnings, *result.warnings],
-                "usage": result.usage,
-            }
-        )
-
-
-def picture_url(visual: Visual) -> str:
-    is_small = visual.image.width * visual.image.height <= _LOSSLESS_PIXELS
-    return data_url(visual.image, "png" if is_small else "jpeg")
-
-
-def _url_if_any(visual: Visual | None) -> str | None:
-    return picture_url(visual) if visual else None

@@ -1,4 +1,4 @@
-"""The bodies of /v1/jobs. Each kind's own fields are beside its code, in jobs/kinds/."""
+"""The bodies of /v1/jobs. Each kind's own request is in a file of its name."""
 
 from typing import Annotated, Any, Literal
 

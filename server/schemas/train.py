@@ -1,15 +1,11 @@
-"""The request and the result of a `train` job."""
+"""The request of a `train` job."""
 
-from dataclasses import replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from ...models.errors import InputError
-from ...pipelines.training.examination import Standings
-from ...pipelines.training.recipe import ON_GPU, Recipe, default_recipe
 from ...pipelines.types import TrainingMethod
-from .common import Reply
 from .jobs import DatasetRequest, Place
 
 Epochs = Annotated[float, Field(gt=0, le=10_000)]
@@ -72,46 +68,3 @@ class TrainRequest(DatasetRequest):
             if is_full and getattr(self, field):
                 raise InputError(f'`{field}` needs the method "lora".', param=field)
         return self
-
-    def recipe(self, on_cpu: bool) -> Recipe:
-        recipe = default_recipe(on_cpu, self.preset, self.method)
-        caps = _with(recipe.caps, held_out=self.held_out, answered=self.held_out)
-        if self.limit:
-            calibrating = min(4 * self.limit, ON_GPU.caps.calibrating)
-            caps = replace(caps, questions=self.limit, images=None)
-            caps = replace(caps, calibrating=calibrating, calibrating_images=None)
-        stage_1 = {"epochs": self.caption_epochs, "learning_rate": self.caption_learning_rate}
-        stage_2 = {"epochs": self.epochs, "learning_rate": self.learning_rate}
-        return _with(
-            recipe,
-            stage_1=_with(recipe.stage_1, **stage_1, batch_size=self.batch_size),
-            stage_2=_with(recipe.stage_2, **stage_2, batch_size=self.batch_size),
-            caps=caps,
-            lora_rank=self.lora_rank,
-            lora_layers=self.lora_layers,
-        )
-
-
-def _with(record: Any, **given: Any) -> Any:
-    return replace(record, **{name: value for name, value in given.items() if value is not None})
-
-
-class StageBody(Reply):
-    stage: Literal["projector", "lora", "full"]
-    samples: int
-    steps: int
-    batch_size: int
-    learning_rate: float
-
-
-class Trained(Reply):
-    format: Literal["adapter", "checkpoint"]
-    stages: list[StageBody]
-    writes_boxes: bool
-    held_out: Standings | None
-    """Null where there are too few images to hold any out."""
-
-
-class TrainResult(Trained):
-    model: str
-    """A name that `model` accepts from now on."""

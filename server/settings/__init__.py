@@ -15,14 +15,12 @@ from pydantic_settings import (
     TomlConfigSettingsSource,
 )
 
-from ...models.engines import EngineSpec
 from ...models.errors import InputError
 from ...models.types import EngineKind
-from ...pipelines.visual_cot.dialects import DIALECTS
-from ..http.access import AccessSettings
-from ..pool.infill_roles import InfillSettings
-from ..pool.judge_roles import JudgeSettings
+from .access import AccessSettings
+from .infilling import InfillSettings
 from .jobs import JobSettings
+from .judging import JudgeSettings
 from .limits import LimitSettings
 from .logs import LogSettings
 from .training import TrainSettings
@@ -82,18 +80,21 @@ class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
     engine_retries: int = Field(2, ge=0, le=10)
     """Further tries when a remote server is unreachable, busy or failing."""
 
+    @property
+    def side_device(self) -> str | None:
+        """Of the models beside the served one."""
+        return self.infill_device or self.device
+
     @field_validator("dialect")
     @classmethod
     def _known_dialect(cls, name: str | None) -> str | None:
-        if name is not None and name.lower() not in DIALECTS:
-            raise ValueError(f"the dialects are {', '.join(DIALECTS)}")
-        return name and name.lower()
+        if name is None:
+            return None
+        from ...pipelines.visual_cot.dialects import DIALECTS
 
-    @field_validator("api_key")
-    @classmethod
-    def _as_sent(cls, key: SecretStr | None) -> SecretStr | None:
-        """A key that was read from a file ends in a line break, which no header can."""
-        return key and SecretStr(key.get_secret_value().strip() or key.get_secret_value())
+        if name.lower() not in DIALECTS:
+            raise ValueError(f"the dialects are {', '.join(DIALECTS)}")
+        return name.lower()
 
     @field_validator("data_dir")
     @classmethod
@@ -113,23 +114,6 @@ class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
         if config and not Path(config).expanduser().is_file():
             raise SettingsError(f"there is no config file at {config}")
         return init_settings, env_settings, _TomlFile(settings_cls, config)
-
-    def engine_spec(self) -> EngineSpec:
-        """The answering model's. Other roles' engines start from it, with `dataclasses.replace`."""
-        return EngineSpec(
-            data_dir=self.data_dir,
-            model=self.model,
-            kind=self.engine,
-            device=self.device,
-            dtype=self.dtype,
-            int8=self.int8 and self.dtype is None,
-            cache_bytes=self.cache_mb * MB,
-            vllm_args={"gpu_memory_utilization": 1 - self.infill_gpu_share} | self.vllm_args,
-            url=self.engine_url,
-            api_key=self.engine_api_key.get_secret_value() if self.engine_api_key else None,
-            timeout=self.engine_timeout,
-            retries=self.engine_retries,
-        )
 
 
 def load_settings(**flags: Any) -> Settings:

@@ -5,8 +5,10 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from pydantic_settings import NoDecode
+
+from .group import Group
 
 
 def _split(folders: object) -> object:
@@ -30,9 +32,7 @@ def _postgres_url(url: SecretStr) -> SecretStr:
     return url
 
 
-class JobSettings(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class JobSettings(Group):
     data_root: Annotated[
         tuple[Annotated[Path, AfterValidator(_real_folder)], ...], NoDecode, BeforeValidator(_split)
     ] = ()

@@ -1,13 +1,12 @@
 """The settings that bound what callers can ask of the server."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from ...pipelines.types import MAX_PIXELS
+from .group import Group
 
 
-class LimitSettings(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class LimitSettings(Group):
     max_body_mb: int = Field(200, ge=1)
     """The largest request, and the largest image behind a URL."""
     max_held_mb: int = Field(512, ge=1)

@@ -10,6 +10,7 @@ from support.pictures import encoded
 from support.serving import loaded
 from support.steps import CASES, random_texts
 from viscot.clients.commands.steps_file import read_steps
+from viscot.server.pool import infill_roles
 
 pytestmark = pytest.mark.browser
 
@@ -40,7 +41,7 @@ def test_the_storyboard_fills_a_depth_at_a_time_and_html_stays_text(visit, tmp_p
         return " ".join(f"w{hash((call.text, call.decoding.seed, n)):x}" for n in range(2)) + "."
 
     runtime, illustrator = infilling_runtime(tmp_path, step), GatedIllustrator()
-    runtime.infilling.illustrator = loaded(illustrator)
+    runtime.resources.pool.slots[infill_roles.illustrator] = loaded(illustrator)
     page = visit(runtime, "infill")
     page.locator("#title").fill(HTML)
     page.get_by_label("Step 1", exact=True).fill(HTML)

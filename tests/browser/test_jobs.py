@@ -36,7 +36,9 @@ def test_a_benchmark_runs_from_a_folder_and_its_report_opens_without_an_origin(v
     expect(page.locator("#job tbody td:nth-child(2)")).to_have_text(["0.000", "1.000"])
     summary = downloaded(page, page.get_by_role("button", name="summary.json"))
     assert json.loads(summary.read_text())["questions"] == 2
-    assert {file.purpose for file in runtime.files.listed(newest_first=True)} == {"job_output"}
+    assert {file.purpose for file in runtime.resources.files.listed(newest_first=True)} == {
+        "job_output"
+    }
 
     button(page, "Open the report").click()
     report = page.frame_locator("iframe")

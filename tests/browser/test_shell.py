@@ -29,8 +29,10 @@ def test_the_key_is_asked_for_until_it_is_right_and_then_kept(visit, tmp_path):
 
 def test_a_question_waits_for_a_model_that_is_loading(visit, tmp_path):
     runtime, may_load = runtime_with(ScriptedEngine(), tmp_path), threading.Event()
-    model = runtime.served.loaded
-    runtime.served = Slot(lambda: may_load.wait() and model, name="big-7b", setting="--model")
+    model = runtime.resources.pool.served.loaded
+    runtime.resources.pool.served = Slot(
+        lambda: may_load.wait() and model, name="big-7b", setting="--model"
+    )
     page = visit(runtime, refusals=[503])
     expect(page.locator("#banner")).to_contain_text("Still loading big-7b.")
     button(page, "Try an example").click()

@@ -50,7 +50,7 @@ def embedded(tower_log):
     """In the same precision, and with the same catalog."""
     engine = load_engine(EngineSpec(tower_log.parent, MODEL, "transformers", "cpu", "float32"))
     runtime = runtime_with(engine, tower_log.parent / "embedded")
-    runtime.catalog = Catalog(tower_log.parent / "models")
+    runtime.resources.pool.catalog = Catalog(tower_log.parent / "models")
     with serving(runtime) as client:
         yield client
 

@@ -56,7 +56,7 @@ def upstream(vllm_args):
 @pytest.fixture(scope="module")
 def client(upstream, tmp_path_factory):
     runtime = Runtime(Settings(engine_url=upstream, data_dir=tmp_path_factory.mktemp("data")))
-    runtime.served.start().result()
+    runtime.resources.pool.served.start().result()
     with serving(runtime) as client:
         yield client
 

@@ -127,7 +127,10 @@ def test_every_commands_help_is_unchanged():
 
 
 def test_the_settings_are_unchanged(runtime):
-    settings, serve = type(runtime.settings), main.get_command(click.Context(main), "serve")
+    settings, serve = (
+        type(runtime.resources.settings),
+        main.get_command(click.Context(main), "serve"),
+    )
     flags = {each.name: " ".join(each.opts + each.secondary_opts) for each in serve.params}
     schemas, lines = settings.model_json_schema(by_alias=False)["properties"], []
     for name, field in sorted(settings.model_fields.items()):
@@ -188,7 +191,7 @@ def test_the_metrics_are_unchanged(runtime):
             raise viscot.clients.ViscotError("The engine broke.")
         return "no box"
 
-    runtime.served.loaded.engine.script = script
+    runtime.resources.pool.served.loaded.engine.script = script
     with serving(runtime) as client:  # a label shows only once it has had a value
         for question in ("Total?", "Break?"):
             body = {"image": as_url(noise()), "question": question, "stream": True}

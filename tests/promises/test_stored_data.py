@@ -25,6 +25,7 @@ from support.scripted import ScriptedEngine, box_then
 from support.serving import Lent, loaded, runtime_with, serving, wait_until
 from viscot.server.jobs.kinds import annotate
 from viscot.server.jobs.kinds.train import job as train
+from viscot.server.pool import judge_roles
 
 ARCHIVES = sorted(Path(__file__).with_name("stored").glob("*.tar.xz"))
 SETTINGS = {"data_root": ["inbox"], "job_concurrency": 1, "infill_device": "cpu"}
@@ -187,13 +188,17 @@ def scripted_runtime(kind, monkeypatch):
         engine = ObservantEngine(lambda call: "Later", [SHARP])
         return runtime_with(engine, "data", **SETTINGS), engine.calls
     runtime, scorer = infilling_runtime("data", judge="judge", **SETTINGS), WordEmbedder()
-    engine, scorer.name = runtime.served.loaded.engine, "scorer"
-    runtime.judging.scorer = loaded(scorer)
-    runtime.judging.judge = loaded(ScriptedEngine(lambda call: "winner: A"))
+    engine, scorer.name = runtime.resources.pool.served.loaded.engine, "scorer"
+    runtime.resources.pool.slots[judge_roles.scorer] = loaded(scorer)
+    runtime.resources.pool.slots[judge_roles.judge] = loaded(
+        ScriptedEngine(lambda call: "winner: A")
+    )
     engine.script = writing(lambda call: "Later, in blue.")
     if kind == "annotate":
         engine.script = lambda call: "Question: Later, what was the total?\nAnswer: 9.00"
-        monkeypatch.setattr(annotate, "PaddleOcr", lambda: ScriptedOcr("Total  9.00"))
+        monkeypatch.setattr(
+            "viscot.server.pool.roles.PaddleOcr", lambda: ScriptedOcr("Total  9.00")
+        )
         monkeypatch.setattr(annotate, "require_ocr", lambda: None)
     return runtime, engine.calls
 
@@ -227,9 +232,9 @@ def test_once_it_has_run_here_it_outlives_a_move_and_its_files_times(kind, promi
     runtime, _ = scripted_runtime(kind, monkeypatch)
     with serving(runtime) as client:
         ended(client, promised["interrupted"])
-        runtime.served.loaded.engine.delay = 3600
+        runtime.resources.pool.served.loaded.engine.delay = 3600
         client.post(f"/v1/jobs/{(job_id := promised['stopped'][kind])}/resume")
-        wait_until(lambda: runtime.served.loaded.engine.running)
+        wait_until(lambda: runtime.resources.pool.served.loaded.engine.running)
         client.post(f"/v1/jobs/{job_id}/cancel").raise_for_status()
     restore_elsewhere(monkeypatch)
     assert_only_the_second_half_is_done(kind, promised, monkeypatch)

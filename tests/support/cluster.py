@@ -6,7 +6,7 @@ import os
 from contextlib import aclosing
 from pathlib import Path
 
-from support.infilling import ColourEmbedder, ColourIllustrator, WordEmbedder, writing
+from support.infilling import ColourIllustrator, give_pictures, writing
 from support.jobs import reading
 from support.scripted import ScriptedEngine
 from support.serving import loaded
@@ -66,17 +66,15 @@ class NotingIllustrator(ColourIllustrator):
 
 class ScriptedAnswering(Answering):
     async def load(self, runtime):
-        folder = runtime.settings.data_dir
-        runtime.served = loaded(VisionModel.of(NotingEngine(folder)))
+        folder = runtime.resources.settings.data_dir
+        runtime.resources.pool.served = loaded(VisionModel.of(NotingEngine(folder)))
         note(folder, "started", queue=runtime.jobs.name)
 
 
 class ScriptedIllustrating(Illustrating):
     def __init__(self, flags):
         super().__init__(flags)
-        self.roles.illustrator = loaded(NotingIllustrator(Path(flags["data_dir"])))
-        self.roles.embedder = loaded(ColourEmbedder())
-        self.roles.light_embedder = loaded(WordEmbedder())
+        give_pictures(self.pool, NotingIllustrator(Path(flags["data_dir"])))
 
 
 def app(flags):

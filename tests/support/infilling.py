@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from viscot.pipelines.infilling import Models, Visual
+from viscot.server.pool import infill_roles
 
 from .scripted import ScriptedEngine
 from .serving import loaded, runtime_with
@@ -108,7 +109,11 @@ def scripted_models(step=None, *, embedder=None, illustrator=None, writer=None):
 def infilling_runtime(data_dir, step=None, **settings):
     """A runtime whose served model captions and writes, with the other roles above."""
     runtime = runtime_with(ScriptedEngine(writing(step)), data_dir, writer="served", **settings)
-    roles = runtime.infilling
-    roles.embedder, roles.light_embedder = loaded(ColourEmbedder()), loaded(WordEmbedder())
-    roles.illustrator = loaded(ColourIllustrator())
+    give_pictures(runtime.resources.pool, ColourIllustrator())
     return runtime
+
+
+def give_pictures(pool, illustrator):
+    pool.slots[infill_roles.illustrator] = loaded(illustrator)
+    pool.slots[infill_roles.embedder] = loaded(ColourEmbedder())
+    pool.slots[infill_roles.sentence_encoder] = loaded(WordEmbedder())

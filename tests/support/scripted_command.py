@@ -12,7 +12,7 @@ from pathlib import Path
 
 from support.jobs import GatedEngine
 from viscot.clients.cli import main
-from viscot.server import runtime
+from viscot.server.pool import roles
 
 if __name__ == "__main__":
     # A test run that was started in the background hands down an ignored Ctrl-C.
@@ -20,5 +20,5 @@ if __name__ == "__main__":
     log = os.environ.get("ANSWER_LOG")
     engine = GatedEngine(float(os.environ.get("STALL_AFTER", "inf")), log and Path(log))
     signal.signal(signal.SIGUSR1, lambda *_: setattr(engine, "death", "The engine has died."))
-    runtime.load_engine = lambda spec: engine
+    roles.load_engine = lambda spec: engine
     main()

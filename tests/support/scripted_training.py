@@ -7,9 +7,10 @@ from pydantic import RootModel
 
 from viscot.pipelines.datasets import questions
 from viscot.server.jobs.kind import Kind
+from viscot.server.jobs.kinds.train.results import TrainResult
 from viscot.server.jobs.rows import sound_rows
 from viscot.server.schemas.jobs import Metric
-from viscot.server.schemas.train import TrainRequest, TrainResult
+from viscot.server.schemas.train import TrainRequest
 
 
 class ScriptedTraining(Kind):
@@ -47,7 +48,7 @@ class ScriptedTraining(Kind):
         context = self.context
         (folder := context.scratch / "adapter").mkdir()
         (folder / "adapter_config.json").write_text("{}")
-        catalog, job = context.runtime.catalog, context.job_id
+        catalog, job = context.resources.catalog, context.job_id
         stage = {"stage": "lora", "samples": self._rows, "steps": self.steps}
         boxes = {"learned": {"n": 8, "hit_rate": 0.75, "box_accuracy": 0.5, "variety": 1}}
         return TrainResult(

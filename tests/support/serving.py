@@ -36,7 +36,9 @@ class Lent:
 
 def runtime_with(engine, data_dir, **settings):
     runtime = Runtime(Settings(data_dir=data_dir, **{"job_retry_seconds": 0} | settings))
-    runtime.served = loaded(VisionModel.of(engine, runtime.settings.dialect))
+    runtime.resources.pool.served = loaded(
+        VisionModel.of(engine, runtime.resources.settings.dialect)
+    )
     return runtime
 
 

@@ -4,8 +4,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from ...runtime import CurrentRuntime
 from ...schemas.common import Reply
+from ..state import CurrentResources
 
 router = APIRouter(tags=["health"])
 
@@ -23,10 +23,10 @@ async def health() -> Status:
 
 @router.head("/ready", include_in_schema=False)
 @router.get("/ready")
-async def ready(runtime: CurrentRuntime) -> Status:
+async def ready(resources: CurrentResources) -> Status:
     """The answering model is loaded and alive. Otherwise, a 503 that says why not."""
-    runtime.traffic.check_open()
-    await runtime.check()
+    resources.traffic.check_open()
+    await resources.pool.check()
     return Status(status="ready")
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import functools
 import operator
-from collections.abc import AsyncGenerator
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Header, Query, Request, Response
@@ -12,12 +11,14 @@ from pydantic import WrapValidator
 from ....models.errors import InputError
 from ...jobs.curve import metrics_since
 from ...jobs.kinds import KINDS
-from ...runtime import CurrentRuntime, Runtime
+from ...runtime import Runtime
 from ...schemas.common import ErrorBody
 from ...schemas.files import Deleted
 from ...schemas.jobs import JobBody, JobList, JobRequest, Status
+from ...service.events import Events
 from ..bodies import JsonRoute
-from ..replies import Named, streamed
+from ..replies import MAY_STREAM, streamed
+from ..state import CurrentRuntime
 
 EVENT_SECONDS = 0.2  # the least time between two `progress` events
 
@@ -45,7 +46,7 @@ async def submit(
     """Queue a job. The same `Idempotency-Key` and body give the same job again."""
     known = runtime.jobs.store.with_key
     if not (idempotency_key and await asyncio.to_thread(known, idempotency_key)):
-        await KINDS[body.kind].admit(body, runtime)  # a retry would find its own name taken
+        await KINDS[body.kind].admit(body, runtime.resources)  # a retry would find its name taken
     return (await runtime.jobs.submit(body, idempotency_key)).body()
 
 
@@ -68,11 +69,7 @@ async def describe_job(job_id: str, runtime: CurrentRuntime) -> JobBody:
     return (await asyncio.to_thread(runtime.jobs.store.get, job_id)).body()
 
 
-@router.get(
-    "/{job_id}/events",
-    response_class=Response,
-    responses={200: {"content": {"text/event-stream": {}}}},
-)
+@router.get("/{job_id}/events", response_class=Response, responses=MAY_STREAM)
 async def events(job_id: str, request: Request, runtime: CurrentRuntime) -> Response:
     """`progress`, `warning` and `metric`, then `error` if the job fails, or `result`: the job."""
     return await streamed(request, _following(job_id, runtime))
@@ -99,7 +96,7 @@ async def delete_job(job_id: str, runtime: CurrentRuntime) -> Deleted:
     return Deleted(id=job_id, object="job")
 
 
-async def _following(job_id: str, runtime: Runtime) -> AsyncGenerator[Named]:
+async def _following(job_id: str, runtime: Runtime) -> Events:
     """Read from the database, since the job may be another process's."""
     progress, warned, read = None, 0, 0
     while True:
@@ -109,7 +106,7 @@ async def _following(job_id: str, runtime: Runtime) -> AsyncGenerator[Named]:
         for warning in job.warnings[warned:]:
             yield "warning", warning
         warned = len(job.warnings)
-        metrics, read = await asyncio.to_thread(metrics_since, runtime, job, read)
+        metrics, read = await asyncio.to_thread(metrics_since, runtime.resources, job, read)
         for metric in metrics:
             yield "metric", metric
         if job.status not in ("queued", "running"):

@@ -1,18 +1,16 @@
 """The `annotate` job: boxes, questions and reasoning steps for the user's images."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Literal
 
-from pydantic import Field, RootModel
+from pydantic import RootModel
 
 from ....models.errors import NoResult
-from ....models.ocr import PaddleOcr, require_ocr
+from ....models.ocr import require_ocr
 from ....pipelines.datasets import Draft, drafts
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice
@@ -24,8 +22,9 @@ from ....pipelines.training.annotation import (
     export,
     summarise,
 )
-from ...runtime import Runtime
-from ...schemas.jobs import DatasetRequest
+from ...pool import infill_roles, roles
+from ...schemas.annotate import AnnotateRequest
+from ...service.resources import Resources
 from ..kind import Kind, identity
 from ..rows import Unwrapped, sound_rows
 
@@ -33,25 +32,11 @@ Page = tuple[Draft, ...]  # the rows about one image
 Annotated = RootModel[list[Outcome]]
 
 
-class AnnotateRequest(DatasetRequest):
-    """Each row gets what it lacks: a box, a question or, from a scene graph, reasoning steps."""
-
-    kind: Literal["annotate"]  # pyright: ignore[reportIncompatibleVariableOverride]
-    questions_per_image: int = Field(Options.questions_per_image, ge=1, le=20)
-    """The most that the writer is asked for, where a row has no question."""
-    reasoning: bool = Options.reasoning
-    """Have the writer add reasoning steps to questions whose image has a scene graph."""
-    replace_boxes: bool = Options.replace_boxes
-    """Write the boxes that are found in place of the data's own, and drop rows that get none."""
-    copy_images: bool = True
-    """Also return dataset.zip: the rows with their images, which any job takes as its `data`."""
-
-
 class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
     request_type, record_type = AnnotateRequest, Annotated
 
     @classmethod
-    async def admit(cls, request: AnnotateRequest, runtime: Runtime) -> None:
+    async def admit(cls, request: AnnotateRequest, resources: Resources) -> None:
         require_ocr()
 
     def check(self) -> int:
@@ -69,11 +54,12 @@ class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
             request.questions_per_image,
             request.reasoning,
             request.replace_boxes,
-            context.runtime.settings.max_pixels,
+            context.settings.max_pixels,
         )
-        ocr, writer = await asyncio.to_thread(PaddleOcr), None
+        pool = context.resources.pool
+        ocr, writer = await pool.get(roles.ocr), None
         if any(map(options.needs_writer, chain.from_iterable(self._pages))):
-            writer = await context.runtime.infilling.writer.get() or (await context.model()).engine
+            writer = await pool.get(infill_roles.writer) or (await context.model()).engine
         self._annotator = Annotator(ocr, writer, options)
         return {"ocr": ocr.name} | ({"writer": identity(writer)} if writer else {})
 
@@ -96,14 +82,12 @@ class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
             reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary.dropped.items())
             first = next(each.doubt for each in chain.from_iterable(pages) if each.doubt)
             raise NoResult(f"Every row was dropped: {reasons}. The first: {first.detail}")
-        folder = context.data if context.data.is_dir() else context.data.parent
-        roots = [root for root in (context.image_root, folder) if root]
         outcomes = (  # a record names its image where it was, and the data may have moved since
             replace(outcome, row=replace(outcome.row, image=page[0].image))
             for page, record in zip(self._pages, pages, strict=True)
             for outcome in record
         )
-        export(outcomes, context.output, roots, self.request.copy_images)
+        export(outcomes, context.output, context.roots, self.request.copy_images)
         if dropped := sum(summary.dropped.values()):
             total = dropped + summary.kept
             message = f"{dropped:,} of {total:,} rows were dropped. dropped.txt says why."

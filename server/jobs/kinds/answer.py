@@ -7,9 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
-
-from pydantic import Field, field_validator
 
 from ....models.errors import InputError, NoResult, ViscotError
 from ....pipelines import visual_cot
@@ -19,29 +16,15 @@ from ....pipelines.events import Notice, result_of
 from ....pipelines.pages.decoder import Page, count_pages, read_page
 from ....pipelines.visual_cot.run import Run
 from ....pipelines.visual_cot.zooms import SKIPPED
-from ...schemas.answer import AnswerFields, BoxOut
-from ...schemas.common import Reply, WarningBody, Words
-from ...schemas.jobs import JobRequest
+from ...schemas.answer import BoxOut
+from ...schemas.answer_job import AnswerJobRequest
+from ...schemas.common import Reply, WarningBody
+from ...service.options import answer_options
 from ..cells import text_cell
 from ..kind import Kind, identity
 
-MAX_QUESTIONS = 1000
 COLUMNS = ("file", "page", "question", "answer", "confidence", "x0", "y0", "x1", "y1")
 COLUMNS += ("error", "warnings")
-
-
-class AnswerJobRequest(AnswerFields, JobRequest):
-    """Takes the options of /v1/answer. Without `page`, every page is asked."""
-
-    kind: Literal["answer"]  # pyright: ignore[reportIncompatibleVariableOverride]
-    questions: list[Words] = Field(min_length=1, max_length=MAX_QUESTIONS)
-
-    @field_validator("include")
-    @classmethod
-    def _no_pictures(cls, include: list[str]) -> list[str]:
-        if include:
-            raise ValueError("a job returns boxes, not pictures; /v1/sample cuts out a box")
-        return include
 
 
 @dataclass(frozen=True)
@@ -98,7 +81,9 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
 
     async def load(self) -> Mapping[str, str]:
         self._model = await self.context.model(self.request.model)
-        Run(self._model, self.request.to_options())  # refuses options that the engine can't honour
+        Run(
+            self._model, answer_options(self.request)
+        )  # refuses options that the engine can't honour
         return {"model": identity(self._model.engine)}
 
     def items(self) -> Iterator[Sheet]:
@@ -158,13 +143,13 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
     def _decode(self, sheet: Sheet) -> Page:
         if sheet.fault:
             raise InputError(sheet.fault)
-        max_pixels = self.context.runtime.settings.max_pixels
+        max_pixels = self.context.settings.max_pixels
         return read_page(sheet.path, sheet.page, max_pixels)
 
     async def _answered(self, row: Row, page: Page, attempt: Attempt) -> Row:
         async def ask() -> visual_cot.Answer:
             asking = visual_cot.ask(
-                self._model, page.image, row.question, self.request.to_options()
+                self._model, page.image, row.question, answer_options(self.request)
             )
             return await result_of(asking, visual_cot.Answer)
 

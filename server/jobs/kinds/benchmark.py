@@ -19,7 +19,10 @@ from ....pipelines.evaluation.sheet import Sheet
 from ....pipelines.evaluation.summary import Summary, summarise
 from ....pipelines.evaluation.trials import Bench, Trial, lineup
 from ....pipelines.events import Notice
+from ....pipelines.visual_cot import VisionModel
+from ...pool.judge_roles import is_judged, judge_for
 from ...schemas.benchmark import NAMED_ARMS, ArmFields, BenchmarkRequest
+from ...service.options import answer_options
 from ..kind import Kind, identity
 from ..rows import Unwrapped, sound_rows, write_lines
 
@@ -36,12 +39,12 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
     overlaps = False
 
     def check(self) -> int:
-        request, runtime = self.request, self.context.runtime
+        request, resources = self.request, self.context.resources
         # What can be refused at once is, since reading the data may outlast the submission.
-        runtime.judging.is_wanted(request.asks_for_judge)
+        is_judged(resources.settings, request.asks_for_judge)
         for name, fields in request.named_arms.items():
-            if (served := runtime.served.loaded) and not (fields.model or request.model):
-                _checked(fields.to_arm(name, served))
+            if (served := resources.pool.served.loaded) and not (fields.model or request.model):
+                _checked(_arm(fields, name, served))
         rows = sound_rows(
             partial(questions, warn=self.context.warn), self.context, request.skip_bad
         )
@@ -53,7 +56,7 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
         self._model = await context.model(request.model)
         self._fields = request.named_arms or self._default_arms()
         self._arms = [
-            _checked(fields.to_arm(name, await context.model(fields.model or request.model)))
+            _checked(_arm(fields, name, await context.model(fields.model or request.model)))
             for name, fields in self._fields.items()
         ]
         busy = [arm for arm in self._arms if any(map(arm.applies_to, self._questions.values()))]
@@ -64,15 +67,14 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
         if request.baseline not in (None, *(names := [arm.name for arm in self._arms])):
             message = f"The baseline must be one of the arms: {', '.join(names)}."
             raise InputError(message, param="baseline")
-        judge = await context.runtime.judging.engine(request.asks_for_judge)
-        folder = context.data if context.data.is_dir() else context.data.parent
+        judge = await judge_for(context.resources.pool, request.asks_for_judge)
         self._bench = Bench(
             busy,
             request.seed,
             salt=uuid.uuid4().hex,
-            roots=[root.resolve() for root in (folder, context.image_root) if root],
+            roots=context.roots[::-1],
             judge=Judge(judge, request.judge_prompt or JUDGE_PROMPT) if judge else None,
-            max_pixels=context.runtime.settings.max_pixels,
+            max_pixels=context.settings.max_pixels,
             timed=request.timed,
         )
         models = {"model": identity(self._model.engine)}
@@ -90,7 +92,7 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
     def fold(self, records: Iterable[RootModel[Trial]]) -> RootModel[BenchmarkResult]:
         trials, output = Unwrapped(records), self.context.output
         # Intervals resample whole images, and a copy is no further evidence.
-        original = originals(self._questions.values(), self.context.runtime.settings.max_pixels)
+        original = originals(self._questions.values(), self.context.settings.max_pixels)
         by_original = (replace(each, image=original[each.id], page=None) for each in trials)
         sheet = Sheet(by_original, [arm.name for arm in self._arms])
         if not sheet.has("scored"):
@@ -112,7 +114,7 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
         allowed = {
             name: fields
             for name, fields in NAMED_ARMS.items()
-            if name not in _BY_NAME_ONLY and fields.to_arm(name, self._model).suits_its_model
+            if name not in _BY_NAME_ONLY and _arm(fields, name, self._model).suits_its_model
         }
         return allowed or {"none": NAMED_ARMS["none"]}  # whose refusal will say what is wrong
 
@@ -147,6 +149,12 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
             warn(
                 Notice("no_baseline", "Without the arm `none` or a `baseline`, no gains are given.")
             )
+
+
+def _arm(fields: ArmFields, name: str, model: VisionModel) -> Arm:
+    given = fields.locator == "given"
+    fields = fields.model_copy(update={"locator": "auto"}) if given else fields
+    return Arm(name, model, answer_options(fields), true_box=given)
 
 
 def _checked(arm: Arm) -> Arm:

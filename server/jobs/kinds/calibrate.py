@@ -8,9 +8,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from ....models.engine import Head
 from ....models.errors import InputError, NoResult, ViscotError
@@ -29,26 +28,14 @@ from ....pipelines.training.calibration import (
     sight,
 )
 from ....pipelines.visual_cot.probe import CalibratedLocator
-from ...runtime import Runtime
+from ...pool.roles import engine_spec
+from ...schemas.calibrate import CalibrateRequest
 from ...schemas.common import Reply
-from ...schemas.jobs import DatasetRequest
+from ...service.resources import Resources
 from ..kind import Kind, identity
 from ..rows import sound_rows
 
 DEFAULT_QUESTIONS, DEFAULT_IMAGES = 1000, 250  # an image costs more than a question
-MAX_QUESTIONS = 4000  # all their clues are in memory while the probe is fitted
-
-
-class CalibrateRequest(DatasetRequest):
-    kind: Literal["calibrate"]  # pyright: ignore[reportIncompatibleVariableOverride]
-    model: str | None = None
-    """The model to calibrate. By default the served one."""
-    name: str | None = None
-    """Of the new model. By default it is made from that model's."""
-    limit: int | None = Field(None, ge=1, le=MAX_QUESTIONS)
-    """The most questions. By default 1,000, on at most 250 images."""
-    skip_bad: bool = True
-    """Go on without the rows that can't be used."""
 
 
 class CalibrateResult(Reply):
@@ -74,12 +61,12 @@ class CalibrateJob(Kind[CalibrateRequest, Question, Seen]):
     request_type, record_type = CalibrateRequest, Seen
 
     @classmethod
-    async def admit(cls, request: CalibrateRequest, runtime: Runtime) -> None:
-        await asyncio.to_thread(runtime.catalog.check_name, request.name)
-        if runtime.served.loaded:
-            require_insight((await runtime.model(request.model)).engine)
+    async def admit(cls, request: CalibrateRequest, resources: Resources) -> None:
+        await asyncio.to_thread(resources.catalog.check_name, request.name)
+        if resources.pool.served.loaded:
+            require_insight((await resources.pool.model(request.model)).engine)
         elif request.model is None:  # known without the minutes that loading would take
-            kind = await asyncio.to_thread(runtime.settings.engine_spec().chosen_kind)
+            kind = await asyncio.to_thread(engine_spec(resources.settings).chosen_kind)
             if kind != "transformers":
                 message = f"The {kind} engine shows no attention. {WHAT_IT_NEEDS}"
                 raise InputError(message, param="model", code="unsupported")
@@ -88,7 +75,7 @@ class CalibrateJob(Kind[CalibrateRequest, Question, Seen]):
         context, limit = self.context, self.request.limit
         rows = sound_rows(partial(questions, warn=context.warn), context, self.request.skip_bad)
         with_boxes = [row for row in rows if row.box]
-        self._originals = originals(with_boxes, context.runtime.settings.max_pixels)
+        self._originals = originals(with_boxes, context.settings.max_pixels)
         by_image = defaultdict[str, list[Question]](list)
         for row in with_boxes:
             by_image[self._originals[row.id]].append(row)
@@ -121,7 +108,7 @@ class CalibrateJob(Kind[CalibrateRequest, Question, Seen]):
         name = Path(f"{_digest(self.key(item))}.safetensors")
 
         async def look() -> Sighting:
-            max_pixels, file = self.context.runtime.settings.max_pixels, self.context.scratch / name
+            max_pixels, file = self.context.settings.max_pixels, self.context.scratch / name
             page = await asyncio.to_thread(read_page, item.image, item.page, max_pixels)
             return await sight(self._model, item, page.image, self._originals[item.id], file)
 
@@ -139,7 +126,7 @@ class CalibrateJob(Kind[CalibrateRequest, Question, Seen]):
             message = "On the held-out images, no locator did better than one constant box."
             context.warn(Notice("no_better_than_position", message))
         result = CalibrateResult(
-            model=context.runtime.catalog.add(
+            model=context.resources.catalog.add(
                 folder, self.request.name, base=self._model.engine.name, job=context.job_id
             ),
             locator=calibration.locator,

@@ -12,8 +12,8 @@ from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice, result_of
 from ....pipelines.infilling import Infilled, Visual, infill
 from ....pipelines.infilling.stories import request_for
-from ...schemas.infill import InfillBodies
 from ...schemas.infill_jobs import InfillJobRequest, InfillJobResult, StoryLine
+from ...service.infill_bodies import InfillBodies
 from ..kind import Kind
 from ..rows import write_lines
 from ..stories import Corpus, Sequenced, check_work, models_for, weights_of, within_limits
@@ -44,7 +44,7 @@ class InfillJob(Kind[InfillJobRequest, Sequenced, StoryLine]):
         return item.images
 
     async def work(self, item: Sequenced, attempt: Attempt) -> StoryLine:
-        story, max_pixels = item.story, self.context.runtime.settings.max_pixels
+        story, max_pixels = item.story, self.context.settings.max_pixels
 
         async def run() -> Infilled:
             request = await request_for(story, self._options, item.pool, max_pixels)

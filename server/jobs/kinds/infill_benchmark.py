@@ -16,6 +16,7 @@ from ....pipelines.evaluation.infill.trials import GapTrial, InfillBench, Retell
 from ....pipelines.evaluation.provenance import VERSION, Weights
 from ....pipelines.evaluation.report import infill_report
 from ....pipelines.events import Notice
+from ...pool import judge_roles
 from ...schemas.infill_jobs import InfillBenchmarkRequest
 from ..kind import Kind
 from ..rows import write_lines
@@ -54,7 +55,7 @@ class InfillBenchmarkJob(Kind[InfillBenchmarkRequest, _Gap | Sequenced, Record])
         self._gaps = [_Gap(each, pools[each.story]) for each in hidden]
         self._stories = [Sequenced(s, pools[s]) for s in dict.fromkeys(h.story for h in hidden)]
         self._retold = []
-        if self.context.runtime.judging.is_wanted(request.judge) and request.downstream:
+        if judge_roles.is_judged(self.context.settings, request.judge) and request.downstream:
             self._retold = [each for each in self._stories if self._fits(each)]
         elif request.stop_similarity is not None:
             raise InputError(
@@ -65,8 +66,9 @@ class InfillBenchmarkJob(Kind[InfillBenchmarkRequest, _Gap | Sequenced, Record])
         return len(self._gaps) + len(self._retold)
 
     async def load(self) -> Mapping[str, str]:
-        context, roles = self.context, self.context.runtime.judging
-        judge, scorer = await roles.engine(self.request.judge), await roles.scorer.get()
+        context, pool = self.context, self.context.resources.pool
+        judge = await judge_roles.judge_for(pool, self.request.judge)
+        scorer = await pool.get(judge_roles.scorer)
         models = await models_for(context, self._options, self._stories)
         if PurePath(scorer.name).name.lower() == PurePath(models.embedder.name).name.lower():
             raise InputError(
@@ -74,7 +76,7 @@ class InfillBenchmarkJob(Kind[InfillBenchmarkRequest, _Gap | Sequenced, Record])
                 "with another --scorer or --embedder.",
                 code="scorer_is_chooser",
             )
-        max_pixels = context.runtime.settings.max_pixels
+        max_pixels = context.settings.max_pixels
         self._bench = InfillBench(self._options, self._methods, models, scorer, judge, max_pixels)
         self._weights = weights_of(models) | {"scorer": Weights(scorer.name, None)}
         self._weights |= {"judge": Weights.of(judge)} if judge else {}

@@ -81,7 +81,7 @@ def running(tmp_path_factory):
 
 @pytest.fixture
 def engine(running):
-    engine = running.runtime.served.loaded.engine
+    engine = running.runtime.resources.pool.served.loaded.engine
     engine.script, engine.delay = script, 0
     engine.calls.clear()
     return engine

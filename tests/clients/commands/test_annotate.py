@@ -16,7 +16,7 @@ ROW = {"question": "Total?", "answer": "9.00", "answers": ["9", "9.00", "9"]}
 @pytest.fixture(autouse=True)
 def _here(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(kind, "PaddleOcr", lambda: ScriptedOcr("Total  9.00"))
+    monkeypatch.setattr("viscot.server.pool.roles.PaddleOcr", lambda: ScriptedOcr("Total  9.00"))
     monkeypatch.setattr(kind, "require_ocr", lambda: None)
 
 

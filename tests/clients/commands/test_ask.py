@@ -24,7 +24,7 @@ def photo(tmp_path):
 def engine(monkeypatch):
     """What a command loads when it has no server."""
     engine = ScriptedEngine(box_then("RM \x1b[2J9.00"))
-    monkeypatch.setattr("viscot.server.runtime.load_engine", lambda spec: engine)
+    monkeypatch.setattr("viscot.server.pool.roles.load_engine", lambda spec: engine)
     return engine
 
 

@@ -9,15 +9,15 @@ from support.jobs import GatedEngine, command_process, ended, reading, scans, su
 from support.serving import runtime_with, serving, wait_until
 from viscot.clients.cli import main
 from viscot.models.errors import EngineUnavailable
-from viscot.server import runtime
 from viscot.server.jobs.store import Store
+from viscot.server.pool import roles
 
 
 @pytest.fixture
 def engine(monkeypatch):
     """What a command loads for itself."""
     engine = GatedEngine()
-    monkeypatch.setattr(runtime, "load_engine", lambda spec: engine)
+    monkeypatch.setattr(roles, "load_engine", lambda spec: engine)
     return engine
 
 

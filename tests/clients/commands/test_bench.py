@@ -11,13 +11,13 @@ from support.scripted import ScriptedEngine
 from support.serving import loaded, runtime_with, serving
 from viscot.clients.cli import main
 from viscot.models.errors import InputError
-from viscot.server import runtime
+from viscot.server.pool import judge_roles, roles
 
 
 @pytest.fixture(autouse=True)
 def _here(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(runtime, "load_engine", lambda spec: ScriptedEngine(short_sighted))
+    monkeypatch.setattr(roles, "load_engine", lambda spec: ScriptedEngine(short_sighted))
 
 
 def bench(*arguments):
@@ -81,8 +81,10 @@ def test_it_runs_the_infill_benchmark(tmp_path):
     server = infilling_runtime(tmp_path / "server", lambda call: "Steep leaves.", judge="judge")
     scorer = WordEmbedder()
     scorer.name = "scorer"
-    server.judging.scorer = loaded(scorer)
-    server.judging.judge = loaded(ScriptedEngine(lambda call: "winner: tie"))
+    server.resources.pool.slots[judge_roles.scorer] = loaded(scorer)
+    server.resources.pool.slots[judge_roles.judge] = loaded(
+        ScriptedEngine(lambda call: "winner: tie")
+    )
     with serving(server) as client:
         output = bench(data, "--infill", "--images", "none", "--url", client.base_url).stdout
     assert row(output, "vcot")[:2] == ["1", "1.000"]
@@ -136,7 +138,7 @@ def test_failed_answers_are_counted_after_the_report_is_written(tmp_path, monkey
             raise InputError("Too long.")
         return short_sighted(call)
 
-    monkeypatch.setattr(runtime, "load_engine", lambda spec: ScriptedEngine(script))
+    monkeypatch.setattr(roles, "load_engine", lambda spec: ScriptedEngine(script))
     result = bench(receipts(tmp_path / "dev.jsonl"), "--arm", "none")
     assert result.exit_code == 3 and "incomplete. 1 answers failed" in result.stderr
     assert (tmp_path / "dev-bench" / "report.html").exists()

@@ -2,7 +2,7 @@ from click.testing import CliRunner
 
 from support.observant import SHARP, ObservantEngine, marked_questions
 from viscot.clients.cli import main
-from viscot.server import runtime
+from viscot.server.pool import roles
 
 
 def calibrate(*arguments):
@@ -10,7 +10,7 @@ def calibrate(*arguments):
 
 
 def test_it_prints_the_scores_beside_the_baseline_and_says_what_it_kept(tmp_path, monkeypatch):
-    monkeypatch.setattr(runtime, "load_engine", lambda spec: ObservantEngine(sharp=[SHARP]))
+    monkeypatch.setattr(roles, "load_engine", lambda spec: ObservantEngine(sharp=[SHARP]))
     result = calibrate(marked_questions(tmp_path / "q.jsonl", 6), "--name", "marks")
     assert result.exit_code == 0, result.output
     assert "12 questions on 6 images" in result.stdout
@@ -20,7 +20,7 @@ def test_it_prints_the_scores_beside_the_baseline_and_says_what_it_kept(tmp_path
 
 def test_another_engine_is_refused_before_it_is_loaded(tmp_path, monkeypatch):
     loads = []
-    monkeypatch.setattr(runtime, "load_engine", loads.append)
+    monkeypatch.setattr(roles, "load_engine", loads.append)
     result = calibrate(marked_questions(tmp_path / "q.jsonl", 4), "--engine", "vllm")
     assert (result.exit_code, loads) == (1, [])
     assert "The vllm engine shows no attention" in result.stderr

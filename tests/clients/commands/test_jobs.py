@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from support.jobs import GatedEngine, content, ended, submit, upload_scans, wait_for_items
 from support.serving import runtime_with, serving
 from viscot.clients.cli import main
-from viscot.server import runtime
+from viscot.server.pool import roles
 
 
 def jobs(*arguments):
@@ -44,6 +44,6 @@ def test_resume_without_a_server_runs_the_job_here(tmp_path, monkeypatch):
         job_id = submit(client, upload_scans(client, 5))
         wait_for_items(client, job_id, 2)
     engine = GatedEngine()
-    monkeypatch.setattr(runtime, "load_engine", lambda spec: engine)
+    monkeypatch.setattr(roles, "load_engine", lambda spec: engine)
     assert "succeeded  5/5" in jobs("resume", job_id, "--data-dir", tmp_path).stdout
     assert engine.answers == 3

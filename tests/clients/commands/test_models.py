@@ -21,11 +21,13 @@ def test_trained_models_are_listed_fetched_and_deleted_without_loading_any(
     tmp_path, monkeypatch, by
 ):
     runtime = runtime_with(ScriptedEngine(), tmp_path / "data")
-    monkeypatch.delattr("viscot.server.runtime.load_engine")
+    monkeypatch.delattr("viscot.server.pool.roles.load_engine")
     with serving(runtime) as client:
         where = (by, client.base_url if by == "--url" else tmp_path / "data")
         assert "no trained models" in models(*where).stderr
-        runtime.catalog.add(made(tmp_path / "a", "adapter"), "v1.2", base="scripted", job="job-1")
+        runtime.resources.catalog.add(
+            made(tmp_path / "a", "adapter"), "v1.2", base="scripted", job="job-1"
+        )
 
         assert models(*where).stdout.splitlines()[1].split()[:3] == ["v1.2", "adapter", "scripted"]
         assert json.loads(models("--json", *where, "list").stdout)["data"][0]["id"] == "v1.2"

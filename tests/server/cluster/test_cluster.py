@@ -257,7 +257,7 @@ def test_a_cluster_needs_a_database_and_a_key(ray_cluster, flags, missing):
 
 def test_a_plain_server_imports_neither_ray_nor_the_postgres_driver(tmp_path):
     code = (
-        "import sys, viscot.clients.cli, viscot.server.serving as s, viscot.server.settings as t;"
-        "s.create_app(s.Runtime(t.Settings())); print({'ray', 'psycopg'} & set(sys.modules))"
+        "import sys, viscot.clients.cli, viscot.server.http.server as s;"
+        "s.create_app(s.Runtime(s.Settings())); print({'ray', 'psycopg'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

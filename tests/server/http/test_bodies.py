@@ -148,7 +148,7 @@ def test_images_that_are_fetched_count_too(tmp_path):
     large = encoded(noise()) + bytes(MB)
     with serving(runtime) as client, upstream(lambda _: (200, {}, large)) as url:
         for image in (url, upload(client, "large.png", large)):
-            with runtime.images.bytes.holding() as hold:
+            with runtime.resources.images.bytes.holding() as hold:
                 hold(2 * MB)
                 assert client.post("/v1/answer", json=ASK | {"image": image}).status_code == 429
             assert client.post("/v1/answer", json=ASK | {"image": image}).status_code == 200

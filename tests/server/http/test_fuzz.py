@@ -10,6 +10,7 @@ from support.infilling import infilling_runtime
 from support.pictures import as_url, encoded, noise
 from support.serving import loaded, serving
 from viscot.models.errors import InputError
+from viscot.server.pool import infill_roles
 from viscot.server.pool.slots import Slot
 from viscot.server.service import images
 
@@ -56,7 +57,7 @@ def client(tmp_path, monkeypatch):
     (labelled / "questions.jsonl").write_text(row)
     limits = {"max_infill_steps": 8, "max_infill_images": 32}
     runtime = infilling_runtime(tmp_path / "data", data_root=[labelled.parent], **limits)
-    runtime.infilling.writer = loaded(None)  # the served model writes
+    runtime.resources.pool.slots[infill_roles.writer] = loaded(None)  # the served model writes
     resolve = socket.getaddrinfo
     monkeypatch.setattr(images, "download", download)
     monkeypatch.setattr(Slot, "_run", refusing)

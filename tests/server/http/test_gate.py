@@ -1,11 +1,13 @@
 import socket
 
 import pytest
+from fastapi import APIRouter
 
 from support.pictures import as_url, noise
 from support.scripted import ScriptedEngine
 from support.serving import Lent, runtime_with, serving, wait_until
-from viscot.server.http import gate
+from viscot.server.http import app, gate
+from viscot.server.http.bodies import InteractiveRoute
 
 ASK = {"image": as_url(noise()), "question": "Total?"}
 
@@ -38,7 +40,7 @@ def test_a_body_that_stalls_gives_up_its_place(tmp_path, monkeypatch):
             caller.sendall(b"POST /v1/answer HTTP/1.1\r\nHost: localhost\r\n")
             caller.sendall(b"Content-Length: 9\r\n\r\n{")
             assert caller.recv(100).startswith(b"HTTP/1.1 408")
-        wait_until(lambda: runtime.traffic.active == 0)
+        wait_until(lambda: runtime.resources.traffic.active == 0)
         assert client.post("/v1/answer", json=ASK).status_code == 200  # a slow model is no stall
 
 
@@ -59,3 +61,12 @@ def test_specks_and_slivers_are_answered(tiny_server, size, locator):
         x0, y0, x1, y1 = step["region"]
         assert 0 <= x0 < x1 <= size[0]
         assert 0 <= y0 < y1 <= size[1]
+
+
+def test_a_new_route_that_declares_itself_interactive_is_held_to_the_limit(tmp_path, monkeypatch):
+    router = APIRouter(route_class=InteractiveRoute)
+    runtime = runtime_with(ScriptedEngine(), tmp_path)
+    router.post("/v1/new")(lambda: runtime.resources.traffic.active)
+    monkeypatch.setattr(app, "ROUTERS", [*app.ROUTERS, router])
+    with serving(runtime) as client:
+        assert client.post("/v1/new").json() == 1

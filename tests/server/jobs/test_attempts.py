@@ -18,6 +18,7 @@ from viscot.models.errors import (
     InputError,
 )
 from viscot.server.jobs.attempts import Attempts
+from viscot.server.pool import judge_roles
 from viscot.server.settings.jobs import JobSettings
 
 ITEMS = 8
@@ -76,9 +77,12 @@ def shared_rig(tmp_path_factory):
     scorer.name = "scorer"
     with serving(runtime) as client:
         rig = Rig(client, folder)
-        runtime.served.loaded.engine.script = rig.script("model", writing())
+        runtime.resources.pool.served.loaded.engine.script = rig.script("model", writing())
         verdict = rig.script("judge", lambda call: "winner: A\nscore: 1")
-        runtime.judging.judge, runtime.judging.scorer = (
+        (
+            runtime.resources.pool.slots[judge_roles.judge],
+            runtime.resources.pool.slots[judge_roles.scorer],
+        ) = (
             loaded(ScriptedEngine(verdict)),
             loaded(scorer),
         )

@@ -47,7 +47,7 @@ def test_a_dead_engine_fails_the_job_and_its_finished_items_are_kept(server, eng
 
 def test_a_model_that_cannot_load_fails_the_job_with_the_setting_to_change(engine, tmp_path):
     runtime = runtime_with(engine, tmp_path)
-    runtime.served = Slot(lambda: 1 / 0, name="big-model", setting="--model")
+    runtime.resources.pool.served = Slot(lambda: 1 / 0, name="big-model", setting="--model")
     with serving(runtime) as client:
         error = ended(client, submit(client, upload_scans(client, 2)))["error"]
     assert "big-model" in error["message"] and "--model" in error["message"]
@@ -56,8 +56,10 @@ def test_a_model_that_cannot_load_fails_the_job_with_the_setting_to_change(engin
 def test_a_job_waits_for_a_model_that_is_still_loading(engine, tmp_path, monkeypatch):
     monkeypatch.setattr(queue, "CHECK_SECONDS", 0.05)
     runtime, ready = runtime_with(engine, tmp_path), threading.Event()
-    model = runtime.served.loaded
-    runtime.served = Slot(lambda: ready.wait() and model, name="slow", setting="--model")
+    model = runtime.resources.pool.served.loaded
+    runtime.resources.pool.served = Slot(
+        lambda: ready.wait() and model, name="slow", setting="--model"
+    )
     with serving(runtime) as client:
         job_id = submit(client, upload_scans(client, 2))
         wait_until(lambda: job_of(client, job_id)["progress"]["stage"] == "loading")

@@ -1,4 +1,5 @@
 import os
+from contextlib import nullcontext
 
 import pytest
 
@@ -8,7 +9,9 @@ from support.serving import runtime_with, wait_until
 from viscot.models.errors import InputError
 from viscot.server.jobs.workspace import Workspace
 from viscot.server.schemas.jobs import DatasetRequest
+from viscot.server.service.resources import Resources
 from viscot.server.settings import load_settings
+from viscot.server.settings.mode import COMMAND, RELAY, SERVER
 
 PNG = encoded(noise(64, 48))
 
@@ -88,11 +91,11 @@ def test_an_image_root_is_an_upload_a_folder_in_the_data_or_one_under_a_root(
     def stored(name, content):
         (tmp_path / name).write_bytes(content)
         with (tmp_path / name).open("rb") as file:
-            return runtime.files.add(file, name, "user_data").id
+            return runtime.resources.files.add(file, name, "user_data").id
 
     def places(data, image_root):
         request = DatasetRequest(kind="benchmark", data=data, image_root=image_root)
-        workspace = Workspace(runtime, f"job-{os.urandom(4).hex()}")
+        workspace = Workspace(runtime.resources, f"job-{os.urandom(4).hex()}")
         workspace.create(request)
         return workspace.places(request)
 
@@ -129,3 +132,11 @@ def test_what_a_kill_left_half_unpacked_is_removed(server, engine, tmp_path, res
             assert not partial.exists()
     with server():
         assert not partial.exists()
+
+
+@pytest.mark.parametrize(("mode", "is_read"), [(SERVER, False), (RELAY, False), (COMMAND, True)])
+def test_only_a_command_is_trusted_with_any_path(tmp_path, mode, is_read):
+    resources = Resources.of(load_settings(data_dir=tmp_path / "data"), mode)
+    request = DatasetRequest(kind="benchmark", data=str(scans(tmp_path / "private", 1)))
+    with nullcontext() if is_read else pytest.raises(InputError, match="--data-root"):
+        assert Workspace(resources, "job-1").places(request)[0].name == "private"

@@ -35,7 +35,7 @@ async def test_both_passes_in_flight_finish_and_later_callers_are_told_to_retry(
         begun = asyncio.create_task(client.post("/v1/answer", json=ASK))
         while not engine.calls:
             await asyncio.sleep(0)
-        async with runtime.lending_gpu():
+        async with runtime.resources.pool.lending_gpu():
             refused = await client.post("/v1/answer", json=ASK)
             assert (await client.get("/v1/models")).is_success
             assert (await client.get("/ready")).is_success
@@ -50,13 +50,13 @@ async def test_both_passes_in_flight_finish_and_later_callers_are_told_to_retry(
 async def test_the_engine_wakes_however_the_borrower_ends(tmp_path, ending):
     runtime = runtime_with(engine := Sleepy(), tmp_path)
     with pytest.raises(ending):
-        async with runtime.lending_gpu():
+        async with runtime.resources.pool.lending_gpu():
             raise ending
     assert engine.history[-1] == "woke"
-    assert await runtime.model()
+    assert await runtime.resources.pool.model()
 
 
 async def test_an_engine_that_cannot_sleep_goes_on_answering(tmp_path):
     runtime = runtime_with(ScriptedEngine(), tmp_path)
-    async with client_of(runtime) as client, runtime.lending_gpu():
+    async with client_of(runtime) as client, runtime.resources.pool.lending_gpu():
         assert (await client.post("/v1/answer", json=ASK)).is_success

@@ -23,9 +23,11 @@ def engine_called(name="scripted", revision=None, capabilities=ABLE, **fields):
 
 
 def add(runtime, tmp_path, name, *parts, base=None, **fields):
-    base = base or runtime.served.loaded.engine.name
-    runtime.catalog.add(made(tmp_path / name, *parts), name, base=base, job=name, **fields)
-    return runtime.catalog.get(name)
+    base = base or runtime.resources.pool.served.loaded.engine.name
+    runtime.resources.catalog.add(
+        made(tmp_path / name, *parts), name, base=base, job=name, **fields
+    )
+    return runtime.resources.catalog.get(name)
 
 
 async def say(model):
@@ -37,9 +39,9 @@ async def test_an_adapter_is_served_under_its_own_name_and_leaves_the_base_alone
     runtime = runtime_with(engine, tmp_path)
     entry = add(runtime, tmp_path, "tuned", "adapter")
 
-    model = await runtime.model("tuned")
+    model = await runtime.resources.pool.model("tuned")
     await say(model)
-    await say(await runtime.model())
+    await say(await runtime.resources.pool.model())
 
     assert model.engine.name == "tuned"
     assert [call.decoding.adapter for call in engine.calls] == [entry.adapter, None]
@@ -49,7 +51,7 @@ async def test_an_adapter_is_served_under_its_own_name_and_leaves_the_base_alone
 async def test_a_smolvlm_that_learnt_to_write_boxes_keeps_its_prompts(tmp_path, dialect):
     runtime = runtime_with(engine_called(family=family_of({"model_type": "smolvlm"})), tmp_path)
     add(runtime, tmp_path, "tuned", "adapter", writes_boxes=True, dialect=dialect)
-    model, base = await runtime.model("tuned"), await runtime.model()
+    model, base = await runtime.resources.pool.model("tuned"), await runtime.resources.pool.model()
     assert model == replace(base, engine=model.engine, writes_boxes=True) != base
 
 
@@ -57,7 +59,7 @@ async def test_a_calibration_of_a_deleted_model_is_served_after_a_restart(tmp_pa
     runtime = runtime_with(engine_called(), tmp_path)
     add(runtime, tmp_path, "tuned", "adapter", dialect="qwen2-vl")
     add(runtime, tmp_path, "both", "calibration", base="tuned")
-    runtime.catalog.delete("tuned")
+    runtime.resources.catalog.delete("tuned")
 
     model = await runtime_with(engine_called(), tmp_path).model("both")
 
@@ -133,11 +135,13 @@ async def test_a_whole_checkpoint_loads_once_at_first_use_whatever_is_served(tmp
     add(runtime, tmp_path, "calibrated", "calibration", base="whole")
     assert loads == []
 
-    models = await asyncio.gather(*map(runtime.model, ["whole", "calibrated", "whole"]))
+    models = await asyncio.gather(
+        *map(runtime.resources.pool.model, ["whole", "calibrated", "whole"])
+    )
     assert {await say(model) for model in models} == {"whole it is"}
     for name, is_closed in (("whole", False), ("calibrated", True)):
-        runtime.catalog.delete(name)
-        await runtime.trained.unload_deleted()
+        runtime.resources.catalog.delete(name)
+        await runtime.resources.pool.trained.unload_deleted()
         assert [engine.is_closed for engine in loads] == [is_closed]
 
 
@@ -149,7 +153,7 @@ async def test_more_checkpoints_than_there_is_room_for_take_turns(
     runtime, names = runtime_with(engine_called(), tmp_path), ["a", "b", "c", "d"]
     for name in names:
         add(runtime, tmp_path, name, "checkpoint")
-    models = [await runtime.model(name) for name in names]
+    models = [await runtime.resources.pool.model(name) for name in names]
 
     texts = await asyncio.gather(*map(say, models * 3))
 
@@ -159,12 +163,12 @@ async def test_more_checkpoints_than_there_is_room_for_take_turns(
 async def test_a_caller_who_leaves_during_a_load_does_not_pin_the_engine(tmp_path, loads):
     runtime = runtime_with(engine_called(), tmp_path)
     add(runtime, tmp_path, "whole", "checkpoint")
-    leaving = asyncio.create_task(runtime.model("whole"))
+    leaving = asyncio.create_task(runtime.resources.pool.model("whole"))
     while not (loads or leaving.done()):
         await asyncio.sleep(0)
     leaving.cancel()
 
-    await asyncio.wait_for(runtime.trained.shelf.keep_only(set()), 60)
+    await asyncio.wait_for(runtime.resources.pool.trained.shelf.keep_only(set()), 60)
 
     assert [engine.is_closed for engine in loads] == [True]
 
@@ -172,9 +176,9 @@ async def test_a_caller_who_leaves_during_a_load_does_not_pin_the_engine(tmp_pat
 async def test_a_checkpoint_given_as_the_served_model_is_not_loaded_again(tmp_path, loads):
     entry = add(runtime_with(engine_called(), tmp_path), tmp_path, "whole", "checkpoint")
     runtime = runtime_with(engine_called(str(entry.checkpoint)), tmp_path)
-    assert (await say(await runtime.model("whole")), loads) == ("9.00", [])
+    assert (await say(await runtime.resources.pool.model("whole")), loads) == ("9.00", [])
     with pytest.raises(InputError, match="started with"):
-        runtime.catalog.delete("whole")
+        runtime.resources.catalog.delete("whole")
 
 
 async def test_a_checkpoint_that_cannot_load_fails_only_its_own_requests(tmp_path, loads):
@@ -182,5 +186,5 @@ async def test_a_checkpoint_that_cannot_load_fails_only_its_own_requests(tmp_pat
     (add(runtime, tmp_path, "broken", "checkpoint").checkpoint / "model.safetensors").unlink()
     add(runtime, tmp_path, "sound", "checkpoint")
     with pytest.raises(EngineUnavailable, match="Could not load broken"):
-        await runtime.model("broken")
-    assert await say(await runtime.model("sound")) == "sound it is"
+        await runtime.resources.pool.model("broken")
+    assert await say(await runtime.resources.pool.model("sound")) == "sound it is"

@@ -43,9 +43,9 @@ def test_past_the_budget_a_caller_is_told_to_come_back_until_another_leaves(tmp_
     with serving(runtime) as client:
         with client.stream("POST", "/v1/answer", json=ASK | {"stream": True}):
             refused = client.post("/v1/chat/completions", json=chat(2))
-            wait_until(lambda: runtime.images.budget.held == PIXELS)
+            wait_until(lambda: runtime.resources.images.budget.held == PIXELS)
         assert (refused.status_code, refused.headers["retry-after"]) == (429, "2")
-        wait_until(lambda: runtime.images.budget.held == 0)
+        wait_until(lambda: runtime.resources.images.budget.held == 0)
         engine.delay = 0
         assert client.post("/v1/chat/completions", json=chat(2)).status_code == 200
 
@@ -76,7 +76,7 @@ def test_pixels_are_given_back_however_a_request_ends(tmp_path):
     with serving(runtime) as client:
         for fields, status in endings:
             assert client.post("/v1/answer", json=ASK | fields).status_code == status
-            wait_until(lambda: runtime.images.budget.held == 0)
+            wait_until(lambda: runtime.resources.images.budget.held == 0)
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "GIF", "HEIF"])

@@ -1,6 +1,7 @@
 import pytest
 
 from viscot.models.errors import InputError
+from viscot.server.pool.roles import engine_spec
 from viscot.server.settings import load_settings
 
 
@@ -14,7 +15,7 @@ def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch):
     settings = load_settings(host="flag")
 
     assert (settings.port, settings.model, settings.host) == (1, "variable", "flag")
-    assert settings.engine_spec().vllm_args["max_model_len"] == 9
+    assert engine_spec(settings).vllm_args["max_model_len"] == 9
 
 
 @pytest.mark.parametrize(

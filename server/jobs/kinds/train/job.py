@@ -5,7 +5,7 @@ import math
 import tempfile
 import unicodedata
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -28,15 +28,18 @@ from .....pipelines.training.recipe import Schedule
 from .....pipelines.visual_cot import Options, VisionModel
 from .....pipelines.visual_cot.probe import CalibratedLocator
 from .....pipelines.visual_cot.run import Run
+from ....pool.roles import engine_spec
 from ....pool.shelf import Shelf
-from ....runtime import Runtime
 from ....schemas.jobs import Metric
-from ....schemas.train import StageBody, Trained, TrainRequest, TrainResult
-from ....settings.training import Machine
+from ....schemas.train import TrainRequest
+from ....service.resources import Resources
 from ...kind import Kind
 from ...migrations.first_keys import renewed_beginning
 from ...rows import sound_rows
+from .machine import Machine
 from .origins import Origin, check_adapter, check_allowed
+from .request_recipe import recipe_for
+from .results import StageBody, Trained, TrainResult
 from .tally import Tally
 
 CHECKPOINTS = 20  # in a stage
@@ -53,16 +56,16 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
     launcher: Launcher = staticmethod(on_this_machine)
 
     @classmethod
-    async def admit(cls, request: TrainRequest, runtime: Runtime) -> None:
-        check_allowed(request, runtime)
-        await asyncio.to_thread(runtime.catalog.check_name, request.name)
-        await asyncio.to_thread(check_adapter, request, runtime)
+    async def admit(cls, request: TrainRequest, resources: Resources) -> None:
+        check_allowed(request, resources)
+        await asyncio.to_thread(resources.catalog.check_name, request.name)
+        await asyncio.to_thread(check_adapter, request, resources)
 
     def check(self) -> int:
-        context, settings = self.context, self.context.runtime.settings
+        context, settings = self.context, self.context.settings
         rows = sound_rows(partial(questions, warn=context.warn), context, self.request.skip_bad)
         self._machine = Machine.of(settings)
-        self._recipe = self.request.recipe(self._machine.on_cpu)
+        self._recipe = recipe_for(self.request, self._machine.on_cpu)
         self._portions = Portions.of(
             *self._parted(rows),
             originals(rows, settings.max_pixels),
@@ -90,7 +93,7 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
         is_adapter = plans[-1].tuned == "lora" and not plans[-1].merge
         writes_boxes = base.writes_boxes or any(each.box for each in self._portions.taught)
         async with AsyncExitStack() as loan:
-            await loan.enter_async_context(self.context.runtime.lending_gpu())
+            await loan.enter_async_context(self._lending_for_training())
             await self._train(plans)
             if is_adapter:  # the served engine scores it
                 await loan.aclose()
@@ -106,7 +109,7 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
 
     def fold(self, records: Iterable[Trained]) -> TrainResult:
         [record], base, context = records, self._origin.model, self.context
-        name = context.runtime.catalog.add(
+        name = context.resources.catalog.add(
             context.scratch / record.stages[-1].stage / "model",
             self.request.name,
             base=base.engine.name,
@@ -115,6 +118,9 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
             writes_boxes=record.writes_boxes,
         )
         return TrainResult(**dict(record), model=name)
+
+    def _lending_for_training(self) -> AbstractAsyncContextManager[None]:
+        return self.context.resources.pool.lending_gpu()
 
     def _parted(self, rows: list[Question]) -> tuple[list[Question], list[Question]]:
         """The questions, and the captions. The captions' file may be named without its folder."""
@@ -198,7 +204,7 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
         return self.context.scratch / "corpora" / f"{name}.jsonl"
 
     async def _write_corpora(self) -> None:
-        portions, corpora, settings = self._portions, self._corpora(), self.context.runtime.settings
+        portions, corpora, settings = self._portions, self._corpora(), self.context.settings
         self._tally.begin(
             sum(map(len, corpora.values())), later=Examination.questions(portions) + 1
         )
@@ -252,7 +258,7 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
                 on_cpu=machine.on_cpu,
                 processes=machine.processes,
                 gpu=machine.gpu,
-                int8=self.context.runtime.settings.engine_spec().int8,
+                int8=engine_spec(self.context.settings).int8,
             )
             plans.append(plan)
             start, adapter = plan.result, None
@@ -283,11 +289,11 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
     @asynccontextmanager
     async def _tried(self, folder: Path, is_adapter: bool) -> AsyncIterator[VisionModel]:
         """The trained model as it will be served, before it has a name."""
-        base, settings = self._origin.model, self.context.runtime.settings
+        base, settings = self._origin.model, self.context.settings
         if is_adapter:
             yield replace(base, engine=AdaptedEngine(base.engine, base.engine.name, adapter=folder))
             return
-        spec = settings.engine_spec().embedded(str(folder), settings.device)
+        spec = engine_spec(settings).embedded(str(folder), settings.device)
         shelf = Shelf(1)  # so that nothing else holds the weights when the GPU is given back
         lease = partial(shelf.lease, "", lambda: asyncio.to_thread(load_engine, spec))
         try:
@@ -307,7 +313,7 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
         examination = Examination(
             self._portions,
             context.scratch / "drafts",
-            context.runtime.settings.max_pixels,
+            context.settings.max_pixels,
             attempt,
             context.warn,
             self._tally.advance,

@@ -13,17 +13,17 @@ from .....models.families import TEXT_ONLY, UNLISTED, Family
 from .....models.training.joined_model import joined_family
 from .....models.training.plan import Parts
 from .....pipelines.visual_cot import VisionModel
-from ....runtime import Runtime
 from ....schemas.train import TrainRequest
+from ....service.resources import Resources
 from ...kind import Context, identity
 
 
-def check_allowed(request: TrainRequest, runtime: Runtime) -> None:
+def check_allowed(request: TrainRequest, resources: Resources) -> None:
     """Only the operator decides what is loaded."""
-    settings = runtime.settings
+    settings = resources.settings
     for param in ("language_model", "vision_tower"):
         name = getattr(request, param)
-        if name and not runtime.lazy and name not in settings.train_from:
+        if name and not resources.mode.trusts_caller and name not in settings.train_from:
             message = f"Training may not load {name[:200]!r}. Start the server with --train-from."
             raise InputError(message, param=param, code="model_not_allowed")
     if not request.language_model and (settings.engine_url or settings.engine == "openai"):
@@ -35,9 +35,9 @@ def check_allowed(request: TrainRequest, runtime: Runtime) -> None:
         )
 
 
-def check_adapter(request: TrainRequest, runtime: Runtime) -> None:
+def check_adapter(request: TrainRequest, resources: Resources) -> None:
     """An adapter that is trained further keeps its shape, unless stage 1 merges it first."""
-    entry = runtime.catalog.find(request.model) if request.model else None
+    entry = resources.catalog.find(request.model) if request.model else None
     for param in ("lora_rank", "lora_layers"):
         if entry and entry.adapter and not request.captions and getattr(request, param):
             message = (
@@ -50,7 +50,7 @@ def check_adapter(request: TrainRequest, runtime: Runtime) -> None:
 class Origin:
     model: VisionModel  # whose prompts and crops the samples have
     request: TrainRequest
-    runtime: Runtime
+    resources: Resources
 
     @classmethod
     async def of(cls, request: TrainRequest, context: Context) -> "Origin":
@@ -63,7 +63,7 @@ class Origin:
         else:
             model = await context.model(request.model)
         _check_trainable(model.engine.name, model.engine.family, bool(request.captions))
-        return cls(model, request, context.runtime)
+        return cls(model, request, context.resources)
 
     @property
     def identity(self) -> str:
@@ -71,21 +71,21 @@ class Origin:
 
     def weights(self) -> tuple[Path | Parts, Path | None]:
         """The checkpoint and its adapter. This blocks, and may download."""
-        request, runtime = self.request, self.runtime
+        request, resources = self.request, self.resources
         if request.language_model and request.vision_tower:
             language, tower = fetch(request.language_model), fetch(request.vision_tower)
             return Parts(
                 language_model=language.folder.absolute(), vision_tower=tower.folder.absolute()
             ), None
-        entry = runtime.catalog.find(self.model.engine.name)
+        entry = resources.catalog.find(self.model.engine.name)
         if entry and entry.checkpoint:
             return entry.checkpoint, entry.adapter
-        served = runtime.served.now()
+        served = resources.pool.served.now()
         checkpoint = fetch(served.engine.name)
         if served.engine.revision not in (None, checkpoint.revision):  # the hub has moved on
             checkpoint = fetch(str(checkpoint.folder.with_name(served.engine.revision or "")))
         if is_original_llava(checkpoint.config):
-            checkpoint = converted(checkpoint, runtime.settings.data_dir / "converted")
+            checkpoint = converted(checkpoint, resources.settings.data_dir / "converted")
         return checkpoint.folder.absolute(), entry.adapter if entry else None
 
 

@@ -193,7 +193,7 @@ def test_a_caller_who_leaves_frees_the_engine(tmp_path, stream):
         body = ASK | {"locator": "center", "stream": stream}
         with pytest.raises(httpx.ReadTimeout):
             client.post("/v1/answer", json=body, timeout=httpx.Timeout(30, read=1))
-        wait_until(lambda: engine.running == runtime.traffic.active == 0)
+        wait_until(lambda: engine.running == runtime.resources.traffic.active == 0)
 
 
 @pytest.mark.parametrize("route", ["answer", "locate", "sample", "chat/completions"])
@@ -215,7 +215,9 @@ def test_a_caller_who_leaves_ends_the_download_of_its_image(tmp_path, route):
 
 def test_until_the_model_loads_or_if_it_cannot_only_its_routes_fail(tmp_path):
     runtime, go = runtime_with(ScriptedEngine(), tmp_path), threading.Event()
-    runtime.served = Slot(lambda: go.wait() and {}["weights"], name="a/b", setting="--model")
+    runtime.resources.pool.served = Slot(
+        lambda: go.wait() and {}["weights"], name="a/b", setting="--model"
+    )
     with serving(runtime) as client:
         loading = client.post("/v1/answer", json=ASK)
         assert (loading.status_code, loading.json()["error"]["code"]) == (503, "model_loading")

@@ -14,6 +14,7 @@ from support.serving import events_of, runtime_with, serving, wait_until
 from viscot.models import engines
 from viscot.models.errors import EngineError
 from viscot.server.pool import infill_roles
+from viscot.server.pool.roles import engine_spec
 
 RED, BLUE = as_url(visual("red").image), as_url(visual("blue").image)
 STEPS = [{"text": "We bought flour.", "image": RED}, {"text": "The bread was delicious."}]
@@ -202,5 +203,5 @@ def test_a_served_model_without_eyes_is_refused_images_but_not_texts(tmp_path, l
     ],
 )
 def test_vllm_leaves_room_for_infillings_models(tmp_path, settings, share):
-    spec = runtime_with(ScriptedEngine(), tmp_path, **settings).settings.engine_spec()
+    spec = engine_spec(runtime_with(ScriptedEngine(), tmp_path, **settings).resources.settings)
     assert spec.vllm_args["gpu_memory_utilization"] == share

@@ -23,7 +23,7 @@ OBJECTS = {
 @pytest.fixture
 def ocr(monkeypatch):
     ocr = ScriptedOcr(PAGE)
-    monkeypatch.setattr(annotate, "PaddleOcr", lambda: ocr)
+    monkeypatch.setattr("viscot.server.pool.roles.PaddleOcr", lambda: ocr)
     monkeypatch.setattr(annotate, "require_ocr", lambda: None)
     return ocr
 

@@ -26,6 +26,7 @@ from support.serving import loaded, runtime_with, serving
 from viscot.models.engine import Capability
 from viscot.models.errors import EngineError, EngineUnavailable
 from viscot.models.families import UNLISTED
+from viscot.server.pool import judge_roles
 
 SWITCHES = {"no-expand", "no-center", "no-expand-no-center"}
 
@@ -41,7 +42,7 @@ def server(tmp_path):
     def start(engine=None, judge=None, **settings):
         engine, settings["judge"] = engine or ScriptedEngine(short_sighted), judge and "judge"
         runtime = runtime_with(engine, tmp_path / "data", data_root=[tmp_path], **settings)
-        runtime.judging.judge = loaded(ScriptedEngine(judge))
+        runtime.resources.pool.slots[judge_roles.judge] = loaded(ScriptedEngine(judge))
         with serving(runtime) as client:
             yield client
 

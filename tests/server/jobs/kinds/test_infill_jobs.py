@@ -12,6 +12,7 @@ from support.jobs import content, ended
 from support.labelled import finished, lines_of, post, warnings_of, write_rows
 from support.scripted import ScriptedEngine
 from support.serving import loaded, serving, wait_until
+from viscot.server.pool import infill_roles, judge_roles
 
 BREAD = ["Buy flour.", "Knead the dough.", "Eat bread."]
 TEA = ["Boil water.", "Steep some leaves.", "Drink tea."]
@@ -45,10 +46,13 @@ def server(tmp_path):
         settings |= {"data_root": [tmp_path], "infill_device": "cpu", "judge": judge and "judge"}
         runtime, embedder = infilling_runtime(tmp_path / "data", step, **settings), WordEmbedder()
         embedder.name = scorer
-        runtime.judging.scorer = loaded(embedder)
-        runtime.judging.judge = loaded(ScriptedEngine(judge))
+        runtime.resources.pool.slots[judge_roles.scorer] = loaded(embedder)
+        runtime.resources.pool.slots[judge_roles.judge] = loaded(ScriptedEngine(judge))
         with serving(runtime) as client:
-            client.runtime, client.calls = runtime, runtime.served.loaded.engine.calls
+            client.runtime, client.calls = (
+                runtime,
+                runtime.resources.pool.served.loaded.engine.calls,
+            )
             yield client
 
     return start
@@ -113,7 +117,10 @@ def test_the_servers_pixel_limit_holds_for_a_storys_images(server, albums):
 @pytest.mark.parametrize("kind", ["infill", "infill_benchmark"])
 def test_a_job_gives_way_to_a_request_within_a_story(server, data, kind):
     with server() as client, ExitStack() as request:
-        engine, traffic = client.runtime.served.loaded.engine, client.runtime.traffic
+        engine, traffic = (
+            client.runtime.resources.pool.served.loaded.engine,
+            client.runtime.resources.traffic,
+        )
         script, quiet, waiting = engine.script, traffic.quiet, []
 
         def interrupted(call):
@@ -134,7 +141,7 @@ def test_a_given_step_is_drawn_once_for_all_hidden_steps_and_methods(server, tmp
     data = write_rows(tmp_path / "long.jsonl", [{"steps": BREAD + TEA}, {"steps": TEA}])
     with server(judge=lambda call: "winner: A") as client:
         finished(client, "infill_benchmark", data, images="generate", per_story=3, depth=1)
-        batches = client.runtime.infilling.illustrator.loaded.batches
+        batches = client.runtime.resources.pool.slots[infill_roles.illustrator].loaded.batches
     drawn = Counter(brief.prompt for batch in batches for brief in batch)
     assert [drawn[text] for text in BREAD + TEA] == [4, 4, 4, 8, 8, 8]
 

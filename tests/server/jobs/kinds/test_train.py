@@ -64,7 +64,9 @@ def test_what_cannot_be_trained_is_refused_at_once(client, root, fields, param):
 @pytest.mark.parametrize("field", ["lora_rank", "lora_layers"])
 def test_an_adapter_that_is_trained_further_cannot_change_its_shape(engine, root, tmp_path, field):
     runtime = runtime_with(engine, tmp_path / "data", data_root=[root])
-    runtime.catalog.add(made(tmp_path / "made", "adapter"), "mine", base=engine.name, job="1")
+    runtime.resources.catalog.add(
+        made(tmp_path / "made", "adapter"), "mine", base=engine.name, job="1"
+    )
     with serving(runtime) as client:
         data = receipts(root / "rows.jsonl", images=1)
         response = post(client, "train", data, model="mine", **{field: 8})
@@ -73,7 +75,7 @@ def test_an_adapter_that_is_trained_further_cannot_change_its_shape(engine, root
 
 def test_another_servers_model_is_refused(engine, root, tmp_path):
     runtime = Runtime(Settings(data_dir=tmp_path, data_root=[root], engine="openai"))
-    runtime.served = loaded(VisionModel.of(engine))
+    runtime.resources.pool.served = loaded(VisionModel.of(engine))
     with serving(runtime) as client:
         response = post(client, "train", receipts(root / "rows.jsonl", images=1))
     assert (response.status_code, response.json()["error"]["code"]) == (400, "unsupported")

@@ -1,0 +1,50 @@
+"""A role is a job that a model does here: a function from the settings to that model's source."""
+
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
+
+from ...models.engines import EngineSpec, load_engine
+from ...models.ocr import PaddleOcr
+from ...pipelines.visual_cot import VisionModel
+from ..settings import MB, Settings
+
+Loaded = TypeVar("Loaded")
+
+
+class Source(NamedTuple, Generic[Loaded]):
+    load: Callable[[], Loaded]  # it blocks
+    name: str  # this and the setting are what an error tells the operator
+    setting: str
+
+
+Role = Callable[[Settings], Source[Loaded]]
+
+
+def served(settings: Settings) -> Source[VisionModel]:
+    return Source(
+        lambda: VisionModel.of(load_engine(engine_spec(settings)), settings.dialect),
+        settings.model or settings.engine_url or "the default model",
+        "--engine-url" if settings.engine_url else "--model",
+    )
+
+
+def ocr(settings: Settings) -> Source[PaddleOcr]:
+    return Source(PaddleOcr, "the OCR models", "the `ocr` extra")
+
+
+def engine_spec(settings: Settings) -> EngineSpec:
+    """The answering model's. Other roles' engines start from it, with `dataclasses.replace`."""
+    return EngineSpec(
+        data_dir=settings.data_dir,
+        model=settings.model,
+        kind=settings.engine,
+        device=settings.device,
+        dtype=settings.dtype,
+        int8=settings.int8 and settings.dtype is None,
+        cache_bytes=settings.cache_mb * MB,
+        vllm_args={"gpu_memory_utilization": 1 - settings.infill_gpu_share} | settings.vllm_args,
+        url=settings.engine_url,
+        api_key=settings.engine_api_key.get_secret_value() if settings.engine_api_key else None,
+        timeout=settings.engine_timeout,
+        retries=settings.engine_retries,
+    )

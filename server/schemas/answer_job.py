@@ -1,0 +1,25 @@
+"""The request of an `answer` job."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from .answer import AnswerFields
+from .common import Words
+from .jobs import JobRequest
+
+MAX_QUESTIONS = 1000
+
+
+class AnswerJobRequest(AnswerFields, JobRequest):
+    """Takes the options of /v1/answer. Without `page`, every page is asked."""
+
+    kind: Literal["answer"]  # pyright: ignore[reportIncompatibleVariableOverride]
+    questions: list[Words] = Field(min_length=1, max_length=MAX_QUESTIONS)
+
+    @field_validator("include")
+    @classmethod
+    def _no_pictures(cls, include: list[str]) -> list[str]:
+        if include:
+            raise ValueError("a job returns boxes, not pictures; /v1/sample cuts out a box")
+        return include

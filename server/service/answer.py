@@ -1,0 +1,120 @@
+"""Both passes, the first alone, and the sampler alone."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from contextlib import aclosing
+from typing import Any
+
+from PIL.Image import Image
+
+from ...models.data_urls import data_url
+from ...models.engine import Decoding, Delta, Message, Picture
+from ...pipelines import visual_cot
+from ...pipelines.boxes import Box
+from ...pipelines.events import Notice
+from ...pipelines.overlay import overlay
+from ...pipelines.pages.decoder import Page
+from ...pipelines.visual_cot import Answer, Location, Step, VisionModel
+from ...pipelines.visual_cot.dialects import VISCOT
+from ...pipelines.visual_cot.locators import within
+from ..monitoring.visits import current_visit
+from ..schemas.answer import (
+    AnswerReply,
+    AnswerRequest,
+    LocateReply,
+    LocateRequest,
+    SampleReply,
+    SampleRequest,
+    StepBody,
+    TokenBody,
+)
+from ..schemas.common import WarningBody, new_id
+from .events import Events
+from .options import answer_options, locating_options, sampler_of
+from .resources import Resources
+
+
+async def answer(body: AnswerRequest, resources: Resources) -> Events:
+    page = await resources.images.read(body.image, body.page)
+    model, options = await resources.pool.model(body.model), answer_options(body)
+    unsent = list(page.warnings)  # held until the pipeline has accepted the request
+    async with aclosing(visual_cot.ask(model, page.image, body.question, options)) as events:
+        async for event in events:
+            while unsent:
+                yield "warning", WarningBody.model_validate(unsent.pop(0))
+            match event:
+                case Step() if body.stream:
+                    yield "step", await asyncio.to_thread(step_body, event, body.include)
+                case Notice():
+                    yield "warning", WarningBody.model_validate(event)
+                case Delta() if event.text:
+                    yield "token", TokenBody(text=event.text)
+                case Answer(text=text, confidence=confidence, steps=steps):
+                    rest = await asyncio.to_thread(
+                        _evidence, model, page, event, steps, body.include
+                    )
+                    yield "result", AnswerReply(answer=text, confidence=confidence, **rest)
+
+
+async def locate(body: LocateRequest, resources: Resources) -> LocateReply:
+    page = await resources.images.read(body.image, body.page)
+    model = await resources.pool.model(body.model)
+    messages = [Message.user(Picture(page.image), body.question or body.expression or "")]
+    options = locating_options(body, Decoding(seed=body.seed))
+    found = await visual_cot.locate(model, messages, options, body.expression is not None)
+    steps = [found.step] if found.step else []
+    return LocateReply(
+        box=found.step.box.pixels() if found.step else None,
+        region=found.step.region.pixels() if found.step else None,
+        **await asyncio.to_thread(_evidence, model, page, found, steps, body.include),
+    )
+
+
+async def sample(body: SampleRequest, resources: Resources) -> SampleReply:
+    page = await resources.images.read(body.image, body.page)
+    model = resources.pool.served.loaded
+    least, warnings = (model.dialect if model else VISCOT).least_crop, list(page.warnings)
+    if model is None and body.min_size is None and body.expand:
+        message = f"No model is loaded, so min_size is the paper's {least}."
+        warnings.append(Notice("default_min_size", message))
+    box, size = Box(*body.box), page.image.size
+    # Like the authors' sampler, this sizes the square by all of a box that sticks out.
+    region = Box.union([within(box, size), sampler_of(body).region(box, size, least)]).pixels()
+    crop = await asyncio.to_thread(lambda: data_url(page.image.crop(region)))
+    about = {"image": page.image, "pages": page.count, "warnings": warnings}
+    return SampleReply.model_validate({"region": region, "crop": crop, **about})
+
+
+def step_body(step: Step, include: Collection[str]) -> StepBody:
+    crop = data_url(step.crop) if "crop" in include else None
+    places = {"box": step.box.pixels(), "region": step.region.pixels(), "crop": crop}
+    return StepBody.model_validate(vars(step) | places)
+
+
+def overlay_url(image: Image, steps: Sequence[Step], include: Collection[str]) -> str | None:
+    if "overlay" not in include:
+        return None
+    drawn = overlay(image, [step.box for step in steps], [step.region for step in steps])
+    return data_url(drawn, "jpeg" if max(drawn.size) <= 65_500 else "png")  # JPEG's longest side
+
+
+def _evidence(
+    model: VisionModel,
+    page: Page,
+    result: Answer | Location,
+    steps: Sequence[Step],
+    include: Collection[str],
+) -> dict[str, Any]:
+    """The fields that both replies have. Their figures go into the metrics and the log."""
+    warnings = page.warnings + result.warnings
+    current_visit().add_result(result.usage, warnings, vars(result.timings))
+    return {
+        "id": new_id("answer" if isinstance(result, Answer) else "locate"),
+        "model": model.engine.name,
+        "image": page.image,
+        "steps": [step_body(step, include) for step in steps],
+        "overlay": overlay_url(page.image, steps, include),
+        "warnings": warnings,
+        "usage": result.usage,
+        "timings_ms": result.timings,
+    }

@@ -1,0 +1,35 @@
+"""All that a service or a job works with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+from ..pool.model_pool import ModelPool
+from ..pool.traffic import Traffic
+from ..settings import Settings
+from ..settings.mode import Mode
+from ..storage.catalog import Catalog
+from ..storage.files import Files
+from .images import ImageSources
+
+MakePool = Callable[[Settings, Mode, Traffic], ModelPool]
+
+
+@dataclass(frozen=True)
+class Resources:
+    settings: Settings
+    mode: Mode
+    pool: ModelPool
+    files: Files
+    images: ImageSources
+    traffic: Traffic
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.pool.catalog
+
+    @classmethod
+    def of(cls, settings: Settings, mode: Mode, make_pool: MakePool = ModelPool) -> Self:
+        traffic, files = Traffic(settings.max_requests), Files(settings.data_dir / "files")
+        pool, images = make_pool(settings, mode, traffic), ImageSources(settings, files)
+        return cls(settings, mode, pool, files, images, traffic)
