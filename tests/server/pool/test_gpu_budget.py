@@ -41,7 +41,7 @@ def start(tmp_path, monkeypatch):
 def test_the_budget_counts_what_goes_on_the_first_card(
     start, card_gb, settings, vllm_gb, others_gb
 ):
-    plan = start(card_gb, **settings).budget
+    plan = start(card_gb, **settings).resources.pool.budget
     assert (plan.vllm.needed, plan.others.needed) == (vllm_gb * GB, others_gb * GB)
 
 
@@ -61,14 +61,16 @@ def test_one_that_cannot_fit_fails_at_start_with_the_figures(start, card_gb, set
 
 def test_other_engines_have_no_budget(start, monkeypatch):
     monkeypatch.setenv("VISCOT_ENGINE", "transformers")
-    assert start(1).budget is None
+    assert start(1).resources.pool.budget is None
 
 
 async def test_a_trained_checkpoint_needs_what_is_spare_beside_vllm(start, tmp_path, monkeypatch):
     monkeypatch.setattr(trained_models, "weight_bytes", lambda name, half: 14 * GB)
     monkeypatch.setattr(trained_models, "load_engine", lambda spec: ScriptedEngine())
-    start(24).catalog.add(made(tmp_path / "a", "checkpoint"), "whole", base="scripted", job="1")
+    start(24).resources.catalog.add(
+        made(tmp_path / "a", "checkpoint"), "whole", base="scripted", job="1"
+    )
 
     with pytest.raises(InputError, match=r"14.0 GB, and vLLM leaves 0.5 GB.*--model .*whole"):
-        await start(24).model("whole")
-    assert (await start(80).model("whole")).engine.name == "whole"
+        await start(24).resources.pool.model("whole")
+    assert (await start(80).resources.pool.model("whole")).engine.name == "whole"

@@ -61,7 +61,7 @@ async def test_a_calibration_of_a_deleted_model_is_served_after_a_restart(tmp_pa
     add(runtime, tmp_path, "both", "calibration", base="tuned")
     runtime.resources.catalog.delete("tuned")
 
-    model = await runtime_with(engine_called(), tmp_path).model("both")
+    model = await runtime_with(engine_called(), tmp_path).resources.pool.model("both")
 
     assert (model.calibration.heads, model.dialect.name) == (((1, 0),), "qwen2-vl")
     assert (model.engine.adapter / "adapter_model.safetensors").read_text() == "tuned"
@@ -78,7 +78,7 @@ async def test_a_calibration_of_a_deleted_model_is_served_after_a_restart(tmp_pa
 async def test_a_model_that_the_served_one_cannot_carry_is_refused(tmp_path, part, now, reason):
     add(runtime_with(engine_called(), tmp_path), tmp_path, "mine", part)
     with pytest.raises(InputError, match=reason):
-        await runtime_with(engine_called(**now), tmp_path).model("mine")
+        await runtime_with(engine_called(**now), tmp_path).resources.pool.model("mine")
 
 
 async def test_another_revision_of_the_base_will_do_only_with_the_same_weights(
@@ -98,9 +98,11 @@ async def test_another_revision_of_the_base_will_do_only_with_the_same_weights(
         engine_called("org/base", new_readme),
         engine_called(str(folder.parent / first)),
     ):
-        assert await runtime_with(engine, tmp_path).model("tuned")
+        assert await runtime_with(engine, tmp_path).resources.pool.model("tuned")
     with pytest.raises(InputError, match=f"revision {first} of org/base"):
-        await runtime_with(engine_called("org/base", retrained), tmp_path).model("tuned")
+        await runtime_with(engine_called("org/base", retrained), tmp_path).resources.pool.model(
+            "tuned"
+        )
 
 
 class Loaded(ScriptedEngine):

@@ -83,7 +83,7 @@ def test_pixels_are_given_back_however_a_request_ends(tmp_path):
 async def test_an_album_that_is_read_in_turn_counts_one_image_at_a_time(
     tmp_path, no_collector, format
 ):
-    images = runtime_with(ScriptedEngine(), tmp_path, max_held_pixels=64 * 48).images
+    images = runtime_with(ScriptedEngine(), tmp_path, max_held_pixels=64 * 48).resources.images
     with images.budget.for_request():
         for _ in range(3):
             page = await images.read(as_url(encoded(noise(64, 48), format)))
