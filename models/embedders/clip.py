@@ -11,7 +11,7 @@ from PIL.Image import Image
 
 from ..errors import EngineUnavailable
 from ..worker import Worker
-from . import Vectors
+from .protocol import Vectors
 
 _BATCH = 32
 _MAX_ASPECT = 4

@@ -7,7 +7,7 @@ import numpy as np
 from sentence_transformers import SentenceTransformer
 
 from ..worker import Worker
-from . import Vectors
+from .protocol import Vectors
 
 _BATCH = 64
 

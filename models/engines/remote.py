@@ -14,8 +14,8 @@ from ..data_urls import data_url
 from ..engine import Capability, Completion, Decoding, Delta, Message, Picture, Usage
 from ..errors import EngineError, EngineUnavailable, InputError
 from ..families import TEXT_ONLY, UNLISTED, Family, family_of
-from . import EngineSpec
 from .remote_replies import Chunk, errors_as_ours
+from .spec import EngineSpec
 
 # The server's tokenizer is out of reach, so whatever has the shape of a control token is broken
 # by a zero-width space: <|im_end|>, <end_of_utterance>, <image>, [INST] and the like.

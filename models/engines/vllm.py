@@ -28,9 +28,10 @@ from ..engine import Capability, Completion, Decoding, Delta, Message, Token, Us
 from ..errors import Busy, EngineError, EngineUnavailable, InputError
 from ..families import TEXT_ONLY, family_of
 from ..views import View
-from . import EngineSpec, check_alive
+from .health import check_alive
 from .prompts import Prompter
 from .ranks import rank_for
+from .spec import EngineSpec
 from .vllm_adapters import VllmAdapters, skeleton_of
 from .vllm_tiles import relaid, with_a_place_for_each_piece
 

@@ -14,7 +14,7 @@ from PIL.Image import Image
 
 from ..errors import EngineError, InputError
 from ..worker import Worker
-from . import Brief, IllustratorSpec
+from .protocol import Brief, IllustratorSpec
 
 # Steps and guidance of distilled models, whose files don't say that they are distilled. Any other
 # gets its pipeline's defaults: for Stable Diffusion 1.4, 50 steps at a guidance of 7.5.

@@ -7,8 +7,8 @@ from ...checkpoints import Checkpoint
 from ...engine import Capability, Completion, Decoding, Delta, Message, pictures_in
 from ...families import TEXT_ONLY, UNLISTED, family_of
 from ...views import View
-from .. import EngineSpec
 from ..prompts import Prompter, load_processor
+from ..spec import EngineSpec
 from .adapters import Adapters
 from .batcher import Batcher
 from .network import Network
