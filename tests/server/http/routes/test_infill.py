@@ -11,7 +11,7 @@ from support.infilling import (
 from support.pictures import as_url, encoded, from_url, noise
 from support.scripted import ScriptedEngine
 from support.serving import events_of, runtime_with, serving, wait_until
-from viscot.models.engines import spec as engine_spec
+from viscot.models.engines import spec as specs
 from viscot.models.errors import EngineError
 from viscot.server.pool import infill_roles
 from viscot.server.pool.roles import engine_spec
@@ -124,7 +124,7 @@ def loads(monkeypatch):
 
         return load
 
-    for module in (engine_spec, infill_roles):
+    for module in (specs, infill_roles):
         monkeypatch.setattr(module, "local_kind", lambda: "transformers")
     monkeypatch.setattr(infill_roles, "load_embedder", loading(ColourEmbedder))
     monkeypatch.setattr(infill_roles, "load_illustrator", loading(ColourIllustrator))
@@ -154,7 +154,7 @@ def test_clip_and_diffusion_load_once_and_only_for_a_request_that_draws(tmp_path
 def test_beside_vllm_the_served_model_writes_and_the_papers_models_draw(
     tmp_path, loads, monkeypatch
 ):
-    for module in (engine_spec, infill_roles):
+    for module in (specs, infill_roles):
         monkeypatch.setattr(module, "local_kind", lambda: "vllm")
     with server(tmp_path) as client:
         assert post(client).is_success
