@@ -14,7 +14,7 @@ import click
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.datasets import questions, sound
 from viscot.pipelines.pages.decoder import read_image
-from viscot.pipelines.training.calibration import Placed, box_scores, position_only
+from viscot.pipelines.training.calibration.measures import Placed, box_scores, position_only
 
 Existing = click.Path(exists=True, path_type=Path)
 

@@ -34,6 +34,7 @@ class Family:
     one_tile: Mapping[str, Any] = field(default_factory=dict)  # processor options against tiling
     heads: tuple[tuple[int, int], ...] = ()  # (layer, head) pairs whose attention locates
     native_tiles: bool = False  # whether close-ups can be laid out as the model's own tiles
+    most_rows: int = 1  # of those tiles, that it has marks for; so many columns too
     int8_tower: bool = False  # whether its vision tower is known to stay accurate in 8 bits
     chat_template: str | None = None  # for checkpoints that have none
     causal_prompt: bool = True  # False: every token of the prompt attends to every other
@@ -101,6 +102,7 @@ _SMOLVLM = Family(
     512,
     one_tile={"do_image_splitting": False, "do_resize": False},
     native_tiles=True,
+    most_rows=6,
 )
 _QWEN3 = Family("qwen3-vl", cell=32)
 _GLM = Family("glm", tile=784, cell=28)

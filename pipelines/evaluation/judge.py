@@ -53,7 +53,7 @@ class Judge:
         return Verdict(score)
 
 
-def quoted(text: str) -> str:
+def quoted(text: str | list[str]) -> str:
     """On one line and in quotes, so that it can't pass for a part of the prompt."""
     return json.dumps(text, ensure_ascii=False)
 

@@ -11,7 +11,8 @@ from ..boxes import Box
 from ..visual_cot import Step
 from ..visual_cot.conversation import Conversation
 from ..visual_cot.dialects.dialect import BRIEF
-from ..visual_cot.run import Run
+from ..visual_cot.layouts import layout_for
+from ..visual_cot.locators.generate import GENERATE
 from .arms import Arm
 
 VERSION = importlib.metadata.version("viscot-server")
@@ -42,16 +43,15 @@ class ArmSetup:
 
     @classmethod
     def of(cls, arm: Arm, options: dict[str, Any]) -> Self:
-        dialect = Run(arm.model, arm.options).model.dialect
-        prompts = {}
-        if arm.locator == "generate":
+        dialect, traits, prompts = arm.plan.model.dialect, arm.plan.traits, {}
+        if traits.writes_box:
             ask = dialect.ask_reasoned_box if arm.options.reasoning else dialect.ask_box
             prompts = {"box": ask(_QUESTION), "expression": dialect.ask_expression("{expression}")}
-        if arm.locator in ("attention", "learned", "search") and not arm.options.reasoning:
+        if traits.drafts and not arm.options.reasoning:
             prompts = {"draft": BRIEF}
         return cls(
             options=options,
-            locator=arm.locator,
+            locator=arm.plan.name,
             model=Weights.of(arm.model.engine),
             dialect=dialect.name,
             least_crop=arm.options.sampler.min_size or dialect.least_crop,
@@ -72,9 +72,9 @@ class Setup:
 def _answering_turns(arm: Arm) -> str:
     """Laid out by the code that serves them, so that the record can't drift from it."""
     image, box = Image.new("RGB", (1, 1)), Box(0, 0, 1, 1)
-    steps = [] if arm.locator == "none" else [Step("generate", 0, box, box, image, raw="{box}")]
+    steps = [Step(GENERATE.name, 0, box, box, image, raw="{box}")] if arm.plan.locator else []
     conversation = Conversation.of([Message.user(Picture(image), _QUESTION)])
-    turns = conversation.with_crops(Run(arm.model, arm.options).model, steps, arm.options.brief)
+    turns = layout_for(arm.plan.model, conversation, arm.options.brief).turns(steps)
     return "\n".join(
         f"{turn.role}: " + "".join(p if isinstance(p, str) else "<image>" for p in turn.parts)
         for turn in turns

@@ -146,7 +146,7 @@ class Bench:
 
     async def _warm_up(self, arms: Sequence[Arm], question: Question, image: Image) -> None:
         """An engine's first calls page in weights and compile grammars. No arm pays for that."""
-        for arm in {(arm.model.engine.name, arm.locator): arm for arm in arms}.values():
+        for arm in {(arm.model.engine.name, arm.plan.name): arm for arm in arms}.values():
             options = arm.options_for(question, self.seed, self.salt)
             decoding = replace(options.decoding, max_tokens=1)
             with suppress(ViscotError):  # the timed call will meet it again, and report it
@@ -170,7 +170,7 @@ class Bench:
         if isinstance(result, Location):
             return _with_box(outcome, result.step, question.box)
         outcome = _with_answer(outcome, result, question.answers)
-        if arm.locator == "none" or SKIPPED in outcome.warnings:
+        if not arm.plan.locator or SKIPPED in outcome.warnings:
             return outcome
         return _with_box(outcome, result.steps[0] if result.steps else None, question.box)
 

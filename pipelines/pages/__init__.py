@@ -1,1 +1,1 @@
-"""From a file to the pixels of its pages."""
+"""From a file to the pixels and the words of its pages."""

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Literal
 
 from rapidfuzz.distance import Levenshtein
 
 from ..boxes import Box
-from ..training.annotation.records import Doubt, Reason
 from .words import Layout, Token, tokens_of
 
 MAX_ANSWER = 1000  # letters and digits
@@ -28,6 +28,12 @@ _FUNCTION_WORDS = frozenset(
 
 
 @dataclass(frozen=True)
+class Miss:
+    why: Literal["no_text", "not_found", "ambiguous", "not_quoted", "too_long"]
+    detail: str
+
+
+@dataclass(frozen=True)
 class _Place:
     tokens: tuple[Token, ...]
     similarity: float
@@ -41,25 +47,25 @@ class _Place:
         return -min(shared.width, shared.height) <= _NEAR * self.tokens[0].box.height
 
 
-def box_of_answer(layout: Layout, question: str, answers: Sequence[str]) -> Box | Doubt:
+def box_of_answer(layout: Layout, question: str, answers: Sequence[str]) -> Box | Miss:
     """By the first of the answers that is in the text."""
     if not layout.tokens:
-        return Doubt(Reason.NO_TEXT, "OCR found no text in the image.")
+        return Miss("no_text", "OCR found no text in the image.")
     for index, answer in enumerate(dict.fromkeys(answers)):
         wanted = tokens_of(answer)
-        if doubt := _unfit(wanted):
+        if miss := _unfit(wanted):
             if index == 0:
-                return doubt
+                return miss
         elif places := _places(layout, wanted) or _amounts(layout, wanted):
             return _chosen(layout, places, question, wanted)
-    return Doubt(Reason.NOT_FOUND, "No text in the image is close enough to the answer.")
+    return Miss("not_found", "No text in the image is close enough to the answer.")
 
 
-def _unfit(wanted: list[str]) -> Doubt | None:
+def _unfit(wanted: list[str]) -> Miss | None:
     if not wanted or "".join(wanted) in _VERDICTS:
-        return Doubt(Reason.NOT_QUOTED, "Such an answer is not read off the image.")
+        return Miss("not_quoted", "Such an answer is not read off the image.")
     if sum(map(len, wanted)) > MAX_ANSWER:
-        return Doubt(Reason.TOO_LONG, f"The answer has over {MAX_ANSWER:,} letters and digits.")
+        return Miss("too_long", f"The answer has over {MAX_ANSWER:,} letters and digits.")
     return None
 
 
@@ -114,7 +120,7 @@ def _amounts(layout: Layout, wanted: list[str]) -> list[_Place]:
     ]
 
 
-def _chosen(layout: Layout, places: list[_Place], question: str, wanted: list[str]) -> Box | Doubt:
+def _chosen(layout: Layout, places: list[_Place], question: str, wanted: list[str]) -> Box | Miss:
     """The place whose label the question names best, with its neighbours that it names too."""
     is_slight = len("".join(wanted)) == 1 and len(layout.tokens) > 10  # it may be there by chance
     if not is_slight and all(places[0].is_near(place) for place in places):
@@ -125,7 +131,7 @@ def _chosen(layout: Layout, places: list[_Place], question: str, wanted: list[st
     if support[best]:
         return Box.union(place.box for place in places if support[place] and best.is_near(place))
     where = f"in {len(places)} places" if len(places) > 1 else "one character among much text"
-    return Doubt(Reason.AMBIGUOUS, f"The answer is {where}, with none of the question's words.")
+    return Miss("ambiguous", f"The answer is {where}, with none of the question's words.")
 
 
 def _support(layout: Layout, place: _Place, cues: set[str]) -> float:

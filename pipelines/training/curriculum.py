@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Iterable, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 from PIL.Image import Image
@@ -13,7 +13,7 @@ from ..datasets import Question
 from ..events import Notice
 from ..pages.decoder import read_page
 from ..visual_cot import VisionModel
-from .samples import Lessons, caption_sample
+from .samples import Lessons
 
 
 async def by_image(
@@ -40,12 +40,10 @@ async def write_samples(
         async for image, own in by_image(questions, max_pixels):
             if isinstance(image, Notice):
                 yield image
-            elif are_captions:
-                for caption in own:
-                    await asyncio.to_thread(corpus.add, caption_sample(model, caption, image))
             else:
                 lessons = Lessons(model, image, seed, as_published)
-                for sample in [each for question in own async for each in lessons.of(question)]:
+                taught = lessons.of_caption if are_captions else lessons.of
+                for sample in await asyncio.to_thread(list, chain.from_iterable(map(taught, own))):
                     await asyncio.to_thread(corpus.add, sample)
             yield len(own)
 

@@ -10,17 +10,18 @@ from typing import TypeVar
 
 from PIL.Image import Image
 
-from ...models.engine import Capability, Message, Picture
+from ...models.engine import Capability
 from ...models.errors import InputError, ViscotError
 from ..boxes import Box
 from ..datasets import Question
 from ..evaluation.attempts import Attempt
 from ..evaluation.scores import anls
 from ..events import Notice, result_of
-from ..visual_cot import Answer, Options, VisionModel, ask, locate
+from ..visual_cot import Answer, Options, VisionModel, ask, resolve
 from ..visual_cot.probe import Calibration
-from ..visual_cot.run import Run
-from .calibration import BoxScores, Placed, Sighting, box_scores, calibrate, position_only, sight
+from .calibration.contest import calibrate
+from .calibration.measures import BoxScores, Placed, box_scores, position_only
+from .calibration.sightings import Sighting, sight, written_box
 from .curriculum import by_image
 from .portions import Portions
 
@@ -78,7 +79,7 @@ class Examination:
             self._warn_of(boxes)
         model = replace(model, calibration=calibration)
         scores = await self._each(self.portions.answered, partial(_score, model))
-        locator, mean = Run(model, Options()).locator, fmean(scores) if scores else None
+        locator, mean = resolve(model, Options()).name, fmean(scores) if scores else None
         return calibration, Standings(
             len(self.portions.held_out), boxes, locator, mean, len(scores)
         )
@@ -151,11 +152,7 @@ async def _truth(question: Question, image: Image) -> Placed:
 async def _written(
     model: VisionModel, question: Question, image: Image
 ) -> tuple[Box | None, Placed]:
-    messages = [Message.user(Picture(image), question.text)]
-    found = await locate(
-        model, messages, Options(locator="generate"), question.kind == "expression"
-    )
-    return found.step.box if found.step else None, await _truth(question, image)
+    return await written_box(model, question, image), await _truth(question, image)
 
 
 async def _score(model: VisionModel, question: Question, image: Image) -> float:

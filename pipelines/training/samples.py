@@ -1,8 +1,9 @@
 """From a labelled question to what the model is taught, by the code that serves it."""
 
 import random
-from collections.abc import AsyncIterator
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
 
 from PIL.Image import Image
 
@@ -14,23 +15,35 @@ from ..evaluation.seeds import seed_for
 from ..visual_cot import Options, VisionModel
 from ..visual_cot.conversation import Conversation
 from ..visual_cot.focus import contexts
+from ..visual_cot.layouts import layout_for
 from ..visual_cot.locators.base import Found
-from ..visual_cot.run import Run
-from ..visual_cot.zooms import cut
+from ..visual_cot.plan import WRITTEN_BOX, ZoomPlan, resolve
 
 JITTER = 0.03  # of the image's sides: how far off a written box is taken to be
 DRAFTED = 3  # for a model that locates by a draft, one first pass in so many is that draft
+_ONE_LOOK = Options(locator="none")
 
 
-def caption_sample(model: VisionModel, caption: Question, image: Image) -> Sample:
-    """Stage 1: one look, and the caption."""
-    _, conversation = _asked(model, Options(locator="none"), caption, image)
-    turns = conversation.with_crops(model, [], brief=False)
-    return Sample(caption.id, [*turns, Message.assistant(caption.answers[0])])
+@dataclass(frozen=True)
+class _Asked:
+    """A question, as a request with some options would put it."""
+
+    plan: ZoomPlan
+    conversation: Conversation
+
+    @classmethod
+    def of(cls, model: VisionModel, options: Options, question: Question, image: Image) -> Self:
+        plan = resolve(model, options)
+        return cls(plan, plan.conversation([Message.user(Picture(image), question.text)]))
+
+    def answering(self, found: Found | None, brief: bool = True) -> list[Message]:
+        """The turns of pass 2."""
+        steps = [self.plan.cut(self.conversation, 0, found)] if found else []
+        return layout_for(self.plan.model, self.conversation, brief).turns(steps)
 
 
 class Lessons:
-    """Stage 2's samples about one image."""
+    """The samples about one image."""
 
     def __init__(
         self, model: VisionModel, image: Image, seed: int, as_published: bool = False
@@ -39,58 +52,46 @@ class Lessons:
         self._as_published = as_published
         self._shown: set[Box] = set()
 
-    async def of(self, question: Question) -> AsyncIterator[Sample]:
-        async for turns in self._conversations(question):
-            yield Sample(question.id, turns)
-        is_answered = question.kind == "question" and question.answers
-        if (
-            self._model.dialect.crop_turn
-            and question.box
-            and is_answered
-            and not self._as_published
-        ):
-            # The four turns begin with the box request, which a served pass 2 leaves out.
-            run, conversation = _asked(
-                self._model, Options(box=question.box), question, self._image
-            )
-            step = await cut(run, conversation, 0, Found(question.box))
-            turns = conversation.with_crops(run.model, [step], brief=True)
-            reply = Message.assistant(question.answers[0])
-            yield Sample(question.id, [*turns, reply], only_last=True)
+    def of_caption(self, caption: Question) -> Iterator[Sample]:
+        """Stage 1: one look, and the caption."""
+        turns = _Asked.of(self._model, _ONE_LOOK, caption, self._image).answering(None, brief=False)
+        yield Sample(caption.id, [*turns, Message.assistant(caption.answers[0])])
 
-    async def _conversations(self, question: Question) -> AsyncIterator[list[Message]]:
-        model, box = self._model, question.box
+    def of(self, question: Question) -> Iterator[Sample]:
+        """Stage 2."""
         answers = question.answers[:1] if question.kind == "question" else ()
         reply = [Message.assistant(answer) for answer in answers]
+        for turns in self._conversations(question, reply):
+            yield Sample(question.id, turns)
+        if self._model.dialect.crop_turn and question.box and reply and not self._as_published:
+            # The four turns begin with the box request, which a served pass 2 leaves out.
+            asked = _Asked.of(self._model, Options(box=question.box), question, self._image)
+            turns = asked.answering(Found(question.box))
+            yield Sample(question.id, [*turns, *reply], only_last=True)
+
+    def _conversations(self, question: Question, reply: list[Message]) -> Iterator[list[Message]]:
+        model, box, image = self._model, question.box, self._image
+        one_look = [*_Asked.of(model, _ONE_LOOK, question, image).answering(None), *reply]
         if box is None:  # the dashed box of the paper's Figure 3 is left out
-            yield [*self._one_look(question), *reply]
+            yield one_look
             return
-        if reply and not model.writes_boxes and seed_for(self._seed, question.id) % DRAFTED == 0:
-            yield [*self._one_look(question), *reply]  # or its drafts would turn into boxes
-            yield [*await self._second_pass(question, box), *reply]
-            return
-        writer = replace(model, writes_boxes=True)
-        run, conversation = _asked(writer, Options(locator="generate"), question, self._image)
         is_four_turn = bool(reply and model.dialect.crop_turn)
-        for request, found in self._first_passes(question, conversation, box):
-            if not is_four_turn:
-                yield [*conversation.asking(request), Message.assistant(found.raw or "")]
-                continue
-            step = await cut(run, conversation, 0, found)
-            _, *turns = conversation.with_crops(run.model, [step], brief=True)
-            yield [*conversation.asking(request), *turns, *reply]
+        if reply and not model.writes_boxes and seed_for(self._seed, question.id) % DRAFTED == 0:
+            yield one_look  # or its drafts would turn into boxes
+            yield [*self._second_pass(question, box), *reply]
+            return
+        asked = _Asked.of(replace(model, writes_boxes=True), WRITTEN_BOX, question, image)
+        for request, found in self._first_passes(question, asked.conversation.question, box):
+            if is_four_turn:
+                yield [*asked.conversation.asking(request), *asked.answering(found)[1:], *reply]
+            else:
+                yield [*asked.conversation.asking(request), Message.assistant(found.raw or "")]
         if reply and not is_four_turn:
-            yield [*await self._second_pass(question, box), *reply]
+            yield [*self._second_pass(question, box), *reply]
 
-    def _one_look(self, question: Question) -> list[Message]:
-        _, conversation = _asked(self._model, Options(locator="none"), question, self._image)
-        return conversation.with_crops(self._model, [], brief=True)
-
-    def _first_passes(
-        self, question: Question, conversation: Conversation, box: Box
-    ) -> list[tuple[str, Found]]:
+    def _first_passes(self, question: Question, words: str, box: Box) -> list[tuple[str, Found]]:
         """Each request for the box, and what is to be written. Steps are taught as a second way."""
-        dialect, size, words = self._model.dialect, self._image.size, conversation.question
+        dialect, size = self._model.dialect, self._image.size
         written = dialect.write(box, size, self._model.view_size(size))
         if question.kind == "expression":
             return [(dialect.ask_expression(words), Found(box, written))]
@@ -100,18 +101,16 @@ class Lessons:
             passes.append((dialect.ask_reasoned_box(words), reasoned))
         return passes
 
-    async def _second_pass(self, question: Question, box: Box) -> list[Message]:
+    def _second_pass(self, question: Question, box: Box) -> list[Message]:
         """With a crop that is as far off as its locator's, but that holds the answer."""
-        run, conversation = _asked(self._model, Options(), question, self._image)
+        asked = _Asked.of(self._model, Options(), question, self._image)
         draw = random.Random(seed_for(self._seed, question.id))
-        if run.locator == "generate":
+        if asked.plan.traits.writes_box:
             found = Found(_jittered(box, self._image, draw))
         else:
             found = Found(box, context=self._window(box, draw))
-        step = await cut(run, conversation, 0, found)
-        if not step.region.holds(Box(*box.pixels())):
-            step = await cut(run, conversation, 0, Found(box))
-        return conversation.with_crops(run.model, [step], brief=True)
+        holds = asked.plan.region(found, self._image.size).holds(Box(*box.pixels()))
+        return asked.answering(found if holds else Found(box))
 
     def _window(self, box: Box, draw: random.Random) -> Box | None:
         """One that a coarse locator shows. A used one is encoded already."""
@@ -124,17 +123,10 @@ class Lessons:
         return window
 
 
-def _asked(
-    model: VisionModel, options: Options, question: Question, image: Image
-) -> tuple[Run, Conversation]:
-    run = Run(model, options)
-    return run, run.conversation([Message.user(Picture(image), question.text)])
-
-
 def _jittered(box: Box, image: Image, draw: random.Random) -> Box:
     """Moved, but not out of the image."""
     x, y = (
         draw.uniform(-min(JITTER * side, start), min(JITTER * side, side - end))
         for side, start, end in ((image.width, box.x0, box.x1), (image.height, box.y0, box.y1))
     )
-    return Box(box.x0 + x, box.y0 + y, box.x1 + x, box.y1 + y)
+    return box.moved(x, y)

@@ -4,6 +4,7 @@ from .box_requests import asks_for_box, converse
 from .model import VisionModel
 from .options import Options
 from .pipeline import answer, ask, locate
+from .plan import resolve
 from .results import Answer, Location, Step, Timings
 from .sampler import Sampler
 
@@ -20,4 +21,5 @@ __all__ = [
     "asks_for_box",
     "converse",
     "locate",
+    "resolve",
 ]

@@ -1,14 +1,11 @@
-"""The turns that each pass shows the model."""
+"""The turns of a request, and the pictures in them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...models.engine import Capability, Message, Picture, pictures_in
+from ...models.engine import Message, Picture, pictures_in
 from ...models.errors import InputError
-from .layouts.tiles import Tiles, in_reading_order, tiles_of
-from .model import VisionModel
-from .results import Step
 
 MAX_ZOOMED_IMAGES = 3
 
@@ -74,49 +71,6 @@ class Conversation:
 
         history = (replace(turn, parts=changed(turn.parts)) for turn in self.history)
         return Conversation(tuple(history), changed(self.lead), self.question)
-
-    def with_crops(self, model: VisionModel, steps: Sequence[Step], brief: bool) -> list[Message]:
-        """The answering pass: the original, then the crops in the way that the model knows."""
-        dialect = model.dialect
-        template = dialect.brief_question if brief else dialect.plain_question
-        question = template.format(question=self.question)
-        if steps and dialect.crop_alone:
-            return [Message.user(Picture(steps[-1].crop), question)]
-        if steps and dialect.crop_turn:
-            turns, request = self.asking(question), dialect.crop_turn.format(question=self.question)
-            for step in steps:
-                turns += [self._box_turn(model, step), Message.user(Picture(step.crop), request)]
-            return turns
-        if self.takes_tiles(model):
-            tiled, ordered = self, in_reading_order(steps)
-            for index in sorted({step.image_index for step in steps}):
-                own = [step.crop for step in ordered if step.image_index == index]
-                tiled = tiled.with_tiles(index, tiles_of(own, model.engine.family.tile))
-            return tiled.asking(question)
-        crops: list[str | Picture] = []
-        for step in steps:
-            if len(self.pictures) > 1:
-                crops.append(f"A detail of image {step.image_index + 1}:")
-            crops.append(Picture(step.crop))
-        return self.asking(question, *crops)
-
-    def takes_tiles(self, model: VisionModel) -> bool:
-        """Whether crops go where a picture's own tiles would."""
-        has_own_way = model.dialect.crop_alone or model.dialect.crop_turn
-        are_small = all(each.detail == "low" for each in self.pictures)
-        return model.can(Capability.TILES) and are_small and not has_own_way
-
-    def with_tiles(self, index: int, tiles: Tiles) -> "Conversation":
-        """A picture of an earlier turn is shown again with them, so that the turns stay cached."""
-        if index >= len(pictures_in(self.history)):
-            return self.changing(index, tiles=tiles)
-        return replace(self, lead=(*self.lead, replace(self.pictures[index], tiles=tiles)))
-
-    def _box_turn(self, model: VisionModel, step: Step) -> Message:
-        if step.locator == "generate" and step.raw:
-            return Message.assistant(step.raw)
-        size = self.pictures[step.image_index].image.size
-        return Message.assistant(model.dialect.write(step.box, size, model.view_size(size)))
 
 
 def _picture_first(message: Message) -> Message:

@@ -9,11 +9,13 @@ from ...models.engine import Capability, Completion, Delta, Message, Picture, re
 from ...models.errors import InputError
 from ..events import Notice
 from .conversation import Conversation
+from .layouts import layout_for
 from .model import VisionModel
 from .options import Options
+from .plan import ZoomPlan, resolve
 from .results import Answer, Location, Step
 from .run import Run
-from .second_pass import second_pass
+from .second_pass import SecondPass
 from .zooms import Zooms
 
 Event = Step | Notice | Delta | Answer
@@ -23,9 +25,10 @@ async def answer(
     model: VisionModel, messages: Sequence[Message], options: Options
 ) -> AsyncGenerator[Event]:
     """Answer a conversation's last question. Yields each zoom, the text, and then the result."""
-    run = Run(model, options)
-    conversation = run.conversation(messages)
-    zooms = [Zooms(run, conversation, index) for index in _targets(run, conversation)]
+    plan = resolve(model, options)
+    run, conversation = Run(plan.model, options), plan.conversation(messages)
+    targets = _targets(plan, conversation, options.image_index)
+    zooms = [Zooms(run, plan, conversation, index, is_expression=False) for index in targets]
     steps, warnings = [], []
     for zoom in zooms:
         outcome = await zoom.first()
@@ -33,7 +36,8 @@ async def answer(
             (steps if isinstance(event, Step) else warnings).append(event)
             yield event
 
-    async with aclosing(second_pass(run, conversation, tuple(steps), zooms)) as outputs:
+    layout = layout_for(plan.model, conversation, options.brief)
+    async with aclosing(SecondPass(run, layout, zooms).outputs(tuple(steps))) as outputs:
         while not isinstance(reply := await anext(outputs), Completion):
             if isinstance(reply, Step):
                 steps.append(reply)
@@ -62,21 +66,22 @@ async def locate(
     model: VisionModel, messages: Sequence[Message], options: Options, is_expression: bool = False
 ) -> Location:
     """Pass 1 alone, on the latest image, for a question or a referring expression."""
-    run = Run(model, options)
-    conversation = run.conversation(messages)
-    if not (targets := _targets(run, conversation)):
+    plan = resolve(model, options)
+    run, conversation = Run(plan.model, options), plan.conversation(messages)
+    if not (targets := _targets(plan, conversation, options.image_index)):
         raise InputError("A box needs an image, and a locator other than none.", param="locator")
-    outcome = await Zooms(run, conversation, targets[-1], is_expression).best()
+    outcome = await Zooms(run, plan, conversation, targets[-1], is_expression).best()
     if isinstance(outcome, Notice):
         return Location(None, (outcome,), run.usage, run.timings)
     return Location(outcome, (), run.usage, run.timings)
 
 
-def _targets(run: Run, conversation: Conversation) -> list[int]:
+def _targets(plan: ZoomPlan, conversation: Conversation, index: int | None) -> list[int]:
     """The images to zoom into. A caller's box belongs to one: by default, the latest."""
     if conversation.pictures:
-        require(run.model.engine, Capability.IMAGES, param="image", instead="Serve a vision model.")
-    elif run.locator == "given":
+        instead = "Serve a vision model."
+        require(plan.model.engine, Capability.IMAGES, param="image", instead=instead)
+    elif plan.name == "given":
         raise InputError("A box needs an image.", param="box")
-    targets = conversation.targets(run.options.image_index)
-    return {"none": [], "given": targets[-1:]}.get(run.locator, targets)
+    targets = conversation.targets(index)
+    return {"none": [], "given": targets[-1:]}.get(plan.name, targets)

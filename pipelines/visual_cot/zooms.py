@@ -10,11 +10,11 @@ from ..boxes import Box
 from ..events import Notice
 from .conversation import Conversation
 from .focus import is_same_place
-from .layouts.bands import band_in
-from .locators import LOCATORS, SEEKING
+from .layouts.base import BandLayout
 from .locators.base import DRAFT, Found, Query
+from .plan import ZoomPlan
 from .results import Step
-from .run import BY_MAP, Run
+from .run import Run
 from .sampler import Sampler
 
 SURE_DRAFT = 0.9  # the probability of every token of a one-look answer that needs no zoom
@@ -30,13 +30,13 @@ _SEEN = Notice(SKIPPED, f"The image has no more pixels to give, {_SO}")
 
 class Zooms:
     def __init__(
-        self, run: Run, conversation: Conversation, index: int, is_expression: bool = False
+        self, run: Run, plan: ZoomPlan, conversation: Conversation, index: int, is_expression: bool
     ) -> None:
-        self._run, self._conversation, self._index = run, conversation, index
+        self._run, self._plan, self._conversation, self._index = run, plan, conversation, index
         self._query = Query(conversation.about(index), is_expression)
         self._others: list[Found] = []  # places not yet looked at, best first
         self._places: list[Step] = []  # those that are shown together
-        self._bands: list[Step] = []  # each is shown alone
+        self._seen: list[Box] = []  # their regions, and the bands, each of which is shown alone
 
     async def best(self) -> Step | Notice:
         """The locator's first choice, however needless a zoom may be."""
@@ -45,11 +45,11 @@ class Zooms:
 
     async def first(self) -> list[Step] | Notice:
         """What the first answer is shown: the best place and any rival, or why there is none."""
-        run = self._run
-        if run.may_skip and _shrinkage(run, self._query.size) <= WHOLE:
+        run, plan = self._run, self._plan
+        if plan.may_skip and _shrinkage(run, self._query.size) <= WHOLE:
             return _SEEN
-        may_be_sure = run.may_skip and run.options.brief  # a draft can't vouch for a long reply
-        if may_be_sure and run.locator in ("generate", "search"):  # they write no one-look answer
+        may_be_sure = plan.may_skip and run.options.brief  # a draft can't vouch for a long reply
+        if may_be_sure and not plan.traits.reads_attention:  # or else locating writes that answer
             with run.timing("locate"):
                 if _is_sure(await run.first_pass(self._query.draft, DRAFT)):
                     return _SURE
@@ -65,30 +65,23 @@ class Zooms:
 
     @property
     def can_go_on(self) -> bool:
-        options, can_seek = self._run.options, self._run.locator in SEEKING
+        options, can_seek = self._run.options, self._plan.traits.looks_again
         return can_seek and not options.preset and 0 < len(self._seen) < (options.max_zooms or 1)
 
     @property
     def can_look_closer(self) -> bool:
-        """At a band, where a coarse map chose the crops and they are shown as tiles."""
-        run, most = self._run, self._run.options.max_zooms
-        is_coarse = run.locator in BY_MAP and run.sampler == Sampler(shape="fitted")
+        """At a band, where a coarse map chose the crops."""
+        plan, most = self._plan, self._run.options.max_zooms
+        is_coarse = plan.traits.reads_attention and plan.sampler == Sampler(shape="fitted")
         has_room = bool(self._places) and (most is None or len(self._seen) < most)
-        is_tiled = self._conversation.takes_tiles(run.model)
-        return is_coarse and is_tiled and has_room and run.is_short_answer
+        return is_coarse and has_room and self._run.is_short_answer
 
-    async def closer(self, answer: Completion) -> Step | None:
+    async def closer(self, layout: BandLayout, answer: Completion) -> Step | None:
         """The band of the crops that this answer was read from, if that is a new place."""
-        run, attention = self._run, answer.attention
-        assert attention is not None
-        with run.timing("locate"):
-            family = run.model.engine.family
-            box, band = await asyncio.to_thread(band_in, self._places, attention, family)
-        if not self._is_new(band):
-            return None
-        found = Found(box, answer.text)
-        self._bands.append(await cut(run, self._conversation, self._index, found, band))
-        return self._bands[-1]
+        assert answer.attention is not None
+        with self._run.timing("locate"):
+            box, band = await asyncio.to_thread(layout.band, self._places, answer.attention)
+        return await self._cut(Found(box, answer.text), band) if self._is_new(band) else None
 
     async def another(self) -> Step | None:
         """Within the last crop if that has more pixels to give, or else at the next best place."""
@@ -100,42 +93,30 @@ class Zooms:
                 places = [closer, *places]
         return await self._take_first_new(places)
 
-    @property
-    def _seen(self) -> list[Step]:
-        return [*self._places, *self._bands]
-
     def _is_new(self, region: Box) -> bool:
-        return not any(is_same_place(region, step.region) for step in self._seen)
+        return not any(is_same_place(region, seen) for seen in self._seen)
 
     async def _take_first_new(self, places: list[Found]) -> Step | None:
         for found in places:
-            if self._is_new(_region(self._run, found, self._query.size)):
+            if self._is_new(self._plan.region(found, self._query.size)):
                 return await self._take(found)
         return None
 
     async def _locate(self, query: Query) -> list[Found] | Notice:
+        assert self._plan.locator
         with self._run.timing("locate"):
-            return await LOCATORS[self._run.locator](self._run, query)
+            return await self._plan.locator.find(self._run, query)
 
     async def _take(self, found: Found) -> Step:
-        self._places.append(await cut(self._run, self._conversation, self._index, found))
+        self._places.append(await self._cut(found))
         return self._places[-1]
 
-
-async def cut(
-    run: Run, conversation: Conversation, index: int, found: Found, region: Box | None = None
-) -> Step:
-    """Cut a place out of the original, at full resolution. The region is the sampler's, if none."""
-    image = conversation.pictures[index].image
-    with run.timing("sample"):
-        region = region or _region(run, found, image.size)
-        crop = await asyncio.to_thread(image.crop, region.pixels())
-    box = Box(*found.box.pixels())
-    return Step(run.locator, index, box, region, crop, found.raw, found.thought)
-
-
-def _region(run: Run, found: Found, size: Size) -> Box:
-    return run.sampler.region(found.box, size, run.model.dialect.least_crop, found.context)
+    async def _cut(self, found: Found, region: Box | None = None) -> Step:
+        with self._run.timing("sample"):
+            cut = self._plan.cut
+            step = await asyncio.to_thread(cut, self._conversation, self._index, found, region)
+        self._seen.append(step.region)
+        return step
 
 
 def _shrinkage(run: Run, size: Size) -> float:

@@ -11,6 +11,7 @@ from ...models.engines import load_engine
 from ...models.errors import InputError
 from ...models.sizes import same_weights, weight_bytes
 from ...pipelines.visual_cot import VisionModel
+from ...pipelines.visual_cot.plan import calibrated
 from ...pipelines.visual_cot.probe import Calibration
 from ..settings import Settings
 from ..storage.catalog import Catalog, Entry
@@ -48,11 +49,7 @@ class TrainedModels:
         if manifest.writes_boxes is not None:
             model = replace(model, writes_boxes=manifest.writes_boxes)
         if entry.calibration:
-            calibration = await asyncio.to_thread(_calibration, entry.calibration)
-            if model.can(Capability.ATTENTION) or calibration.locator in ("generate", "search"):
-                model = replace(model, calibration=calibration)
-            elif calibration.locator:  # its written boxes lost to that, so they don't stand in
-                model = replace(model, calibration=Calibration(locator="search"))
+            model = calibrated(model, await asyncio.to_thread(_calibration, entry.calibration))
         engine = AdaptedEngine(
             model.engine, entry.name, revision=manifest.job, adapter=entry.adapter, lease=lease
         )

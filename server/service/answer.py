@@ -16,7 +16,7 @@ from ...pipelines.overlay import overlay
 from ...pipelines.pages.decoder import Page
 from ...pipelines.visual_cot import Answer, Location, Step, VisionModel
 from ...pipelines.visual_cot.dialects import VISCOT
-from ...pipelines.visual_cot.locators import within
+from ...pipelines.visual_cot.locators.controls import within
 from ..monitoring.visits import current_visit
 from ..schemas.answer import (
     AnswerReply,

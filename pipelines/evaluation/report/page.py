@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from PIL.Image import Image
 
+from ...visual_cot.locators import LOCATORS
 from ..provenance import Setup
 from ..sheet import Sheet
 from ..summary import Summary
@@ -13,7 +14,6 @@ from .gallery import gallery
 from .rendering import render
 
 _COSTS = ("image_tokens_per_question", "seconds_per_question")
-_CONTROLS = ("given", "center", "random")  # they show what locating is worth; nobody serves them
 
 
 def benchmark_report(
@@ -24,12 +24,10 @@ def benchmark_report(
     image_of: Callable[[Trial], Image],
 ) -> str:
     score, baseline = summary.headline, summary.baseline
-    zooming = [name for name, arm in setup.arms.items() if arm.locator != "none"]
+    zooming = {n: LOCATORS[arm.locator] for n, arm in setup.arms.items() if arm.locator != "none"}
     compared = [arm for arm in zooming if score in summary.arms[arm].gains]
     # The first and not the best: the best of several is flattered by chance.
-    featured = min(
-        compared or zooming, key=lambda a: setup.arms[a].locator in _CONTROLS, default=None
-    )
+    featured = min(compared or zooming, key=lambda a: zooming[a].traits.is_control, default=None)
     cards, bands = [], {}
     if featured:
         gains = sheet.column(featured, score)  # with nothing to compare, hits and misses
@@ -42,6 +40,7 @@ def benchmark_report(
         "benchmark.jinja",
         summary=summary,
         setup=setup,
+        locators=LOCATORS,
         score=score,
         featured=featured,
         compared=bool(compared),

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 from ....models.engine import Engine
 from ....models.errors import ViscotError
-from ....models.ocr import Line, Ocr
+from ....models.ocr import Line
 from ...boxes import Box
 from ...datasets import Draft
 from ...evaluation.attempts import Attempt
 from ...pages.decoder import read_page
-from ...pages.matcher import box_of_answer
+from ...pages.matcher import Miss, box_of_answer
+from ...pages.readers import PageReader
 from ...pages.words import Layout, tokens_of
 from ...types import MAX_PIXELS, QUESTIONS_PER_IMAGE
 from .records import Doubt, Outcome, Reason
@@ -35,7 +36,7 @@ class Options:
 
 @dataclass(frozen=True)
 class Annotator:
-    ocr: Ocr
+    reader: PageReader
     writer: Engine | None  # where no row needs one
     options: Options
 
@@ -62,7 +63,7 @@ class Annotator:
         async def read() -> list[Line]:
             path, page = drafts[0].image, drafts[0].page
             decoded = await asyncio.to_thread(read_page, path, page, self.options.max_pixels)
-            return await self.ocr.read(decoded.image)
+            return await self.reader.read(decoded)
 
         return await attempt(read) if any(map(_is_about_text, drafts)) else []
 
@@ -86,7 +87,7 @@ class Annotator:
             return outcome
         if isinstance(found, Doubt):
             return replace(outcome, doubt=found)
-        row = _marked(draft, self.ocr.name, "bboxs") if _is_about_text(draft) else draft
+        row = _marked(draft, self.reader.name, "bboxs") if _is_about_text(draft) else draft
         return replace(outcome, row=replace(row, box=box))
 
     async def _reasoned(self, outcome: Outcome, attempt: Attempt) -> Outcome:
@@ -113,7 +114,9 @@ def _find(draft: Draft, layout: Layout) -> Box | Doubt:
     if not _is_about_text(draft):
         return box_of_objects(draft)
     found = box_of_answer(layout, draft.text, draft.answers)
-    if isinstance(found, Box) and not found.clipped(draft.size).area:
+    if isinstance(found, Miss):
+        return Doubt(Reason(found.why), found.detail)
+    if not found.clipped(draft.size).area:
         return Doubt(Reason.NOT_FOUND, "OCR placed the answer outside the image.")
     return found
 

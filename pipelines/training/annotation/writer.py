@@ -1,6 +1,5 @@
 """The paper's linguistic annotator: questions with their answers, and reasoning steps."""
 
-import json
 import re
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
@@ -8,6 +7,7 @@ from itertools import accumulate
 from ....models.engine import Completion, Decoding, Engine, Message, complete
 from ....models.ocr import Line
 from ...datasets import Draft, Thing
+from ...evaluation.judge import quoted
 from .scenes import ids_in, named_in, without_ids
 
 MAX_SHOWN = 3000  # characters each of captions, text and objects in a prompt
@@ -77,9 +77,9 @@ async def write_thought(writer: Engine, draft: Draft) -> str | None:
     ids |= {thing.id for thing in named_in(f"{draft.text} {draft.answers[0]}", draft.scene)}
     request = (
         _objects(sorted(draft.scene, key=lambda thing: thing.id not in ids), draft.scene)
-        + f"Question: {_quoted(draft.text)}\n"
+        + f"Question: {quoted(draft.text)}\n"
         + _listed("Program", map(without_ids, draft.program))
-        + f"Answer: {_quoted(draft.answers[0])}"
+        + f"Answer: {quoted(draft.answers[0])}"
     )
     steps = _STEP.findall(await _reply(writer, _REASONING, _REASONING_EXAMPLE, request, 256))
     return " ".join(f"{n}. {step}" for n, step in enumerate(dict.fromkeys(steps), 1)) or None
@@ -117,8 +117,4 @@ def _listed(label: str, texts: Iterable[str]) -> str:
     texts = [text[:MAX_SHOWN] for text in texts]
     ends = accumulate(map(len, texts))
     shown = [text for text, end in zip(texts, ends, strict=True) if end <= MAX_SHOWN]
-    return f"{label}: {_quoted(shown)}\n" if shown else ""
-
-
-def _quoted(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return f"{label}: {quoted(shown)}\n" if shown else ""

@@ -26,10 +26,11 @@ from ....models.engine import (
 from ....models.errors import EngineError, InputError
 from ...boxes import Box
 from ...datasets import Question
-from ...visual_cot import Options, VisionModel, locate
+from ...visual_cot import VisionModel, locate
 from ...visual_cot.conversation import Conversation
 from ...visual_cot.dialects.frames import Frame
 from ...visual_cot.locators.base import DRAFT, Query
+from ...visual_cot.plan import WRITTEN_BOX
 from ...visual_cot.probe import Array, unit
 from .measures import Placed
 
@@ -94,13 +95,15 @@ async def sight(
     decoding = replace(DRAFT, attention=True, heads="all", features=True)
     draft = await complete(model.engine, query.draft, decoding)
     await asyncio.to_thread(lambda: _keep(draft, query.marks(model.engine.family), file))
-    written = None
-    if model.writes_boxes:
-        location = await locate(model, messages, Options(locator="generate"), query.is_expression)
-        written = location.step.box if location.step else None
-    return Sighting(
-        original, Placed(box, image.size), model.engine.family.fit == "pad", written, file
-    )
+    written = await written_box(model, question, image) if model.writes_boxes else None
+    padded = model.engine.family.fit == "pad"
+    return Sighting(original, Placed(box, image.size), padded, written, file)
+
+
+async def written_box(model: VisionModel, question: Question, image: Image) -> Box | None:
+    messages = [Message.user(Picture(image), question.text)]
+    location = await locate(model, messages, WRITTEN_BOX, question.kind == "expression")
+    return location.step.box if location.step else None
 
 
 def _keep(draft: Completion, marks: Array, file: Path) -> None:

@@ -1,5 +1,6 @@
-"""What a locator is asked, and what it finds."""
+"""What a locator is, what it is asked, and what it finds."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from PIL.Image import Image
@@ -8,10 +9,13 @@ from ....models.engine import Completion, Decoding, Message
 from ....models.families import Family
 from ....models.types import Size
 from ...boxes import Box
+from ...events import Notice
 from ..conversation import Conversation
 from ..dialects.dialect import BRIEF
 from ..focus import Array
 from ..marks import marks_in
+from ..model import VisionModel
+from ..run import Run
 
 DRAFT_TOKENS = 16  # the start of an answer shows where it stands
 DRAFT = Decoding(max_tokens=DRAFT_TOKENS, stop=("\n",))
@@ -60,3 +64,24 @@ class Found:
         """From a crop's pixels to those of the image that it was cut from."""
         context = self.context and self.context.moved(x, y)
         return replace(self, box=self.box.moved(x, y), context=context)
+
+
+@dataclass(frozen=True)
+class Traits:
+    """All that other code may ask about a locator."""
+
+    looks_again: bool = False  # it has further places, and can be asked again of a crop
+    reads_attention: bool = False  # by a coarse map of the one-look answer, its `Found.draft`
+    writes_box: bool = False  # the model does, and `Found.raw` is what it wrote
+    drafts: bool = False  # it asks the model for brief answers
+    reasons: bool = False  # it can write reasoning steps on its way
+    is_control: bool = False  # it shows what locating is worth; nobody serves it
+
+
+@dataclass(frozen=True)
+class Locator:
+    name: str
+    title: str  # its way, as a benchmark's report puts it
+    find: Callable[[Run, Query], Awaitable[list[Found] | Notice]]  # best first, or why none
+    traits: Traits = Traits()
+    check: Callable[[VisionModel], None] = lambda model: None  # refuses a model that it can't use

@@ -9,12 +9,12 @@ from ...concurrency import together
 from ...events import Notice
 from ..focus import context_size, windows
 from ..run import Run
-from .base import DRAFT, Found, Query
+from .base import DRAFT, Found, Locator, Query, Traits
 
 OVERLAP = 0.15  # of a window's side, so that a line on a seam is whole in one of them
 
 
-async def search(run: Run, query: Query) -> list[Found] | Notice:
+async def _find(run: Run, query: Query) -> list[Found] | Notice:
     """It needs only log-probabilities. The windows are the same for every question on an image."""
     width, height = window = context_size(query.size, run.model.dialect.least_crop)
     stride = math.ceil(width * (1 - OVERLAP)), math.ceil(height * (1 - OVERLAP))
@@ -41,3 +41,7 @@ async def _read(run: Run, query: Query, place: Box) -> Completion:
 def _rating(draft: Completion) -> float:
     """The mean log-probability of its tokens."""
     return draft.logprob / len(draft.tokens) if draft.logprob is not None else -math.inf
+
+
+_TRAITS = Traits(looks_again=True, drafts=True)
+SEARCH = Locator("search", "The part that is read most surely", _find, _TRAITS)

@@ -14,6 +14,7 @@ from ....models.ocr import require_ocr
 from ....pipelines.datasets import Draft, drafts
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice
+from ....pipelines.pages.readers import OcrReader
 from ....pipelines.training.annotation import (
     Annotator,
     Options,
@@ -60,7 +61,7 @@ class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
         ocr, writer = await pool.get(roles.ocr), None
         if any(map(options.needs_writer, chain.from_iterable(self._pages))):
             writer = await pool.get(infill_roles.writer) or (await context.model()).engine
-        self._annotator = Annotator(ocr, writer, options)
+        self._annotator = Annotator(OcrReader(ocr), writer, options)
         return {"ocr": ocr.name} | ({"writer": identity(writer)} if writer else {})
 
     def items(self) -> Iterator[Page]:

@@ -14,7 +14,6 @@ from ....pipelines.datasets import documents
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice, result_of
 from ....pipelines.pages.decoder import Page, count_pages, read_page
-from ....pipelines.visual_cot.run import Run
 from ....pipelines.visual_cot.zooms import SKIPPED
 from ...schemas.answer import BoxOut
 from ...schemas.answer_job import AnswerJobRequest
@@ -81,9 +80,7 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
 
     async def load(self) -> Mapping[str, str]:
         self._model = await self.context.model(self.request.model)
-        Run(
-            self._model, answer_options(self.request)
-        )  # refuses options that the engine can't honour
+        visual_cot.resolve(self._model, answer_options(self.request))  # refuses what can't be done
         return {"model": identity(self._model.engine)}
 
     def items(self) -> Iterator[Sheet]:

@@ -14,7 +14,7 @@ from ....pipelines.evaluation.arms import Arm
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.evaluation.judge import JUDGE_PROMPT, Judge
 from ....pipelines.evaluation.provenance import VERSION, ArmSetup, Setup, Weights
-from ....pipelines.evaluation.report import benchmark_report
+from ....pipelines.evaluation.report.page import benchmark_report
 from ....pipelines.evaluation.sheet import Sheet
 from ....pipelines.evaluation.summary import Summary, summarise
 from ....pipelines.evaluation.trials import Bench, Trial, lineup
@@ -159,7 +159,7 @@ def _arm(fields: ArmFields, name: str, model: VisionModel) -> Arm:
 
 def _checked(arm: Arm) -> Arm:
     try:
-        arm.check()
+        _ = arm.plan
     except InputError as error:
         raise InputError(f"The arm {arm.name!r}: {error}", param="arms", code=error.code) from error
     return arm

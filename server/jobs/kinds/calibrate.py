@@ -17,13 +17,11 @@ from ....pipelines.datasets import Question, originals, questions
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice
 from ....pipelines.pages.decoder import read_page
-from ....pipelines.training.calibration import (
+from ....pipelines.training.calibration.contest import Entrant, calibrate, require_enough
+from ....pipelines.training.calibration.measures import BoxScores
+from ....pipelines.training.calibration.sightings import (
     WHAT_IT_NEEDS,
-    BoxScores,
-    Entrant,
     Sighting,
-    calibrate,
-    require_enough,
     require_insight,
     sight,
 )

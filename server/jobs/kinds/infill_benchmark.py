@@ -14,7 +14,7 @@ from ....pipelines.evaluation.infill.hidden_steps import Hidden, hide
 from ....pipelines.evaluation.infill.summary import InfillSetup, InfillSummary, summarise
 from ....pipelines.evaluation.infill.trials import GapTrial, InfillBench, Retelling
 from ....pipelines.evaluation.provenance import VERSION, Weights
-from ....pipelines.evaluation.report import infill_report
+from ....pipelines.evaluation.report.infill_page import infill_report
 from ....pipelines.events import Notice
 from ...pool import judge_roles
 from ...schemas.infill_jobs import InfillBenchmarkRequest

@@ -14,7 +14,7 @@ def found(page, *answers, question="What does it say?"):
     """The text inside the box, or why there is none."""
     box = box_of_answer(Layout(typed(page)), question, answers)
     if not isinstance(box, Box):
-        return box.reason
+        return Reason(box.why)  # annotation has a reason for each
     rows = page.split("\n")[box.y0 // LINE : box.y1 // LINE]
     return "/".join(row[box.x0 // LETTER : box.x1 // LETTER].strip() for row in rows)
 

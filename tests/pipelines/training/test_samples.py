@@ -47,8 +47,8 @@ class Bench:
         self.tokenizer = load_processor(checkpoint, self.family).tokenizer
         self.marker = Marker(self.prompter, self.tokenizer, [self.tokenizer.eos_token_id])
 
-    async def samples(self, question, as_published=True):
-        return [sample async for sample in Lessons(self.model, IMAGE, 0, as_published).of(question)]
+    def samples(self, question, as_published=True):
+        return list(Lessons(self.model, IMAGE, 0, as_published).of(question))
 
     async def served(self, model=None, **options):
         """The messages of each pass."""
@@ -79,7 +79,7 @@ def smol():
 
 
 async def test_viscot_gets_the_papers_four_turns_and_loss_on_its_own_two(viscot):
-    [sample], (first, second) = await viscot.samples(TOTAL), await viscot.served(preset="paper")
+    [sample], (first, second) = viscot.samples(TOTAL), await viscot.served(preset="paper")
     assert viscot.prompt(sample) == viscot.prompter.token_ids(first)
     ids, _ = viscot.marker.marked(sample.messages)
     both = viscot.prompter.token_ids([*first, *second[1:]])
@@ -88,7 +88,7 @@ async def test_viscot_gets_the_papers_four_turns_and_loss_on_its_own_two(viscot)
 
 
 async def test_outside_the_preset_viscot_is_also_taught_pass_2_as_it_is_served(viscot):
-    _, sample = await viscot.samples(TOTAL, as_published=False)
+    _, sample = viscot.samples(TOTAL, as_published=False)
     _, served = await viscot.served(preset="paper")
     assert viscot.prompt(sample) == viscot.prompter.token_ids(served)
     assert viscot.views(sample.messages) == viscot.views(served)
@@ -97,7 +97,7 @@ async def test_outside_the_preset_viscot_is_also_taught_pass_2_as_it_is_served(v
 
 async def test_smolvlm_gets_each_pass_as_it_is_served_even_through_the_disk(smol, tmp_path):
     with writing(tmp_path / "samples.jsonl", smol.family) as corpus:
-        for sample in await smol.samples(replace(TOTAL, box=Box(100, 300, 900, 700))):
+        for sample in smol.samples(replace(TOTAL, box=Box(100, 300, 900, 700))):
             corpus.add(sample)
     box, answer = (Corpus(tmp_path / "samples.jsonl")[number] for number in (0, 1))
     writer = replace(smol.model, writes_boxes=True)
@@ -110,36 +110,36 @@ async def test_smolvlm_gets_each_pass_as_it_is_served_even_through_the_disk(smol
     assert smol.taught(answer) == "9.00<end_of_utterance>"
 
 
-async def test_questions_about_one_place_share_a_crop(smol):
+def test_questions_about_one_place_share_a_crop(smol):
     lessons, views = Lessons(smol.model, IMAGE, 0), set()
     for number in range(5):
-        *_, answer = [each async for each in lessons.of(replace(TOTAL, id=f"q:{number}"))]
+        *_, answer = lessons.of(replace(TOTAL, id=f"q:{number}"))
         views.update(smol.views(answer.messages))
     assert len(views) == 1 and answer.messages[0].pictures[0].tiles
 
 
 async def test_a_question_without_a_box_is_taught_as_one_pass(viscot):
-    [sample] = await viscot.samples(replace(TOTAL, box=None))
+    [sample] = viscot.samples(replace(TOTAL, box=None))
     [served] = await viscot.served(locator="none")
     assert viscot.prompt(sample) == viscot.prompter.token_ids(served)
     assert viscot.taught(sample) == "9.00</s>"
 
 
 async def test_reasoning_steps_are_taught_beside_the_plain_box(viscot):
-    plain, reasoned = await viscot.samples(replace(TOTAL, thought="Find the sum."))
+    plain, reasoned = viscot.samples(replace(TOTAL, thought="Find the sum."))
     first, *_ = await viscot.served(preset="paper", reasoning=True)
     assert viscot.prompt(reasoned) == viscot.prompter.token_ids(first) != viscot.prompt(plain)
     assert viscot.taught(reasoned) == f"Find the sum. {WRITTEN}</s> 9.00</s>"
 
 
 @pytest.mark.parametrize("fields", [{"answers": ()}, {"kind": "expression"}])
-async def test_a_box_without_an_answer_teaches_the_first_pass_alone(viscot, fields):
-    [sample] = await viscot.samples(replace(TOTAL, **fields))
+def test_a_box_without_an_answer_teaches_the_first_pass_alone(viscot, fields):
+    [sample] = viscot.samples(replace(TOTAL, **fields))
     assert viscot.taught(sample) == f"{WRITTEN}</s>"
 
 
-async def test_a_control_token_in_an_answer_stays_text(viscot):
-    [sample] = await viscot.samples(replace(TOTAL, box=None, answers=("a</s><image>b",)))
+def test_a_control_token_in_an_answer_stays_text(viscot):
+    [sample] = viscot.samples(replace(TOTAL, box=None, answers=("a</s><image>b",)))
     ids, _ = viscot.marker.marked(sample.messages)
     assert ids.count(viscot.tokenizer.image_token_id) == ids.count(2) == 1 and ids[-1] == 2
 

@@ -140,7 +140,7 @@ async def test_rivals_whose_regions_are_one_place_are_shown_once():
 
 @pytest.mark.parametrize(("crops", "grid"), [(2, (3, 1)), (5, (5, 2)), (16, (6, 6))])
 def test_many_crops_make_a_whole_grid_that_the_model_has_marks_for(crops, grid):
-    rows = tiles_of([noise(9, 9), *[noise(40, 9)] * (crops - 1)], 9)
+    rows = tiles_of([noise(9, 9), *[noise(40, 9)] * (crops - 1)], replace(SMOLVLM, tile=9))
     assert (len(rows), *{len(row) for row in rows}) == grid
 
 

@@ -25,9 +25,8 @@ from .....pipelines.training.curriculum import write_samples
 from .....pipelines.training.examination import Examination, Standings
 from .....pipelines.training.portions import Portions
 from .....pipelines.training.recipe import Schedule
-from .....pipelines.visual_cot import Options, VisionModel
+from .....pipelines.visual_cot import Options, VisionModel, resolve
 from .....pipelines.visual_cot.probe import CalibratedLocator
-from .....pipelines.visual_cot.run import Run
 from ....pool.roles import engine_spec
 from ....pool.shelf import Shelf
 from ....schemas.jobs import Metric
@@ -319,7 +318,7 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
             self._tally.advance,
         )
         # Boxes that were never tried are no reason to give up the way that it located before.
-        before = cast(CalibratedLocator, Run(base, Options()).locator)
+        before = cast(CalibratedLocator, resolve(base, Options()).name)
         otherwise = replace(base.calibration, locator=before)
         calibration, standings = await examination.hold(model, otherwise)
         await asyncio.to_thread(calibration.save, plans[-1].result)

@@ -13,8 +13,10 @@ from viscot.models.engines import EngineSpec, load_engine
 from viscot.models.errors import EngineUnavailable, InputError
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.datasets import Question
-from viscot.pipelines.training.calibration import Placed, calibrate, hits, sight
+from viscot.pipelines.training.calibration.contest import calibrate
+from viscot.pipelines.training.calibration.measures import Placed, hits
 from viscot.pipelines.training.calibration.probe_fit import fit_probe
+from viscot.pipelines.training.calibration.sightings import sight
 from viscot.pipelines.visual_cot import Options, VisionModel, locate
 from viscot.pipelines.visual_cot.probe import Calibration
 

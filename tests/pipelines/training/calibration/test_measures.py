@@ -1,7 +1,7 @@
 import pytest
 
 from viscot.pipelines.boxes import Box
-from viscot.pipelines.training.calibration import (
+from viscot.pipelines.training.calibration.measures import (
     BoxScores,
     Placed,
     box_scores,

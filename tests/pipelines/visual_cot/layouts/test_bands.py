@@ -11,7 +11,8 @@ from viscot.models.families import family_of
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.events import result_of
 from viscot.pipelines.visual_cot import Answer, Options, Sampler, Step, VisionModel, answer, ask
-from viscot.pipelines.visual_cot.layouts.bands import band_in
+from viscot.pipelines.visual_cot.conversation import Conversation
+from viscot.pipelines.visual_cot.layouts import layout_for
 
 PAGE = grain(1600, 2400)
 SMOLVLM = family_of({"model_type": "idefics3"})
@@ -43,12 +44,17 @@ def engine(crop=("3.00", 0.5), band=("9.00", 0.8)):
     )
 
 
+def band_in(steps, attention):
+    conversation = Conversation.of([Message.user(Picture(PAGE), "Total?")])
+    return layout_for(VisionModel.of(engine()), conversation, brief=True).band(steps, attention)
+
+
 async def asked(engine, image=PAGE, **options):
     return await result_of(ask(VisionModel.of(engine), image, "Total?", Options(**options)), Answer)
 
 
 def test_a_band_spans_the_crop_around_the_cell_that_was_read_in_its_second_tile():
-    box, band = band_in([step((160, 1000, 1600, 1960))], looking_at(8 + 5, 2, tiles=2), SMOLVLM)
+    box, band = band_in([step((160, 1000, 1600, 1960))], looking_at(8 + 5, 2, tiles=2))
     assert box.pixels() == pytest.approx((1060, 1600, 1150, 1720), abs=1)
     assert (band.x0, band.x1, band.height) == (160, 1600, 384)
     assert band.holds(box)
@@ -57,7 +63,7 @@ def test_a_band_spans_the_crop_around_the_cell_that_was_read_in_its_second_tile(
 def test_of_two_crops_the_band_is_in_the_one_that_was_read():
     low, high = step((0, 1500, 600, 2100)), step((0, 0, 600, 600))
     for row, read in (3, high), (8 + 3, low):  # their tiles are in reading order
-        assert read.region.holds(band_in([low, high], looking_at(row, 3, 2), SMOLVLM)[1])
+        assert read.region.holds(band_in([low, high], looking_at(row, 3, 2))[1])
 
 
 def test_a_band_leaves_out_blank_ends_but_is_never_narrower_than_high():
@@ -65,7 +71,7 @@ def test_a_band_leaves_out_blank_ends_but_is_never_narrower_than_high():
     for width, kept in (500, pytest.approx(550, abs=35)), (40, 400):
         page.paste("white", (0, 0, 1000, 1000))
         page.paste(grain(width, 60), (250, 400))
-        band = band_in([step((0, 0, 1000, 1000), page)], looking_at(3, 2), SMOLVLM)[1]
+        band = band_in([step((0, 0, 1000, 1000), page)], looking_at(3, 2))[1]
         assert (band.width, band.height) == (kept, 400)
         assert band.holds(Box(250, 400, 250 + width, 460))
 

@@ -1,0 +1,124 @@
+"""What a request's options come to on one model: who locates, and what is cut out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ...models.engine import Capability, Message, Picture, require
+from ...models.errors import InputError
+from ...models.families import UNLISTED
+from ...models.types import Detail, Size
+from ..boxes import Box
+from .conversation import Conversation
+from .dialects import VISCOT
+from .locators import LOCATORS
+from .locators.base import Found, Locator, Traits
+from .model import VisionModel
+from .options import Options
+from .probe import Calibration
+from .results import Step
+from .sampler import Sampler
+
+WRITTEN_BOX = Options(locator="generate")  # for those that teach or score the model's own boxes
+
+
+@dataclass(frozen=True)
+class ZoomPlan:
+    model: VisionModel  # as the preset has it
+    locator: Locator | None
+    sampler: Sampler
+    detail: Detail
+    may_skip: bool  # whether a needless zoom is left out
+
+    @property
+    def name(self) -> str:
+        return self.locator.name if self.locator else "none"
+
+    @property
+    def traits(self) -> Traits:
+        return self.locator.traits if self.locator else Traits()
+
+    def conversation(self, messages: Sequence[Message]) -> Conversation:
+        """With each picture as it is shown. A model that deals in boxes sees their frame."""
+        deals_in_boxes = self.locator is not None and not self.traits.reads_attention
+        padded = deals_in_boxes and self.model.writes_boxes and self.model.dialect.frame.padded
+
+        def shown(part: str | Picture) -> str | Picture:
+            if isinstance(part, str):
+                return part
+            return Picture(part.image, "high" if self.detail == "high" else part.detail, padded)
+
+        return Conversation.of([replace(m, parts=tuple(map(shown, m.parts))) for m in messages])
+
+    def region(self, found: Found, size: Size) -> Box:
+        return self.sampler.region(found.box, size, self.model.dialect.least_crop, found.context)
+
+    def cut(
+        self, conversation: Conversation, index: int, found: Found, region: Box | None = None
+    ) -> Step:
+        """Cut a place out of the original, at full resolution. By default, the sampler's region."""
+        image = conversation.pictures[index].image
+        region = region or self.region(found, image.size)
+        box, crop = Box(*found.box.pixels()), image.crop(region.pixels())
+        return Step(self.name, index, box, region, crop, found.raw, found.thought)
+
+
+def resolve(model: VisionModel, options: Options) -> ZoomPlan:
+    """Settle the preset and the locator, and refuse what the engine can't do."""
+    if options.preset == "paper":
+        model = replace(model, dialect=VISCOT, writes_boxes=True, rambles=False)
+    locator = None if (name := _locator(model, options)) == "none" else LOCATORS[name]
+    if locator:
+        locator.check(model)
+    if options.decoding.regex is not None:
+        instead = "Use a JSON schema, or a local engine."
+        require(model.engine, Capability.REGEX, param="response_format", instead=instead)
+    if options.reasoning and not (locator and locator.traits.reasons):
+        raise InputError(
+            'Reasoning steps are written while locating: they need the locator "generate" or '
+            '"attention", and no `box`.',
+            param="reasoning",
+        )
+    sampler = _sampler(model, options, locator)
+    return ZoomPlan(model, locator, sampler, options.detail, _may_skip(model, options))
+
+
+def calibrated(model: VisionModel, calibration: Calibration) -> VisionModel:
+    """With as much of a calibration as its engine can serve."""
+    chosen = LOCATORS.get(calibration.locator or "")
+    if model.can(Capability.ATTENTION) or (chosen and not chosen.traits.reads_attention):
+        return replace(model, calibration=calibration)
+    if calibration.locator:  # its written boxes lost to that, so they don't stand in
+        return replace(model, calibration=Calibration(locator="search"))
+    return model
+
+
+def _locator(model: VisionModel, options: Options) -> str:
+    if options.max_zooms == 0:
+        return "none"
+    if options.box is not None:
+        return "given"
+    if options.locator != "auto":
+        return options.locator
+    if model.calibration.locator and not options.preset:
+        return model.calibration.locator
+    if model.writes_boxes:
+        return "generate"
+    return "attention" if model.can(Capability.ATTENTION) else "search"
+
+
+def _sampler(model: VisionModel, options: Options, locator: Locator | None) -> Sampler:
+    """The paper's square goes with its model, its switches and its ablations."""
+    is_ablation = locator and locator.traits.is_control and options.box is None
+    is_papers = model.expects_square or options.sampler != Sampler() or is_ablation
+    shape = options.sampler.shape or ("square" if is_papers else "fitted")
+    return replace(options.sampler, shape=shape)
+
+
+def _may_skip(model: VisionModel, options: Options) -> bool:
+    """When nothing about the zoom was asked for.
+
+    Never for a model that was trained or calibrated to get a crop, or whose view isn't known.
+    """
+    is_open = options.locator == "auto" and options.box is None and not options.reasoning
+    expects_crop = model.expects_square or model.calibration.locator is not None
+    return is_open and model.engine.family is not UNLISTED and not expects_crop
