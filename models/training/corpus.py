@@ -10,6 +10,7 @@ from typing import TextIO
 from PIL import Image
 from pydantic import BaseModel
 
+from ..atomic import replacing
 from ..engine import Message, Picture, Role
 from ..families import Family
 from ..views import View
@@ -105,8 +106,8 @@ class CorpusWriter:
             image = view.image
             if self._family.fit == "pad":  # its processor would scale it just so
                 image = image.resize(self._family.view_size(image.size), Image.Resampling.BICUBIC)
-            image.save(partial := path.with_suffix(".partial"), "PNG", compress_level=1)
-            partial.replace(path)
+            with replacing(path) as partial:
+                image.save(partial, "PNG", compress_level=1)
         return path.name
 
 
@@ -114,10 +115,8 @@ class CorpusWriter:
 def writing(path: Path, family: Family) -> Iterator[CorpusWriter]:
     """The corpus appears whole or not at all. Those in one folder share their pictures."""
     _pictures(path).mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    with partial.open("w", encoding="utf-8") as lines:
+    with replacing(path) as partial, partial.open("w", encoding="utf-8") as lines:
         yield CorpusWriter(lines, _pictures(path), family)
-    partial.replace(path)
 
 
 def _pictures(corpus: Path) -> Path:

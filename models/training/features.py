@@ -1,6 +1,5 @@
 """Image features for training. What a frozen tower has encoded is kept on disk, tile by tile."""
 
-import os
 import shutil
 import time
 from dataclasses import replace
@@ -11,6 +10,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 
+from ..atomic import replacing
 from ..engines.embedded.vision import Encoded, Vision
 from ..families import Family
 from ..views import View
@@ -69,9 +69,8 @@ class KeptVision(Vision):
             **{f"deep{layer}": each for layer, each in enumerate(encoded.deep_features)},
             **({} if encoded.grid_thw is None else {"grid": encoded.grid_thw}),
         }
-        partial = path.with_suffix(f".{os.getpid()}")  # another process may be at the same picture
-        save_file({name: each.detach().contiguous() for name, each in tensors.items()}, partial)
-        partial.replace(path)
+        with replacing(path) as partial:
+            save_file({name: each.detach().contiguous() for name, each in tensors.items()}, partial)
 
     def _read(self, path: Path) -> Encoded:
         tensors = load_file(path, str(self._device()))

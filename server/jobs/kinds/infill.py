@@ -2,11 +2,11 @@
 
 import asyncio
 import hashlib
-import uuid
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from ....models.atomic import replacing
 from ....models.errors import NoResult, ViscotError
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice, result_of
@@ -82,8 +82,8 @@ class InfillJob(Kind[InfillJobRequest, Sequenced, StoryLine]):
         if visual is None:
             return None
         name = f"images/{hashlib.sha256(visual.digest.encode()).hexdigest()[:24]}.jpg"
-        path, partial = self.context.scratch / name, self.context.scratch / uuid.uuid4().hex
+        path = self.context.scratch / name
         path.parent.mkdir(exist_ok=True)
-        visual.image.save(partial, "jpeg", quality=92)
-        partial.replace(path)
+        with replacing(path) as partial:
+            visual.image.save(partial, "jpeg", quality=92)
         return name
