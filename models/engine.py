@@ -1,6 +1,7 @@
 """The engine protocol: messages in; tokens and log-probabilities out."""
 
 import math
+import operator
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
@@ -98,9 +99,7 @@ class Decoding:
     top_logprobs: int = 0
     keep_special_tokens: bool = False  # some families write their boxes with them
     attention: bool = False  # report where the model looked: in close-ups, or the first picture
-    heads: (
-        tuple[Head, ...] | Literal["all"]
-    ) = ()  # whose attention that is; by default, the family's
+    heads: tuple[Head, ...] | Literal["all"] = ()  # whose attention; by default, the family's
     features: bool = False  # report how the model represents the first picture and the prompt
     cache_salt: str | None = None  # calls with different salts share nothing that is cached
     adapter: Path | None = None  # a PEFT LoRA folder, whose content never changes
@@ -114,12 +113,7 @@ class Usage:
     image_tokens: int = 0  # of the prompt's tokens, those that stand for pictures
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            self.prompt_tokens + other.prompt_tokens,
-            self.cached_tokens + other.cached_tokens,
-            self.completion_tokens + other.completion_tokens,
-            self.image_tokens + other.image_tokens,
-        )
+        return Usage(*map(operator.add, vars(self).values(), vars(other).values()))
 
 
 @dataclass(frozen=True)

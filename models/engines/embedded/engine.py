@@ -29,7 +29,7 @@ class EmbeddedEngine:
         if self.family.native_tiles:
             capabilities.add(Capability.TILES)
         self.capabilities = frozenset(capabilities)
-        self.model = load_model(checkpoint, self.family, spec.device, spec.dtype, spec.int8)
+        self.model = load_model(checkpoint, self.family, spec)
         self._prompter = Prompter(checkpoint, self.family)
         processor = load_processor(checkpoint, self.family)  # the model's thread has its own
         self._vocabulary = Vocabulary(getattr(processor, "tokenizer", processor), self.model)

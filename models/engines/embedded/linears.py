@@ -84,9 +84,8 @@ class Int8Linear(nn.Module):
         turned = _rotated(rows)
         largest = torch.maximum(turned.amax(-1, keepdim=True), -turned.amin(-1, keepdim=True))
         steps = largest.clamp(min=1e-12) / 127  # [..., rows, 1]
-        integers = (
-            turned.div_(steps).add_(128.5).short().byte()
-        )  # 128 is zero; two casts are faster
+        # 128 is zero; two casts are faster.
+        integers = turned.div_(steps).add_(128.5).short().byte()
         sums = torch.ops.onednn.qlinear_pointwise(
             *(integers, 1.0, 128),
             *(self.packed, self.scales, self.zeros, None),

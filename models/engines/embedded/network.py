@@ -123,9 +123,8 @@ class Network:
             ids += picture.ids
             mark = _negative(view.key)
             request.content += [mark if each == token else each for each in picture.ids]
-            if (
-                least := len(request.ids) + sum(len(p.ids) - 1 for _, p in pictures)
-            ) >= self.context:
+            least = len(request.ids) + sum(len(p.ids) - 1 for _, p in pictures)
+            if least >= self.context:
                 raise context_exceeded(least, self.context)
         scope = request.decoding.cache_salt, request.adapter and request.adapter.key
         if any(scope):  # sequences that differ in their first token share no keys or values

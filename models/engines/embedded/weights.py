@@ -9,6 +9,7 @@ from ...checkpoints import Checkpoint
 from ...errors import EngineUnavailable
 from ...families import TEXT_ONLY, UNLISTED, Family
 from ...worker import best_device
+from ..spec import EngineSpec
 from .attention import PACKED_ATTENTION
 from .heap import release_free_memory
 from .int8 import quantize_tower
@@ -16,18 +17,12 @@ from .linears import can_pack, packed, replace_linears
 from .llama import join_projections
 
 
-def load_model(
-    checkpoint: Checkpoint,
-    family: Family,
-    device: str | None,
-    dtype: str | None,
-    int8: bool = False,
-) -> Any:
-    device = device or best_device()
+def load_model(checkpoint: Checkpoint, family: Family, spec: EngineSpec) -> Any:
+    device = spec.device or best_device()
     loader: Any = AutoModelForCausalLM if family is TEXT_ONLY else AutoModelForImageTextToText
     model, report = loader.from_pretrained(
         checkpoint.folder,
-        dtype=dtype or ("float32" if device == "cpu" else "auto"),
+        dtype=spec.dtype or ("float32" if device == "cpu" else "auto"),
         device_map=device,
         output_loading_info=True,
         trust_remote_code=False,
@@ -46,7 +41,7 @@ def load_model(
         join_projections(decoder)
         replace_linears(decoder, packed)
         model.set_output_embeddings(packed(model.get_output_embeddings()))
-    if int8 and dtype is None:
+    if spec.int8 and spec.dtype is None:
         quantize_tower(model, family)
     release_free_memory()  # of the replaced weights
     return model
