@@ -8,9 +8,9 @@ The readers yield a record or a `Problem` for each row:
         ...
 """
 
-from .checks import Checked, checked, sound
+from .checks import checked, sound
 from .draft_files import drafts
-from .folders import MAX_FILES, MAX_UNPACKED_BYTES, documents, inside, unpack
+from .folders import documents, inside, unpack
 from .originals import originals
 from .question_files import questions
 from .records import Draft, Operation, Problem, Question, Story, StoryStep, Thing
@@ -19,9 +19,6 @@ from .story_files import stories
 
 __all__ = [
     "DOMAINS",
-    "MAX_FILES",
-    "MAX_UNPACKED_BYTES",
-    "Checked",
     "Draft",
     "Operation",
     "Problem",

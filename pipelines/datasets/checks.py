@@ -9,7 +9,6 @@ from .records import Problem
 
 Record = TypeVar("Record")
 
-PROBLEMS_KEPT = 1000
 _PROBLEMS_SHOWN = 10
 
 
@@ -17,20 +16,13 @@ _PROBLEMS_SHOWN = 10
 class Checked:
     count: int  # of sound rows
     skipped: int  # of bad rows
-    problems: tuple[Problem, ...]  # the first `PROBLEMS_KEPT` of those
 
 
 def checked(rows: Iterable[object], skip_bad: bool = False) -> Checked:
     """Count the rows. Bad ones are an error, unless `skip_bad` is set and others remain."""
-    count = skipped = 0
-    problems: list[Problem] = []
-    for row in rows:
-        if not isinstance(row, Problem):
-            count += 1
-            continue
-        skipped += 1
-        if skipped <= PROBLEMS_KEPT:
-            problems.append(row)
+    every = list(rows)
+    problems = [row for row in every if isinstance(row, Problem)]
+    count, skipped = len(every) - len(problems), len(problems)
     if not count and not skipped:
         raise InputError("The data holds no rows.", param="data", code="no_rows")
     if skipped and not (skip_bad and count):
@@ -41,7 +33,7 @@ def checked(rows: Iterable[object], skip_bad: bool = False) -> Checked:
         if count:
             lines.append("Fix them, or set `skip_bad` to go on without them.")
         raise InputError("\n".join(lines), param="data", code="bad_rows")
-    return Checked(count, skipped, tuple(problems))
+    return Checked(count, skipped)
 
 
 def sound(rows: Iterable[Record | Problem]) -> Iterator[Record]:

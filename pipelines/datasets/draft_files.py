@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError, field_validator
+from pydantic import field_validator
 
 from ...models.errors import InputError
 from ..pages.decoder import count_pages
 from ..types import MAX_PIXELS
 from .columns import DATASET, HEIGHT, IMAGE, PAGE, TEXT, WIDTH
-from .fields import Count, Fields, Text, named, place, problem
+from .fields import Count, Fields, Text, named, parsed, place
 from .files import DataFile, data_files
 from .folders import NOTES, TABLES, documents, files_under
 from .lists import listed
@@ -43,18 +43,15 @@ def drafts(
     for file in without_twins(data_files(data, image_root, max_pixels, oversights)):
         first = next((row for row in rows(file, _HEADER) if isinstance(row, Row)), None)
         if first and "objects" in first.fields and first.fields.keys().isdisjoint(IMAGE):
-            yield from _read_graphs(file, graphs)
+            for graph in parsed(file, _HEADER, _graph):
+                if isinstance(graph, Problem):
+                    yield graph
+                else:
+                    graphs[graph.id] = graph
         else:
             files.append(file)
     for file in files:
-        for row in rows(file, _HEADER):
-            if isinstance(row, Problem):
-                yield row
-                continue
-            try:
-                yield _draft(file, row, graphs)
-            except (InputError, ValidationError) as error:
-                yield problem(file, row, error)
+        yield from parsed(file, _HEADER, lambda file, row: _draft(file, row, graphs))
     oversights.tell(warn)
 
 
@@ -84,17 +81,8 @@ class _KeyedGraph(SceneGraph):
     id: str = named("image_id", "imageid", "id")
 
 
-def _read_graphs(file: DataFile, graphs: dict[str, SceneGraph]) -> Iterator[Problem]:
-    for row in rows(file, _HEADER):
-        if isinstance(row, Problem):
-            yield row
-            continue
-        try:
-            graph = _KeyedGraph.model_validate({"objects": {}} | row.fields)
-        except ValidationError as error:
-            yield problem(file, row, error)
-        else:
-            graphs[graph.id] = graph
+def _graph(file: DataFile, row: Row) -> _KeyedGraph:
+    return _KeyedGraph.model_validate({"objects": {}} | row.fields)
 
 
 def _draft(file: DataFile, row: Row, graphs: Mapping[str, SceneGraph]) -> Draft:

@@ -2,7 +2,8 @@
 
 import math
 import unicodedata
-from typing import Annotated, Any
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -19,7 +20,10 @@ from ...models.errors import InputError
 from .cells import Unusable, plain
 from .files import DataFile
 from .records import Problem
-from .rows import Row, on_sheet
+from .rows import Row, on_sheet, rows
+from .tables import Header
+
+Record = TypeVar("Record")
 
 
 def _as_seen(text: str) -> str:
@@ -58,9 +62,22 @@ def scale(width: int | None, height: int | None, size: tuple[int, int]) -> tuple
     return x, y
 
 
-def problem(file: DataFile, row: Row, error: InputError | ValidationError) -> Problem:
-    message = str(error)
-    if isinstance(error, ValidationError):
+def parsed(
+    file: DataFile, header: Header, parse: Callable[[DataFile, Row], Record]
+) -> Iterator[Record | Problem]:
+    """Each of a file's rows as a record, or why it can't be one."""
+    for row in rows(file, header):
+        yield row if isinstance(row, Problem) else attempted(parse, file, row)
+
+
+def attempted(
+    parse: Callable[[DataFile, Row], Record], file: DataFile, row: Row
+) -> Record | Problem:
+    try:
+        return parse(file, row)
+    except InputError as error:
+        message = str(error)
+    except ValidationError as error:
         message = " ".join(_fault(fault) for fault in error.errors()[:3])
     if _shares_its_line(row):
         message = f"Row {row.number}: {message}"

@@ -1,5 +1,6 @@
 """Users' folders and zips, and paths that stay inside them."""
 
+import hashlib
 import os
 import shutil
 import stat
@@ -8,12 +9,15 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from natsort import natsort_keygen, ns
+from pydantic import TypeAdapter
 
 from ...models.errors import InputError, TooLarge
+from ..types import LEDGER
 from . import workbooks
 
 MAX_UNPACKED_BYTES = 20 * 2**30
@@ -26,6 +30,7 @@ _IS_UTF8 = 0x800  # among a member's flags
 _LITTER = ("__macosx", "thumbs.db", "desktop.ini", "icon\r")
 NOTES = (*TABLES, ".txt", ".md", ".xml", ".xmp", ".aae", ".yaml", ".yml", ".toml", ".log")
 _NATURAL = natsort_keygen(alg=ns.PATH | ns.IGNORECASE)
+_Ledger = TypeAdapter(dict[str, tuple[str, str]])
 
 
 def inside(root: Path, relative: str | Path) -> Path:
@@ -55,7 +60,7 @@ def documents(folder: Path) -> list[Path]:
 
 
 def files_under(folder: Path) -> list[Path]:
-    """All but hidden files, in an order that is the same on every machine."""
+    """All but hidden files and saved reports, in an order that is the same on every machine."""
     if not folder.is_dir():
         raise InputError(f"There is no file or folder {folder.name!r}.", param="data")
     return sorted(_walk(folder), key=lambda path: (_NATURAL(path.relative_to(folder)), path))
@@ -85,8 +90,27 @@ def _walk(root: Path) -> Iterator[Path]:
         for path in [*files, *(Path(parent, name) for name in folders)]:
             if path.is_symlink():
                 inside(root, path.relative_to(root))
+        files = _without_reports(Path(parent), files) if LEDGER in names else files
         # Reading a pipe would never end. A broken link stays, to be reported.
         yield from (path for path in files if path.is_file() or not path.exists())
+
+
+def _without_reports(folder: Path, files: list[Path]) -> list[Path]:
+    """A benchmark's results are no data. Names can't tell: `questions.jsonl` may be the user's."""
+    with suppress(OSError, ValueError):  # without a sound ledger, every file is the user's
+        path = folder / LEDGER
+        ledger = _Ledger.validate_json(path.read_bytes()) if path.is_file() else {}
+        makers = {maker for name, (maker, _) in ledger.items() if fnmatch(name, "report*.html")}
+        digests = {name: digest for name, (maker, digest) in ledger.items() if maker in makers}
+        return [f for f in files if f.name not in digests or digests[f.name] != _digest(f)]
+    return files
+
+
+def _digest(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _hidden(name: str) -> bool:

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from contextlib import suppress
 
 _ITEM = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|-?\d+(?:\.\d+)?(?![\d.]))"""
 # NumPy puts no commas between items, and Python's own parser would join those into one string.
@@ -14,11 +15,9 @@ def listed(cell: str) -> list[str]:
     cell = cell.strip()
     if not (cell.startswith("[") and cell.endswith("]")):
         return [cell]
-    try:
+    with suppress(SyntaxError, ValueError):
         if _LIST.fullmatch(cell):
             return [_unquoted(item) for item in re.findall(_ITEM, cell)]
-    except (SyntaxError, ValueError):
-        pass
     raise ValueError('write a list with each answer in quotes, as ["cat", "kitten"]')
 
 

@@ -5,19 +5,19 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import ValidationInfo, field_validator, model_validator
 
 from ...models.errors import InputError
 from ..boxes import Box
 from ..types import MAX_PIXELS
 from . import columns
 from .cells import Cell, plain_together
-from .fields import Count, Fields, Text, named, place, problem, scale
+from .fields import Count, Fields, Text, named, parsed, place, scale
 from .files import DataFile, data_files
 from .lists import listed
 from .oversights import Oversights, Warn, unheard
 from .records import Problem, Question
-from .rows import Row, rows
+from .rows import Row
 from .sources import image_folders, source_name
 from .tables import Header
 
@@ -33,16 +33,13 @@ def questions(
     """Stream one file, or every data file under a folder. Opens each image to check it."""
     oversights = Oversights()
     for file in without_twins(data_files(data, image_root, max_pixels, oversights)):
-        for row in rows(file, Header((columns.IMAGE, columns.TEXT))):
-            if isinstance(row, Problem):
-                yield row
-                continue
-            note_unread(file, row)
-            try:
-                yield question_in(file, row)
-            except (InputError, ValidationError) as error:
-                yield problem(file, row, error)
+        yield from parsed(file, Header((columns.IMAGE, columns.TEXT)), _question)
     oversights.tell(warn)
+
+
+def _question(file: DataFile, row: Row) -> Question:
+    note_unread(file, row)
+    return question_in(file, row)
 
 
 def note_unread(file: DataFile, row: Row, also_read: Container[str] = ()) -> None:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
@@ -84,7 +85,7 @@ def _values(text: TextIO, header: Header) -> Values:
 
 def _is_gqa(text: TextIO) -> bool:
     """Whether the first object starts with a question or a scene graph, under its id."""
-    try:
+    with suppress(_Broken):  # the reader that follows says where
         events = (event[1:] for event in _json_events(text))
         start = list(islice(events, 3))
         if [event for _, event, _ in start] != ["start_map", "map_key", "start_map"]:
@@ -93,27 +94,20 @@ def _is_gqa(text: TextIO) -> bool:
         for path, event, value in events:
             if path == member and (event == "end_map" or value in ("imageId", "objects")):
                 return event == "map_key"
-    except _Broken:
-        pass  # the reader that follows says where
-    finally:
-        text.seek(0)
     return False
 
 
 def _is_vist(text: TextIO) -> bool:
     """Whether the first object has `annotations` that are lists, wherever it has them."""
-    try:
+    with suppress(_Broken):
         for _, path, event, _ in _json_events(text):
             if (path, event) in (("annotations.item", "start_array"), ("", "end_map")):
                 return bool(path)
-    except _Broken:
-        pass  # the reader that follows says where
-    finally:
-        text.seek(0)
     return False
 
 
 def _json_lines(text: TextIO) -> Values:
+    text.seek(0)
     for line, content in enumerate(iter(lambda: text.readline(MAX_ROW_CHARS), ""), 1):
         if len(content) == MAX_ROW_CHARS:
             yield line, Bad(f"A line is over {MAX_ROW_CHARS:,} characters. The rest is not read.")
@@ -131,7 +125,8 @@ class _Broken(Exception):
 
 
 def _json_events(text: TextIO) -> Iterator[tuple[int, str, str, Any]]:
-    """ijson counts no lines, so it is fed one at a time."""
+    """From the start of the file. ijson counts no lines, so it is fed one at a time."""
+    text.seek(0)
     events = ijson.sendable_list()
     parser = ijson.parse_coro(events, multiple_values=True)
     line, piece = 1, "start"

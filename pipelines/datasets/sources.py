@@ -3,22 +3,14 @@
 from types import MappingProxyType
 
 # The paper's Table 2, in the order of its Table 3.
-DOMAINS = MappingProxyType(
-    {
-        "docvqa": "Doc/Text",
-        "textcap": "Doc/Text",
-        "textvqa": "Doc/Text",
-        "dude": "Doc/Text",
-        "sroie": "Doc/Text",
-        "infographicsvqa": "Chart",
-        "flickr30k": "General VQA",
-        "visual7w": "General VQA",
-        "gqa": "Relation Reasoning",
-        "openimages": "Relation Reasoning",
-        "vsr": "Relation Reasoning",
-        "cub": "Fine-grained",
-    }
-)
+_SOURCES = {
+    "Doc/Text": ("docvqa", "textcap", "textvqa", "dude", "sroie"),
+    "Chart": ("infographicsvqa",),
+    "General VQA": ("flickr30k", "visual7w"),
+    "Relation Reasoning": ("gqa", "openimages", "vsr"),
+    "Fine-grained": ("cub",),
+}
+DOMAINS = MappingProxyType({name: kind for kind, names in _SOURCES.items() for name in names})
 
 _SPELLINGS = {"v7w": "visual7w", "textcaps": "textcap"}  # visual7w.json's rows say "v7w"
 _IMAGES_WITH = {"visual7w": "v7w", "textcap": "textvqa"}

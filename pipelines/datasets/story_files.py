@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError, field_validator
+from pydantic import field_validator
 
 from ...models.errors import InputError
 from ..types import MAX_PIXELS
-from .fields import Fields, Text, named, place, problem
+from .fields import Fields, Text, attempted, named, place
 from .files import DataFile, data_files
 from .oversights import Oversights, Warn, unheard
 from .records import Problem, Story, StoryStep
@@ -34,15 +34,8 @@ def stories(
     for file in files:
         for _, group in groupby(rows(file, _WIKIHOW), _story_key):
             first, *rest = group
-            if isinstance(first, Problem):
-                yield first
-                continue
-            try:
-                story = _story(file, first, [row for row in rest if isinstance(row, Row)])
-            except (InputError, ValidationError) as error:
-                yield problem(file, first, error)
-            else:
-                yield replace(story, id=f"{file.name}:{story.id}") if len(files) > 1 else story
+            read = partial(_story, rest=rest, prefix=f"{file.name}:" if len(files) > 1 else "")
+            yield first if isinstance(first, Problem) else attempted(read, file, first)
     oversights.tell(warn)
 
 
@@ -88,9 +81,10 @@ class _Sentence(Fields):
     order: int = named("worker_arranged_photo_order")
 
 
-def _story(file: DataFile, row: Row, rest: list[Row]) -> Story:
+def _story(file: DataFile, row: Row, rest: list[Row | Problem], prefix: str) -> Story:
     if "photo_flickr_id" in row.fields:
-        listed = _vist([_Sentence.model_validate(part.fields) for part in (row, *rest)])
+        parts = (part for part in (row, *rest) if isinstance(part, Row))
+        listed = _vist([_Sentence.model_validate(part.fields) for part in parts])
     elif "steps" not in row.fields and row.fields.keys() & {"headline", "text"}:
         listed = _Article.model_validate(row.fields).listed()
     else:
@@ -98,7 +92,7 @@ def _story(file: DataFile, row: Row, rest: list[Row]) -> Story:
     if len(listed.steps) < 2:
         raise InputError(f"A story needs at least 2 steps, and this has {len(listed.steps)}.")
     return Story(
-        id=listed.id or str(row.number),
+        id=f"{prefix}{listed.id or row.number}",
         file=file.name,
         line=row.line,
         steps=tuple(_step(file, row, step, number) for number, step in enumerate(listed.steps, 1)),

@@ -130,6 +130,20 @@ def test_a_report_never_lands_in_the_folder_that_is_read(tmp_path, monkeypatch):
     assert (tmp_path / "set-bench" / "report.html").exists()
 
 
+@pytest.mark.parametrize("remote", [False, True])
+def test_reports_saved_among_the_data_are_not_read_as_data(tmp_path, monkeypatch, remote):
+    receipts(tmp_path / "set" / "questions.jsonl", 1)
+    with monkeypatch.context() as patch:
+        patch.chdir("set")
+        for out in ([], ["--out", "."]):
+            assert bench("questions.jsonl", "--arm", "none", *out).exit_code == 0
+    with serving(runtime_with(ScriptedEngine(short_sighted), tmp_path / "server")) as client:
+        url = ["--url", client.base_url] if remote else []
+        assert row(bench("set", "--arm", "none", *url).stdout, "none")[0] == "2"
+        receipts(tmp_path / "set" / "questions-2.jsonl", 1)  # written over, so it is the user's
+        assert row(bench("set", "--arm", "none", *url).stdout, "none")[0] == "4"
+
+
 def test_failed_answers_are_counted_after_the_report_is_written(tmp_path, monkeypatch):
     calls = count(1)
 

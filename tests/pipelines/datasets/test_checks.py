@@ -1,7 +1,7 @@
 import pytest
 
 from viscot.models.errors import InputError
-from viscot.pipelines.datasets import Checked, Problem, checked, sound
+from viscot.pipelines.datasets import Problem, checked, sound
 
 BAD = [Problem("q.csv", line, "Wrong.") for line in range(1, 1201)]
 
@@ -12,8 +12,9 @@ def test_bad_rows_are_one_error_that_lists_the_first_by_line():
     assert str(caught.value).splitlines()[10:12] == ["q.csv, line 10: Wrong.", "… and 1,190 more."]
 
 
-def test_skipping_counts_every_bad_row_but_keeps_only_the_first():
-    assert checked(["row", *BAD], skip_bad=True) == Checked(1, 1200, tuple(BAD[:1000]))
+def test_skipping_counts_every_bad_row():
+    counts = checked(["row", *BAD], skip_bad=True)
+    assert (counts.count, counts.skipped) == (1, 1200)
     assert list(sound([BAD[0], "row"])) == ["row"]
 
 
