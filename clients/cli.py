@@ -29,23 +29,11 @@ class _Commands(click.Group):
             raise click.ClickException(f"{text} can't be written as {error.encoding}.") from error
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[ask, batch, bench, infill, annotate, calibrate, train, jobs, models, serve, convert],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="viscot-server")
 def main() -> None:
     """Make a vision-language model look twice: find the region, crop it, answer, show the box."""
-
-
-for command in (
-    ask,
-    batch,
-    bench,
-    infill,
-    annotate,
-    calibrate,
-    train,
-    jobs,
-    models,
-    serve,
-    convert,
-):
-    main.add_command(command)

@@ -9,23 +9,24 @@ from pathlib import Path
 
 import click
 
-from ..pipelines.datasets.folders import TABLES
-from ..server.storage.files import share
-from .api.job_upload import Reader, images_named
+from .api.job_upload import images_named, reader_for
 
 
 @contextmanager
 def gathered(
-    names: Sequence[str], image_root: str | None, reader: Reader, data_dir: Path
+    names: Sequence[str], image_root: str | None, kind: str, data_dir: Path
 ) -> Iterator[str | Path]:
     """One name stays as it is. Several files, and the images beside them, are linked into a folder.
 
     The same files get the same folder, so that an interrupted command finds its job again.
     """
     files = sorted({Path(name).expanduser().resolve() for name in names})
-    if len(files) == 1:
+    if len(files) == 1 or not (reader := reader_for(kind)):
         yield names[0]
         return
+    from ..pipelines.datasets.folders import TABLES
+    from ..server.storage.files import share
+
     for file in files:
         if not (file.is_file() and file.suffix.lower() in TABLES):
             message = f"{file} is not a data file here. A folder or a zip must be given alone."

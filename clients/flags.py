@@ -1,15 +1,34 @@
-"""A flag for every setting, made from the settings' own definitions."""
+"""The flags that commands share, and one for every setting, made from its own definition."""
 
 import json
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar, get_origin
+from pathlib import Path
+from typing import Any, TypeVar, get_args, get_origin
 
 import click
 from pydantic.fields import FieldInfo
 
+from ..pipelines.types import LocatorName
 from ..server.settings import Settings, load_settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def choice(names: Any) -> click.Choice[str]:
+    """Of a `Literal`'s values, in any letter case."""
+    return click.Choice(get_args(names), case_sensitive=False)
+
+
+json_flag = click.option(
+    "--json", "as_json", is_flag=True, help="Print the HTTP response body, and nothing else."
+)
+image_root_flag = click.option(
+    "--image-root", metavar="FOLDER", help="Where the images are, if not with the data."
+)
+locator_flag = click.option("--locator", type=choice(LocatorName), help="How to find the region.")
 
 
 def settings_flags(shown: Collection[str] | None = None) -> Callable[[Command], Command]:
@@ -21,14 +40,6 @@ def settings_flags(shown: Collection[str] | None = None) -> Callable[[Command], 
         return command
 
     return decorate
-
-
-def server_flags(*shown: str) -> Callable[[Command], Command]:
-    """For a command that talks to a server: --url, or the settings of one that it starts."""
-    url = click.option(
-        "--url", envvar="VISCOT_URL", help="A running server. Without one, models are loaded here."
-    )
-    return lambda command: url(settings_flags({"api_key", "config", *shown})(command))
 
 
 def given(flags: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What every command that runs a job does: send the data, follow the job, fetch its files.
 
-    with finished_job(url, flags, {"kind": "benchmark"}, data, image_root, questions) as job:
+    with finished_job(server, "benchmark", ["dev.jsonl"], {"limit": 10}) as job:
         job.download_all(out)
         print(job.result)
 
@@ -11,7 +11,7 @@ command, run again, goes on where it stopped.
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,10 +21,14 @@ import click
 from .api.client import Client
 from .api.errors import JobCancelled, NoReply, NotFound, ServerError
 from .api.job import Job
-from .api.job_upload import Reader, files_of
-from .connection import connect
-from .flags import settings_from
-from .output import note, printable, warn
+from .api.job_upload import files_of
+from .api.jobs import local
+from .connection import Connection
+from .data_folder import gathered
+from .flags import given
+from .output import note, print_json, printable, warn
+
+Json = dict[str, Any]
 
 # How the kinds whose `result` has no count of errors tell of them: a warning each, or one for all.
 _ONE_FAILURE = ("image_skipped", "sample_skipped", "question_skipped")
@@ -36,29 +40,20 @@ class RowsFailed(click.ClickException):
 
 
 @contextmanager
-def finished_job(
-    url: str | None,
-    flags: dict[str, Any],
-    request: dict[str, Any],
-    data: str | Path,
-    image_root: str | Path | None = None,
-    reader: Reader | None = None,
-) -> Iterator[Job]:
+def finished_job(server: Connection, kind: str, data: Sequence[str], fields: Json) -> Iterator[Job]:
     """Run a job until it has succeeded, or raise the reason why not. Failed rows raise at the end.
 
-    Without `url` the data is read in place. With it, what exists here is uploaded, and any other
-    name is the server's to find. `reader` tells which images a lone data file needs sent along.
+    Without --url the data is read in place. With it, what exists here is uploaded, and any other
+    name is the server's to find. With --json, the job is printed after the block.
     """
-    places = _places(data, image_root)
-    name = fingerprint(url, flags, request, data, image_root)
-    receipt = settings_from(flags).data_dir / "receipts" / name
-    data_version = _version(places.values())
-
-    with connect(url, flags) as client:
+    url, data_dir, image_root = server.url, server.settings.data_dir, fields.get("image_root")
+    with gathered(data, image_root, kind, data_dir) as place, server.client() as client:
+        request, places = _parted(kind, place, fields)
+        receipt = data_dir / "receipts" / fingerprint(server, kind, place, fields)
+        data_version = _version(places.values())
         if not (job := _taken_up(client, receipt, data_version, in_place=not url)):
             receipt.parent.mkdir(parents=True, exist_ok=True)
-            fields: dict[str, Any] = request | places
-            job = client.jobs.submit(**fields, upload=bool(url), progress=True, reader=reader)
+            job = client.jobs.submit(**(request | places), upload=bool(url), progress=True)
             receipt.write_text(f"{job.id} {data_version}")
         try:
             yield follow(job)
@@ -73,21 +68,17 @@ def finished_job(
             fate = "stays with the server" if url else "has stopped"
             note(f"The job {job.id} {fate}. Run the same command to take it up again.")
             raise
+        if server.as_json:
+            print_json(job.body)
         receipt.unlink(missing_ok=True)
     check_rows(job)
 
 
-def fingerprint(
-    url: str | None,
-    flags: dict[str, Any],
-    request: dict[str, Any],
-    data: str | Path,
-    image_root: str | Path | None = None,
-) -> str:
+def fingerprint(server: Connection, kind: str, data: str | Path, fields: Json) -> str:
     """The same for the same command, run again."""
-    settings = settings_from(flags)
+    url, settings = server.url, server.settings
     models = None if url else [settings.model, settings.engine_url, settings.dialect]
-    command = [url, models, request, _places(data, image_root)]
+    command = [url, models, *_parted(kind, data, fields)]
     return hashlib.sha256(json.dumps(command, sort_keys=True, default=str).encode()).hexdigest()
 
 
@@ -111,14 +102,12 @@ def follow(job: Job) -> Job:
             warn(warning.message)
 
 
-def _places(data: str | Path, image_root: str | Path | None) -> dict[str, str | Path]:
-    return {"data": _here(data)} | ({"image_root": _here(image_root)} if image_root else {})
-
-
-def _here(place: str | Path) -> str | Path:
-    """A path if there is such a file or folder, and otherwise a name for the server."""
-    path = Path(place).expanduser()
-    return path.resolve() if path.exists() else str(place)
+def _parted(kind: str, data: str | Path, fields: Json) -> tuple[Json, Json]:
+    """The request, and apart from it the places of its files."""
+    request = given(fields) | {"kind": kind}
+    root = request.pop("image_root", None)
+    places = {"data": str(data)} | ({"image_root": root} if root else {})
+    return request, {field: local(name) or name for field, name in places.items()}
 
 
 def _version(places: Iterable[str | Path]) -> str:

@@ -2,17 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import click
-
-from .api.errors import ServerError
-
-json_flag = click.option(
-    "--json", "as_json", is_flag=True, help="Print the HTTP response body, and nothing else."
-)
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -34,11 +31,13 @@ def print_json(body: Any) -> None:
     click.echo(json.dumps(body, indent=2))
 
 
-@contextmanager
-def errors_as_json(as_json: bool) -> Iterator[None]:
-    try:
-        yield
-    except ServerError as error:
-        if as_json:
-            print_json(error.body)
-        raise
+def print_table(
+    title: str, corner: str, rows: Iterable[str], columns: Mapping[str, Sequence[str]]
+) -> None:
+    """As Markdown, at whatever width it takes: a figure must never be cut short."""
+    table = Table(corner, box=box.MARKDOWN)
+    for heading in columns:
+        table.add_column(Text(printable(heading)), justify="right")
+    for row in zip(rows, *columns.values(), strict=True):
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console(width=10_000, highlight=False).print(Text(printable(title), "bold"), table)

@@ -22,9 +22,7 @@ Value = TypeVar("Value")
 
 class BlockingSession(Session):
     http: httpx.Client  # pyright: ignore[reportIncompatibleVariableOverride]
-
-    def open_http(self, **options: Any) -> httpx.Client:
-        return httpx.Client(**options)
+    _http_type = httpx.Client
 
     async def send(self, request: httpx.Request) -> httpx.Response:
         response = self.http.send(request, stream=True)

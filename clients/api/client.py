@@ -2,7 +2,8 @@
 
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from contextlib import aclosing
-from typing import Any, Self, Unpack
+from functools import cached_property
+from typing import Any, Self, TypeVar, Unpack
 
 import httpx
 
@@ -19,12 +20,17 @@ from .jobs import AsyncJobs, Jobs
 from .models import AsyncModels, Models
 from .options import AnswerOptions, ChatOptions, InfillOptions, LocateOptions, SampleOptions
 from .results import Answer, Chat, Infilling, Location, Original, Sample
-from .session import AsyncSession, Session
+from .session import Resource, Session
 
 AnswerEvent = StepBody | TokenBody | WarningBody | Answer
 InfillEvent = ProgressBody | InfillStepBody | WarningBody | Infilling
 Steps = Iterable[StepInput | ImageInput]
 Messages = Iterable[Mapping[str, Any]]
+Routes = TypeVar("Routes", bound=Resource)
+
+
+def _routes(kind: type[Routes]) -> cached_property[Routes]:
+    return cached_property(lambda client: kind(client._session))
 
 
 class _Client:
@@ -80,19 +86,10 @@ class _Client:
 class AsyncClient(_Client):
     """A viscot server, for asyncio."""
 
-    _session_type = AsyncSession
-
-    @property
-    def files(self) -> AsyncFiles:
-        return AsyncFiles(self._session)
-
-    @property
-    def jobs(self) -> AsyncJobs:
-        return AsyncJobs(self._session)
-
-    @property
-    def models(self) -> AsyncModels:
-        return AsyncModels(self._session)
+    _session_type = Session
+    files = _routes(AsyncFiles)
+    jobs = _routes(AsyncJobs)
+    models = _routes(AsyncModels)
 
     async def answer(
         self, image: ImageInput, question: str, **options: Unpack[AnswerOptions]
@@ -207,18 +204,9 @@ class Client(_Client):
     """A viscot server. Threads may share one."""
 
     _session_type = BlockingSession
-
-    @property
-    def files(self) -> Files:
-        return Files(self._session)
-
-    @property
-    def jobs(self) -> Jobs:
-        return Jobs(self._session)
-
-    @property
-    def models(self) -> Models:
-        return Models(self._session)
+    files = _routes(Files)
+    jobs = _routes(Jobs)
+    models = _routes(Models)
 
     answer = blocking(AsyncClient.answer)
     stream_answer = blocking(AsyncClient.stream_answer)

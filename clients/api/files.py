@@ -14,7 +14,7 @@ from rich.progress import open as open_with_bar
 from ...server.schemas.files import Deleted, FileBody
 from .blocking import blocking
 from .images import file_bytes
-from .job_upload import files_of, local_path, packed
+from .job_upload import files_of, packed
 from .session import Resource, Session, route
 
 Upload = str | os.PathLike[str] | bytes | BinaryIO | Image
@@ -32,7 +32,7 @@ class AsyncFiles(Resource):
         """Keep a file on the server, to serve as an image or a job's data. A folder is zipped."""
         session = self._session
         if isinstance(source, str | os.PathLike):
-            place = local_path(source).resolve(strict=True)
+            place = await session.offload(lambda: Path(source).expanduser().resolve(strict=True))
             files = await session.offload(lambda: files_of(place))
             return await upload_files(session, place, files, progress, filename, purpose)
         name = filename or Path(str(getattr(source, "name", "upload"))).name

@@ -17,7 +17,7 @@ from ...server.schemas.jobs import JobBody, JobProgress, Metric
 from .blocking import Arguments, blocking
 from .errors import JobCancelled, JobFailed, NoReply, ServerError, TimedOut, Unavailable
 from .notebook import card
-from .progress import JobBar, progress_text
+from .progress import job_bar, progress_text
 from .results import Result
 from .saving import Folder, destination
 from .session import CONNECT_SECONDS, Session, backoff, route
@@ -115,10 +115,10 @@ class JobState(Result, JobBody):
 class AsyncJob(JobState):
     async def wait(self, timeout: float | None = None, *, progress: bool = True) -> Self:  # noqa: ASYNC109
         """Until the job has succeeded. Otherwise `JobFailed`, `JobCancelled` or `TimedOut`."""
-        with JobBar(shown=progress) as bar:
+        with job_bar(shown=progress) as show:
             async with aclosing(self._events(timeout)) as events:
                 async for event in events:
-                    bar.show(event)
+                    show(event)
         if self.status != "succeeded":
             raise JobCancelled(f"The job {self.id} was cancelled.")
         return self

@@ -1,6 +1,6 @@
 """Which local files a job needs, and those files as the one that is uploaded.
 
-`pipelines.datasets` is imported where it is used: it changes Pillow's limits for the process.
+`pipelines.datasets` is imported where it is used: it loads NumPy, and changes Pillow's limits.
 """
 
 import os
@@ -9,18 +9,11 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ...models.errors import InputError
 
-if TYPE_CHECKING:
-    from ...pipelines.datasets import Problem, Question, Story
-
-Reader = Callable[[Path, Path | None], Iterator["Question | Story | Problem"]]
-
-
-def local_path(name: str | os.PathLike[str]) -> Path:
-    return Path(name).expanduser()
+Reader = Callable[[Path, Path | None], Iterator[Any]]  # yields a record or a problem for each row
 
 
 def reader_for(kind: str) -> Reader | None:

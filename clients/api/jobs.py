@@ -40,7 +40,7 @@ class AsyncJobs(Resource):
         """
         session, files = self._session, AsyncFiles(self._session)
         given = {"data": data} | ({"image_root": image_root} if image_root else {})
-        paths = {field: path for field, each in given.items() if upload and (path := _local(each))}
+        paths = {field: path for field, each in given.items() if upload and (path := local(each))}
         names, uploaded = dict[str, str](), dict[str, FileBody]()
         try:
             wanted = await session.offload(lambda: needed(paths, reader or reader_for(kind)))
@@ -87,7 +87,7 @@ class Jobs(Resource):
     list = giving_jobs(AsyncJobs.list)
 
 
-def _local(source: Data) -> Path | None:
+def local(source: Data) -> Path | None:
     """A path object must exist here. A string that does not is a name for the server."""
     if not isinstance(source, str | os.PathLike) or source == "":
         return None

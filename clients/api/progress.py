@@ -1,7 +1,8 @@
 """Progress bars, on standard error."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
-from typing import Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
@@ -18,40 +19,31 @@ _STAGES = {
 }
 
 
-class JobBar:
-    """A job's stage and count, and the latest loss of one that learns."""
+@contextmanager
+def job_bar(shown: bool) -> Iterator[Callable[[object], None]]:
+    """Shows the events that it is given: a job's stage and count, and its latest loss."""
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[count]}", markup=False),
+        TextColumn("{task.fields[loss]}", markup=False),
+        console=Console(stderr=True, quiet=not shown),
+        disable=not shown,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    task = bar.add_task(_STAGES["waiting"], total=None, count="", loss="")
 
-    def __init__(self, shown: bool) -> None:
-        self._bar = Progress(
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            TextColumn("{task.fields[count]}", markup=False),
-            TextColumn("{task.fields[loss]}", markup=False),
-            console=Console(stderr=True, quiet=not shown),
-            disable=not shown,
-            redirect_stdout=False,
-            redirect_stderr=False,
-        )
-        self._task = self._bar.add_task(_STAGES["waiting"], total=None, count="", loss="")
-
-    def __enter__(self) -> Self:
-        self._bar.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._bar.stop()
-
-    def show(self, event: object) -> None:
+    def show(event: object) -> None:
         if isinstance(event, JobProgress):
-            self._bar.update(
-                self._task,
-                description=_STAGES.get(event.stage, event.stage),
-                completed=event.done,
-                total=event.total or None,
-                count=progress_text(event),
-            )
+            stage, total = _STAGES.get(event.stage, event.stage), event.total or None
+            count = progress_text(event)
+            bar.update(task, description=stage, completed=event.done, total=total, count=count)
         elif isinstance(event, Metric) and event.loss is not None:
-            self._bar.update(self._task, loss=f"loss {event.loss:.4g}")
+            bar.update(task, loss=f"loss {event.loss:.4g}")
+
+    with bar:
+        yield show
 
 
 def progress_text(progress: JobProgress) -> str:

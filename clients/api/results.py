@@ -67,9 +67,7 @@ class Original:
 
     def pixels(self) -> Image.Image | None:
         """As the server saw them. None if only the server had them, or the file has changed."""
-        from ...pipelines.pages.decoder import (
-            read_image,  # it changes Pillow's limits for the process
-        )
+        from ...pipelines.pages.decoder import read_image  # it changes Pillow's limits
 
         if isinstance(self.source, Path):
             is_same = self.modified is not None and _modified(self.source) == self.modified

@@ -17,7 +17,8 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-LEDGER = ".viscot-written.json"
+from ...models.atomic import replacing
+from ...pipelines.types import LEDGER
 
 
 class _Entry(NamedTuple):
@@ -69,8 +70,8 @@ class Destination:
             path.unlink()
             del ledger[path.name]
         if files:
-            (draft := files[0].with_name(LEDGER)).write_bytes(_Ledger.dump_json(ledger))
-            draft.replace(self.folder / LEDGER)
+            with replacing(self.folder / LEDGER) as partial:
+                partial.write_bytes(_Ledger.dump_json(ledger))
 
 
 Folder = str | os.PathLike[str] | Destination

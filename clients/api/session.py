@@ -4,7 +4,6 @@ import json
 import os
 import random
 import time
-from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
 from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
 from email.utils import parsedate_to_datetime
@@ -20,10 +19,10 @@ from httpx_sse import EventSource
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
+from ...models.atomic import replacing
 from ...models.errors import InputError
-from ...server.schemas.common import Reply, new_id
+from ...server.schemas.common import Reply
 from .errors import NoReply, TimedOut, refusal, streamed_error
-from .job_upload import local_path
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 CONNECT_SECONDS = 10
@@ -39,10 +38,10 @@ class _Page(Reply):
     has_more: bool
 
 
-class Session(ABC):
+class Session:
     """Everything waits through `send`, `sleep` and `offload`, so the rest serves both clients."""
 
-    http: httpx.Client | httpx.AsyncClient
+    _http_type: Callable[..., Any] = httpx.AsyncClient
 
     def __init__(
         self,
@@ -53,7 +52,7 @@ class Session(ABC):
         httpx_options: Mapping[str, Any],
     ) -> None:
         self.max_retries = max_retries
-        self.http = self.open_http(
+        self.http: httpx.AsyncClient = self._http_type(
             base_url=_address(str(base_url or os.environ.get("VISCOT_URL") or DEFAULT_URL)),
             timeout=httpx.Timeout(
                 timeout, connect=min(timeout or CONNECT_SECONDS, CONNECT_SECONDS)
@@ -65,22 +64,19 @@ class Session(ABC):
                 raise InputError("The API key holds a line break or a control character.")
             self.http.headers["Authorization"] = f"Bearer {key}"
 
-    @abstractmethod
-    def open_http(self, **options: Any) -> httpx.Client | httpx.AsyncClient: ...
-
-    @abstractmethod
     async def send(self, request: httpx.Request) -> httpx.Response:
         """Returns once the headers have come."""
+        return await self.http.send(request, stream=True)
 
-    @abstractmethod
-    async def sleep(self, seconds: float) -> None: ...
+    async def sleep(self, seconds: float) -> None:
+        await anyio.sleep(seconds)
 
-    @abstractmethod
     async def offload(self, work: Callable[[], Value]) -> Value:
         """For reading, encoding and zipping, which must not stall an event loop."""
+        return await anyio.to_thread.run_sync(work)
 
-    @abstractmethod
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        await self.http.aclose()
 
     @property
     def url(self) -> str:
@@ -138,17 +134,13 @@ class Session(ABC):
 
     async def download(self, path: str, target: str | os.PathLike[str]) -> Path:
         """`target` is replaced only by the whole file."""
-        target = local_path(target)
-        partial = target.parent / new_id(".partial")
-        try:
-            async with self._response("GET", path) as response:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with partial.open("wb") as file:
-                    async for chunk in response.aiter_bytes():
-                        file.write(chunk)
-            return partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        target = Path(target).expanduser()  # noqa: ASYNC240
+        async with self._response("GET", path) as response:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(target) as partial, partial.open("wb") as file:
+                async for chunk in response.aiter_bytes():
+                    file.write(chunk)
+        return target
 
     @asynccontextmanager
     async def _response(
@@ -205,25 +197,6 @@ class Session(ABC):
         except (json.JSONDecodeError, UnicodeDecodeError, ValidationError) as error:
             message = f"The reply from {self.url} is not a viscot server's."
             raise NoReply(message, code="unreadable_reply") from error
-
-
-class AsyncSession(Session):
-    http: httpx.AsyncClient  # pyright: ignore[reportIncompatibleVariableOverride]
-
-    def open_http(self, **options: Any) -> httpx.AsyncClient:
-        return httpx.AsyncClient(**options)
-
-    async def send(self, request: httpx.Request) -> httpx.Response:
-        return await self.http.send(request, stream=True)
-
-    async def sleep(self, seconds: float) -> None:
-        await anyio.sleep(seconds)
-
-    async def offload(self, work: Callable[[], Value]) -> Value:
-        return await anyio.to_thread.run_sync(work)
-
-    async def close(self) -> None:
-        await self.http.aclose()
 
 
 class Resource:

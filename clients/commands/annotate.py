@@ -6,15 +6,12 @@ from typing import Any
 
 import click
 
-from ...pipelines.datasets import drafts, inside, unpack
-from ...pipelines.training.annotation import ARCHIVE
-from ..data_folder import gathered
-from ..flags import given, server_flags, settings_from
+from ..connection import Connection, server_flags
+from ..flags import FOLDER, image_root_flag, json_flag
 from ..jobs import Job, finished_job
-from ..output import errors_as_json, json_flag, note, print_json
+from ..output import note
 from ..places import check_outside, check_writable, unused_folder
 
-_FIELDS = ("questions_per_image", "reasoning", "replace_boxes", "copy_images", "skip_bad")
 _AGREEMENTS = {
     "agreement": "the data's own boxes",
     "agreement_without_tall_boxes": "those under a quarter of their image's height",
@@ -26,10 +23,10 @@ _AGREEMENTS = {
 @json_flag
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     help="A new or empty folder for the rows and their images. By default DATA-annotated.",
 )
-@click.option("--image-root", metavar="FOLDER", help="Where the images are, if not with the data.")
+@image_root_flag
 @click.option("--questions-per-image", type=int, help="Where a row has none.  [default: 3]")
 @click.option(
     "--reasoning/--no-reasoning",
@@ -44,35 +41,21 @@ _AGREEMENTS = {
 )
 @click.option("--skip-bad", is_flag=True, default=None, help="Go on without unusable rows.")
 @server_flags("writer", "writer_url", "data_dir")
-def annotate(
-    data: tuple[str, ...],
-    as_json: bool,
-    out: Path | None,
-    image_root: str | None,
-    url: str | None,
-    **flags: Any,
-) -> None:
+def annotate(server: Connection, data: tuple[str, ...], out: Path | None, **fields: Any) -> None:
     """Make training data of DATA: files of questions, captions or scene graphs, or bare images.
 
     If it is interrupted, run it again: it goes on where it stopped.
     """
-    request = given({name: flags.pop(name) for name in _FIELDS}) | {"kind": "annotate"}
     out = out or unused_folder(f"{Path(data[0]).resolve().stem}-annotated", data)
     check_outside(out, data)
     check_writable(out)
     if _holds_files(out):  # the copies must not replace anyone's images
         raise click.BadParameter(f"{out} is not empty", param_hint="--out")
-    with (
-        errors_as_json(as_json),
-        gathered(data, image_root, drafts, settings_from(flags).data_dir) as place,
-        finished_job(url, flags, request, place, image_root, drafts) as job,
-    ):
+    with finished_job(server, "annotate", data, fields) as job:
         if _holds_files(out):  # it has been filled meanwhile
             out = unused_folder(str(out.resolve()))
         _save(job, out)
-        if as_json:
-            print_json(job.body)
-        else:
+        if not server.as_json:
             _print_summary(job.body["result"])
         note(f"Wrote {out}")
 
@@ -83,6 +66,9 @@ def _holds_files(folder: Path) -> bool:
 
 def _save(job: Job, out: Path) -> None:
     """If this is interrupted, `out` is left empty for the next try."""
+    from ...pipelines.datasets import inside, unpack
+    from ...pipelines.training.annotation import ARCHIVE
+
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix=".") as partial:
         folder = Path(partial)

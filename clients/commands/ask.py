@@ -3,19 +3,18 @@
 import math
 import re
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 from PIL import Image
 
-from ...pipelines.types import LocatorName
 from ...server.schemas.answer import StepBody, TokenBody
 from ...server.schemas.common import WarningBody
 from ..api.client import AnswerEvent
 from ..api.results import Answer
-from ..connection import connect, requested_model
-from ..flags import server_flags
-from ..output import errors_as_json, json_flag, note, print_json, printable, warn
+from ..connection import Connection, server_flags
+from ..flags import FILE, json_flag, locator_flag
+from ..output import note, print_json, printable, warn
 from ..places import check_not_input
 
 
@@ -39,35 +38,22 @@ def _writable(context: click.Context, parameter: click.Parameter, path: Path | N
 @click.argument("image")
 @click.argument("question")
 @json_flag
-@click.option(
-    "--locator",
-    type=click.Choice(get_args(LocatorName), case_sensitive=False),
-    help="How to find the region.",
-)
+@locator_flag
 @click.option("--box", type=_box, metavar="X0,Y0,X1,Y1", help="Zoom here, in pixels.")
 @click.option("--page", type=int, help="A page of a PDF or TIFF, counted from 1.")
 @click.option("--detail", type=click.Choice(["low", "high"]), help="high tiles the whole image.")
 @click.option("--preset", type=click.Choice(["paper"]), help="Pin the published method.")
 @click.option("--reasoning", is_flag=True, help="Ask for reasoning steps while locating.")
-@click.option(
-    "--save",
-    type=click.Path(dir_okay=False, path_type=Path),
-    callback=_writable,
-    help="Write the image with its box drawn.",
-)
+@click.option("--save", type=FILE, callback=_writable, help="Write the image with its box drawn.")
 @server_flags("model", "engine", "engine_url", "dialect")
-def ask(
-    image: str, question: str, as_json: bool, save: Path | None, url: str | None, **flags: Any
-) -> None:
+def ask(server: Connection, image: str, question: str, save: Path | None, **options: Any) -> None:
     """Answer a QUESTION about an IMAGE, which is a file or a URL."""
     if save:
         check_not_input(save, [image], "--save")
-    fields = ("locator", "box", "page", "detail", "preset", "reasoning")
-    options: dict[str, Any] = {name: flags.pop(name) for name in fields}
-    options |= {"model": requested_model(url, flags), "include": ["overlay"] if save else []}
-    with errors_as_json(as_json), connect(url, flags) as client:
+    options |= {"model": server.requested_model(), "include": ["overlay"] if save else []}
+    with server.client() as client:
         for event in client.stream_answer(image, question, **options):
-            if not as_json:
+            if not server.as_json:
                 _show(event)
             elif isinstance(event, Answer):
                 print_json(event.body)

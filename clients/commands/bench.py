@@ -2,23 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 
-from ...pipelines.datasets import questions, stories
 from ...pipelines.types import ImageSource
 from ...server.schemas.benchmark import NAMED_ARMS
 from ...server.schemas.common import new_id
-from ..connection import requested_model
-from ..data_folder import gathered
-from ..flags import given, server_flags, settings_from
+from ..connection import Connection, server_flags
+from ..flags import FOLDER, choice, given, image_root_flag, json_flag
 from ..jobs import finished_job
-from ..output import errors_as_json, json_flag, note, print_json
+from ..output import note, print_table
 from ..places import check_outside, saved_in, unused_folder
-from .bench_tables import benchmark_tables, infill_tables, print_tables
 
-_FOR_BOTH = ("limit", "seed", "skip_bad")
 _FOR_QUESTIONS = ("arms", "baseline", "judge_prompt", "timed")
 _FOR_STORIES = ("per_story", "images", "depth", "downstream")
 
@@ -52,10 +48,10 @@ def _text(context: click.Context, parameter: click.Parameter, path: Path | None)
 @json_flag
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     help="The folder for the report and every answer. By default a new one, DATA-bench.",
 )
-@click.option("--image-root", metavar="FOLDER", help="Where the images are, if not with the data.")
+@image_root_flag
 @click.option("--limit", type=click.IntRange(min=1), help="The most questions, or hidden steps.")
 @click.option("--seed", type=int, help="For random boxes, sampling and intervals.  [default: 0]")
 @click.option("--skip-bad", is_flag=True, default=None, help="Go on without unusable rows.")
@@ -85,9 +81,7 @@ def _text(context: click.Context, parameter: click.Parameter, path: Path | None)
 @click.option("--infill", is_flag=True, help="DATA is stories or how-tos: benchmark infilling.")
 @click.option("--per-story", type=int, help="With --infill: steps to hide in each.  [default: 1]")
 @click.option(
-    "--images",
-    type=click.Choice(get_args(ImageSource), case_sensitive=False),
-    help="With --infill: where new images come from.",
+    "--images", type=choice(ImageSource), help="With --infill: where new images come from."
 )
 @click.option("--depth", type=int, help="With --infill: of the downstream texts.  [default: 2]")
 @click.option(
@@ -97,44 +91,25 @@ def _text(context: click.Context, parameter: click.Parameter, path: Path | None)
 )
 @server_flags("model", "engine", "engine_url", "judge", "judge_url", "writer", "scorer", "data_dir")
 def bench(
-    data: tuple[str, ...],
-    as_json: bool,
-    out: Path | None,
-    image_root: str | None,
-    infill: bool,
-    url: str | None,
-    **flags: Any,
+    server: Connection, data: tuple[str, ...], out: Path | None, infill: bool, **fields: Any
 ) -> None:
     """Measure whether zooming pays on labelled DATA: question files, a folder or a zip.
 
     If it is interrupted, run it again: it goes on where it stopped.
     """
-    request = _request(flags, infill)
-    if not infill and (model := requested_model(url, flags)):
-        request["model"] = model
-    maker = request["kind"] if out else new_id("run")  # two runs at once may pick one folder
+    from ...pipelines.evaluation.tables import benchmark_tables, infill_tables
+
+    if misplaced := given(fields).keys() & (_FOR_QUESTIONS if infill else _FOR_STORIES):
+        flag = "--" + min(misplaced).replace("_", "-")
+        raise click.UsageError(f"{flag} {'does not go with' if infill else 'needs'} --infill.")
+    kind = "infill_benchmark" if infill else "benchmark"
+    fields["model"] = None if infill else server.requested_model()
+    maker = kind if out else new_id("run")  # two runs at once may pick one folder
     out = out or unused_folder(f"{Path(data[0]).resolve().stem}-bench", data)
     check_outside(out, data)
     folder = saved_in(out, maker, data)
-    reader, scratch = stories if infill else questions, settings_from(flags).data_dir
-    with (
-        errors_as_json(as_json),
-        gathered(data, image_root, reader, scratch) as place,
-        finished_job(url, flags, request, place, image_root, reader) as job,
-    ):
-        if as_json:
-            print_json(job.body)
-        else:
-            print_tables((infill_tables if infill else benchmark_tables)(job.body["result"]))
+    with finished_job(server, kind, data, fields) as job:
+        if not server.as_json:
+            for table in (infill_tables if infill else benchmark_tables)(job.body["result"]):
+                print_table(*table)
         note(f"Wrote {', '.join(map(str, job.download_all(folder)))}")
-
-
-def _request(flags: dict[str, Any], infill: bool) -> dict[str, Any]:
-    """Takes the job's own options out of `flags`, which leaves the settings."""
-    request = given(
-        {name: flags.pop(name) for name in (*_FOR_BOTH, *_FOR_QUESTIONS, *_FOR_STORIES)}
-    )
-    if misplaced := request.keys() & (_FOR_QUESTIONS if infill else _FOR_STORIES):
-        flag = "--" + min(misplaced).replace("_", "-")
-        raise click.UsageError(f"{flag} {'does not go with' if infill else 'needs'} --infill.")
-    return request | {"kind": "infill_benchmark" if infill else "benchmark"}

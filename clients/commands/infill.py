@@ -1,7 +1,7 @@
 """viscot infill"""
 
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 from PIL import Image
@@ -9,25 +9,18 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
 from ...models.errors import InputError
-from ...pipelines.infilling import Visual
-from ...pipelines.pages.decoder import read_image
 from ...pipelines.types import ImageSource, Method, Neighbours, Task
 from ...server.schemas.common import ProgressBody, WarningBody, new_id
-from ...server.schemas.infill import InfillFields, InfillStepBody
-from ...server.service.infill_bodies import picture_url
+from ...server.schemas.infill import InfillStepBody
 from ..api.client import Client
 from ..api.images import image_string, is_for_the_server
 from ..api.results import Infilling
 from ..api.storyboard import STORYBOARD
-from ..connection import connect
-from ..flags import given, server_flags
-from ..output import errors_as_json, json_flag, note, print_json, printable, warn
+from ..connection import Connection, server_flags
+from ..flags import FOLDER, choice, given, json_flag
+from ..output import note, print_json, printable, warn
 from ..places import check_not_input, saved_in, unused_folder
 from .steps_file import StepsFile, read_steps
-
-
-def _choice(names: Any) -> click.Choice[str]:
-    return click.Choice(get_args(names), case_sensitive=False)
 
 
 @click.command()
@@ -35,7 +28,7 @@ def _choice(names: Any) -> click.Choice[str]:
 @json_flag
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     help="For the images and storyboard. By default FILE-storyboard, but nowhere with --json.",
 )
 @click.option("--story", metavar="ID", help="Which story, where the file holds several.")
@@ -45,42 +38,35 @@ def _choice(names: Any) -> click.Choice[str]:
     type=click.Path(exists=True, path_type=Path),
     help="An image, or a folder of them, to illustrate with. Implies --images retrieve.",
 )
-@click.option("--images", type=_choice(ImageSource), help="Where new images come from.")
+@click.option("--images", type=choice(ImageSource), help="Where new images come from.")
 @click.option("--depth", type=int, help="1 adds one step to each gap, and 2 (the default) three.")
-@click.option("--method", type=_choice(Method), help="cot and coi are the paper's baselines.")
-@click.option("--task", type=_choice(Task), help="Also retell the whole, with the new steps.")
+@click.option("--method", type=choice(Method), help="cot and coi are the paper's baselines.")
+@click.option("--task", type=choice(Task), help="Also retell the whole, with the new steps.")
 @click.option("--text-candidates", type=int, help="Texts to choose from.  [default: 5]")
 @click.option("--image-candidates", type=int, help="Images to choose from.  [default: 4]")
-@click.option("--compare-with", type=_choice(Neighbours), help="What texts are scored against.")
+@click.option("--compare-with", type=choice(Neighbours), help="What texts are scored against.")
 @click.option("--reject-copies/--keep-copies", default=None, help="Pass over near-copies of steps.")
 @click.option("--from-neighbours", is_flag=True, default=None, help="Draw from nearby pixels.")
 @click.option("--stop-similarity", type=float, help="Leave gaps whose sides have this cosine.")
 @click.option("--seed", type=int, help="Another seed gives another result.  [default: 0]")
 @server_flags("model", "engine_url", "writer", "writer_url", "embedder", "diffusion_model")
 def infill(
-    file: Path,
-    as_json: bool,
-    out: Path | None,
-    story: str | None,
-    pool: tuple[Path, ...],
-    url: str | None,
-    **flags: Any,
+    server: Connection, file: Path, out: Path | None, story: str | None, **options: Any
 ) -> None:
     """Fill the gaps of the story or how-to in FILE: JSON, or text with a step a line."""
-    steps = read_steps(file, story)
-    options = given({name: flags.pop(name, None) for name in InfillFields.model_fields})
-    body = _body(steps, file.parent, pool, options)
+    steps, pool = read_steps(file, story), options.pop("pool")
+    body = _body(steps, file.parent, pool, given(options))
     folder = None
     if out:
         check_not_input(out, pool)
         named = [name for name in (*steps.pool, *(step.image for step in steps.steps)) if name]
         images = [_path(name, file.parent) for name in named]
         folder = saved_in(out, STORYBOARD, [file, *pool, *images])
-    elif not as_json:
+    elif not server.as_json:
         folder = saved_in(unused_folder(f"{file.stem}-storyboard"), new_id("run"))
-    with errors_as_json(as_json), connect(url, flags) as client:
+    with server.client() as client:
         result = _follow(client, body)
-    if as_json:
+    if server.as_json:
         print_json(result.body)
     else:
         _show(steps.title, result)
@@ -110,6 +96,10 @@ def _path(name: str, folder: Path) -> Path:
 
 def _shrunk(path: Path) -> str:
     """No more than the server keeps of an image, so that a whole album fits in one request."""
+    from ...pipelines.infilling import Visual
+    from ...pipelines.pages.decoder import read_image
+    from ...server.service.infill_bodies import picture_url
+
     try:
         page = read_image(path.read_bytes())
     except InputError as error:

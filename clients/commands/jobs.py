@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import click
 from rich.console import Console
@@ -12,27 +11,25 @@ from rich.table import Column, Table
 from ...server.schemas.jobs import JobList
 from ..api.job import Job
 from ..api.progress import progress_text
-from ..connection import group_client, group_flags
+from ..connection import Connection, server_flags
+from ..flags import FOLDER, json_flag
 from ..jobs import check_rows, follow
 from ..output import note, print_json, printable, warn
 from ..places import check_writable, saved_in
 
-_OUT = click.option(
-    "--out", type=click.Path(file_okay=False, path_type=Path), help="A folder for its files."
-)
+_OUT = click.option("--out", type=FOLDER, help="A folder for its files.")
 
 
 @click.group(invoke_without_command=True)
-@group_flags
-@click.pass_context
-def jobs(context: click.Context, **flags: Any) -> None:
+@json_flag
+@server_flags("data_dir")
+def jobs(server: Connection) -> None:
     """List the jobs, newest first: a server's, or without --url those in the data folder."""
-    if context.invoked_subcommand:
-        context.obj = flags
+    if click.get_current_context().invoked_subcommand:
         return
-    with group_client(flags) as client:
+    with server.client() as client:
         body = client.request("GET", "/v1/jobs", params={"limit": 1000})
-    if flags["as_json"]:
+    if server.as_json:
         return print_json(body)
     if not (listed := JobList.model_validate(body)).data:
         return note("There are no jobs.")
@@ -46,68 +43,69 @@ def jobs(context: click.Context, **flags: Any) -> None:
 
 
 def _subcommand(command: Callable[..., None]) -> click.Command:
-    return jobs.command()(click.argument("job_id", metavar="JOB")(group_flags(command)))
+    flagged = json_flag(server_flags("data_dir")(command))
+    return jobs.command()(click.argument("job_id", metavar="JOB")(flagged))
 
 
 @_subcommand
-def show(job_id: str, **flags: Any) -> None:
+def show(server: Connection, job_id: str) -> None:
     """Print a job's status, and its error or its files."""
-    with group_client(flags) as client:
-        _print(client.jobs.get(job_id), flags)
+    with server.client() as client:
+        _print(client.jobs.get(job_id), server)
 
 
 @_subcommand
 @_OUT
-def watch(job_id: str, out: Path | None, **flags: Any) -> None:
+def watch(server: Connection, job_id: str, out: Path | None) -> None:
     """Follow a job to its end."""
-    with group_client(flags) as client:
-        _follow(client.jobs.get(job_id), out, flags)
+    with server.client() as client:
+        _follow(client.jobs.get(job_id), out, server)
 
 
 @_subcommand
 @_OUT
-def resume(job_id: str, out: Path | None, **flags: Any) -> None:
+def resume(server: Connection, job_id: str, out: Path | None) -> None:
     """Let a stopped job go on, and follow it. Without --url, it runs here."""
-    with group_client(flags) as client:
-        _follow(client.jobs.get(job_id).resume(), out, flags)
+    with server.client() as client:
+        _follow(client.jobs.get(job_id).resume(), out, server)
 
 
 @_subcommand
 @_OUT
-def download(job_id: str, out: Path | None, **flags: Any) -> None:
+def download(server: Connection, job_id: str, out: Path | None) -> None:
     """Save the files of a job that has succeeded, by default in this folder."""
-    with group_client(flags) as client:
+    with server.client() as client:
         job = client.jobs.get(job_id)
         _save(job, out)
-        if flags["as_json"]:
+        if server.as_json:
             print_json(job.body)
     check_rows(job)
 
 
 @_subcommand
-def cancel(job_id: str, **flags: Any) -> None:
+def cancel(server: Connection, job_id: str) -> None:
     """Stop a job, and keep its finished items."""
-    with group_client(flags) as client:
-        _print(client.jobs.get(job_id).cancel(), flags)
+    with server.client() as client:
+        _print(client.jobs.get(job_id).cancel(), server)
 
 
 @_subcommand
-def delete(job_id: str, **flags: Any) -> None:
+def delete(server: Connection, job_id: str) -> None:
     """Stop a job, and remove it with its results."""
-    with group_client(flags) as client:
+    with server.client() as client:
         deleted = client.jobs.get(job_id).delete()
-    if flags["as_json"]:
+    if server.as_json:
         return print_json(deleted.model_dump())
     note(f"Deleted {job_id}.")
 
 
-def _follow(job: Job, out: Path | None, flags: dict[str, Any]) -> None:
+def _follow(job: Job, out: Path | None, server: Connection) -> None:
     if out:
         check_writable(out)
     follow(job)
     if out:
         _save(job, out)
-    _print(job.model_copy(update={"warnings": []}), flags)  # they have been shown
+    _print(job.model_copy(update={"warnings": []}), server)  # they have been shown
     check_rows(job)
 
 
@@ -118,8 +116,8 @@ def _save(job: Job, out: Path | None) -> None:
         note(f"Wrote {path}.")
 
 
-def _print(job: Job, flags: dict[str, Any]) -> None:
-    if flags["as_json"]:
+def _print(job: Job, server: Connection) -> None:
+    if server.as_json:
         return print_json(job.body)
     lines = [f"{job.id}  {job.kind}  {job.status}  {progress_text(job.progress)}"]
     lines += [job.error.message] if job.error else []

@@ -2,35 +2,35 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import click
 from rich.console import Console
 from rich.table import Table
 
 from ...server.schemas.models import ModelList
-from ..connection import group_client, group_flags
+from ..connection import Connection, server_flags
+from ..flags import json_flag
 from ..output import note, print_json, printable, warn
 from ..places import check_writable, saved_in
 
 
 @click.group(invoke_without_command=True)
-@group_flags
-@click.pass_context
-def models(context: click.Context, **flags: Any) -> None:
+@json_flag
+@server_flags("data_dir")
+def models(server: Connection) -> None:
     """List the trained models: a server's, or without --url those in the data folder."""
-    context.obj = flags
-    if not context.invoked_subcommand:
-        context.invoke(list_, **flags)
+    if not (context := click.get_current_context()).invoked_subcommand:
+        context.invoke(list_)
 
 
 @models.command("list")
-@group_flags
-def list_(**flags: Any) -> None:
+@json_flag
+@server_flags("data_dir")
+def list_(server: Connection) -> None:
     """The same as without a command. Oldest first."""
-    with group_client(flags) as client:
+    with server.client() as client:
         cards = client.models.list(trained=True)
-    if flags["as_json"]:
+    if server.as_json:
         return print_json(ModelList(data=cards).model_dump())
     if not cards:
         return note("There are no trained models. `viscot train` and `viscot calibrate` make them.")
@@ -49,11 +49,12 @@ def list_(**flags: Any) -> None:
 @click.option(
     "--out", type=click.Path(path_type=Path), help="A folder, or a zip's name. By default NAME.zip."
 )
-@group_flags
-def download(name: str, out: Path | None, **flags: Any) -> None:
+@json_flag
+@server_flags("data_dir")
+def download(server: Connection, name: str, out: Path | None) -> None:
     """Save a model as a zip of a folder that PEFT or transformers loads."""
     out = out or Path()
-    with group_client(flags) as client:
+    with server.client() as client:
         if out.suffix.lower() == ".zip":
             check_writable(out.parent)
             return note(f"Wrote {client.models.download(name, out)}.")
@@ -67,11 +68,12 @@ def download(name: str, out: Path | None, **flags: Any) -> None:
 
 @models.command()
 @click.argument("name")
-@group_flags
-def delete(name: str, **flags: Any) -> None:
+@json_flag
+@server_flags("data_dir")
+def delete(server: Connection, name: str) -> None:
     """Remove a model. Those that were made from it go on working."""
-    with group_client(flags) as client:
+    with server.client() as client:
         deleted = client.models.delete(name)
-    if flags["as_json"]:
+    if server.as_json:
         return print_json(deleted.model_dump())
     note(f"Deleted {name}.")

@@ -5,32 +5,28 @@ from typing import Any
 
 import click
 
-from ...pipelines.datasets import questions
+from ...pipelines.types import TrainingMethod
 from ...server.schemas.train import TrainRequest
-from ..connection import requested_model
-from ..data_folder import gathered
-from ..flags import given, server_flags, settings_from
+from ..connection import Connection, server_flags
+from ..flags import choice, image_root_flag, json_flag
 from ..jobs import finished_job
-from ..output import errors_as_json, json_flag, note, print_json, printable
-
-_OWN = TrainRequest.model_fields.keys() - {"kind", "data", "image_root", "model"}
+from ..output import note, printable
 
 
-def _option(name: str, kind: Any, **options: Any) -> Any:
+def _option(name: str, kind: Any, help: str = "", **options: Any) -> Any:
     """For a field of the request, with that field's own description."""
     about = " ".join((TrainRequest.model_fields[name].description or "").split())
-    options.setdefault("help", about)
-    return click.option("--" + name.replace("_", "-"), type=kind, **options)
+    return click.option("--" + name.replace("_", "-"), type=kind, help=help or about, **options)
 
 
 @click.command()
 @click.argument("data", nargs=-1, required=True)
 @json_flag
 @_option("name", str)
-@click.option("--image-root", metavar="FOLDER", help="Where the images are, if not with the data.")
+@image_root_flag
 @click.option("--skip-bad/--no-skip-bad", default=None, help="Go on without unusable rows.")
 @_option("preset", click.Choice(["paper"], case_sensitive=False))
-@_option("method", click.Choice(["lora", "full"], case_sensitive=False))
+@_option("method", choice(TrainingMethod))
 @_option("epochs", float)
 @_option("learning_rate", float)
 @_option("batch_size", int)
@@ -46,30 +42,21 @@ def _option(name: str, kind: Any, **options: Any) -> Any:
 @_option("checkpoint_steps", int)
 @_option("seed", int)
 @server_flags("model", "engine", "device", "data_dir", "train_processes")
-def train(
-    data: tuple[str, ...], as_json: bool, image_root: str | None, url: str | None, **flags: Any
-) -> None:
+def train(server: Connection, data: tuple[str, ...], **fields: Any) -> None:
     """Fine-tune the model on labelled DATA: question files, a folder or a zip.
 
     Prints the new model's name. If it is interrupted, run it again: it goes on from its last
     checkpoint.
     """
-    request = given({name: flags.pop(name) for name in _OWN}) | {"kind": "train"}
-    if model := requested_model(url, flags):
-        request["model"] = model
-    if (captions := Path(request.get("captions", "")).expanduser()).is_file():
-        request["captions"] = captions.resolve().name
+    fields["model"] = server.requested_model()
+    if (captions := Path(fields["captions"] or "").expanduser()).is_file():
+        fields["captions"] = captions.resolve().name
         if all(Path(name).expanduser().is_file() for name in data):  # a folder holds it already
             data = (*data, str(captions))
-    with (
-        errors_as_json(as_json),
-        gathered(data, image_root, questions, settings_from(flags).data_dir) as place,
-        finished_job(url, flags, request, place, image_root, questions) as job,
-    ):
-        if as_json:
-            return print_json(job.body)
-        _describe(job.body["result"]["held_out"])
-        click.echo(printable(job.body["result"]["model"]))
+    with finished_job(server, "train", data, fields) as job:
+        if not server.as_json:
+            _describe(job.body["result"]["held_out"])
+            click.echo(printable(job.body["result"]["model"]))
 
 
 def _describe(held_out: dict[str, Any] | None) -> None:

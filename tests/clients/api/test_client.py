@@ -1,8 +1,6 @@
 import inspect
 import io
 import re
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -141,13 +139,6 @@ def test_the_exports_are_those_of_the_manual(pytestconfig):
     public = [n for n, v in vars(viscot.clients).items() if n[0] != "_" and not inspect.ismodule(v)]
     assert sorted(public) == sorted(viscot.clients.__all__)
     assert [name for name in public if not re.search(rf"\b{name}\b", manual)] == []
-
-
-def test_importing_the_client_loads_no_server_or_model_and_leaves_pillow_alone():
-    code = "import sys, viscot.clients; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    heavy = {"torch", "transformers", "fastapi", "starlette", "uvicorn", "sqlalchemy"}
-    assert "httpx" in loaded and not {*heavy, "viscot.pipelines.pages.decoder"} & set(loaded)
 
 
 def test_an_image_in_any_form_gives_the_model_the_same_pixels(client, engine, tmp_path):

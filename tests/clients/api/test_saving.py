@@ -1,6 +1,7 @@
 import pytest
 
-from viscot.clients.api.saving import LEDGER, Destination
+from viscot.clients.api.saving import Destination
+from viscot.pipelines.types import LEDGER
 
 
 def save(folder, files, maker="bench", inputs=()):

@@ -8,7 +8,7 @@ from support.made import made
 from support.scripted import ScriptedEngine
 from support.serving import runtime_with, serving
 from viscot.clients.cli import main
-from viscot.clients.connection import requested_model
+from viscot.clients.connection import Connection
 from viscot.server.storage.catalog import Catalog
 
 
@@ -41,6 +41,6 @@ def test_trained_models_are_listed_fetched_and_deleted_without_loading_any(
 
 def test_a_command_without_a_server_takes_a_trained_models_name(tmp_path):
     Catalog(tmp_path / "models").add(made(tmp_path / "a", "adapter"), "mine", base="big", job="j")
-    trained, other = ({"model": name, "data_dir": tmp_path} for name in ("mine", "hub/name"))
-    assert (requested_model(None, trained), trained["model"]) == ("mine", "big")
-    assert (requested_model(None, other), other["model"]) == (None, "hub/name")
+    for name, requested, loaded in (("mine", "mine", "big"), ("hub/name", None, "hub/name")):
+        server = Connection({"model": name, "data_dir": tmp_path})
+        assert (server.requested_model(), server.settings.model) == (requested, loaded)

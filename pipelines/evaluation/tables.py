@@ -1,40 +1,29 @@
-"""A benchmark's result as tables for the terminal."""
+"""A benchmark's result, as the job gives it, in tables of text for a terminal."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
-from ...pipelines.evaluation.infill.summary import MEASURES
-from ...pipelines.evaluation.intervals import Estimate
-from ...pipelines.evaluation.labels import ABSENT, TITLES, figure, interval
-from ..output import printable
+from .infill.summary import MEASURES
+from .intervals import Estimate
+from .labels import ABSENT, TITLES, figure, interval
 
 Json = Mapping[str, Any]
+# Its title, the heading of its rows' names, those names, and its columns by their headings.
+Table = tuple[str, str, Iterable[str], Mapping[str, Sequence[str]]]
 
 _ANSWER_MEASURES = ("judge", "anls", "contains", "exact_match", "vqa_accuracy")
 _COSTS = ("seconds_per_question", "image_tokens_per_question")
 _BOX_MEASURES = ("box_accuracy", "crop_holds_box")
 
 
-def print_tables(tables: Iterable[tuple[str, Table]]) -> None:
-    """As Markdown, at whatever width they take: a figure must never be cut short."""
-    console = Console(width=10_000, highlight=False)
-    for title, table in tables:
-        console.print(Text(printable(title), "bold"), table)
-
-
-def benchmark_tables(result: Json) -> Iterator[tuple[str, Table]]:
+def benchmark_tables(result: Json) -> Iterator[Table]:
     arms, score = result["arms"], result["headline"]
     columns = _columns(arms, (*_ANSWER_MEASURES, *_COSTS))
     if any(score in arm["gains"] for arm in arms.values()):
         title = f"{TITLES[score]} gain over {result['baseline']} [95%]"
         columns[title] = [_gain(arm["gains"], score) for arm in arms.values()]
     title = f"{result['questions']:,} questions on {result['images']:,} images"
-    yield title, _table("Arm", arms, _counts(arms) | columns)
+    yield title, "Arm", arms, _counts(arms) | columns
 
     if located := {name: arm for name, arm in arms.items() if arm["box_accuracy"] is not None}:
         columns = _columns(located, _BOX_MEASURES) | {
@@ -42,7 +31,7 @@ def benchmark_tables(result: Json) -> Iterator[tuple[str, Table]]:
             for m in _BOX_MEASURES
         }
         title = f"{result['boxes']:,} true boxes, {result['tall_boxes']:,} of them tall"
-        yield title, _table("Arm", located, columns)
+        yield title, "Arm", located, columns
 
     yield from _breakdown(result, "source", score, arms)
     yield from _breakdown(result, "domain", score, arms)
@@ -50,21 +39,21 @@ def benchmark_tables(result: Json) -> Iterator[tuple[str, Table]]:
         yield from _breakdown(result, "source", "box_accuracy", located)
 
 
-def _breakdown(result: Json, noun: str, measure: str, arms: Json) -> Iterator[tuple[str, Table]]:
+def _breakdown(result: Json, noun: str, measure: str, arms: Json) -> Iterator[Table]:
     if len(groups := result[f"{noun}s"]) > 1:
         named = groups | ({"Average": result["average"]} if result["average"] else {})
         columns = {name: [figure(row[arm][measure]) for arm in arms] for name, row in named.items()}
-        yield f"{TITLES[measure]} by {noun}", _table("Arm", arms, columns)
+        yield f"{TITLES[measure]} by {noun}", "Arm", arms, columns
 
 
-def infill_tables(result: Json) -> Iterator[tuple[str, Table]]:
+def infill_tables(result: Json) -> Iterator[Table]:
     methods = result["methods"]
     gains = [_gain(method["vcot_gains"], "nearness") for method in methods.values()]
     columns = (
         _counts(methods) | _columns(methods, MEASURES) | {"vcot's gain in nearness [95%]": gains}
     )
     title = f"{result['hidden_steps']:,} hidden steps in {result['stories']:,} sequences"
-    yield title, _table("Method", methods, columns)
+    yield title, "Method", methods, columns
 
     judged = {"infillings": result["infillings"]} | (result["downstream"] or {})
     for name, rivals in judged.items():
@@ -76,10 +65,7 @@ def infill_tables(result: Json) -> Iterator[tuple[str, Table]]:
                 ]
                 for criterion in criteria
             }
-            yield (
-                f"The {name}, model-judged: win / tie / lose",
-                _table("vcot against", rivals, columns),
-            )
+            yield f"The {name}, model-judged: win / tie / lose", "vcot against", rivals, columns
 
 
 def _counts(rows: Json) -> dict[str, list[str]]:
@@ -102,12 +88,3 @@ def _shares(tally: Json | None) -> str:
     if not tally or not tally["n"]:
         return ABSENT
     return " / ".join(f"{tally[result]:.0%}" for result in ("win", "tie", "lose"))
-
-
-def _table(corner: str, rows: Iterable[str], columns: Mapping[str, Sequence[str]]) -> Table:
-    table = Table(corner, box=box.MARKDOWN)
-    for title in columns:
-        table.add_column(Text(printable(title)), justify="right")
-    for row in zip(rows, *columns.values(), strict=True):
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    return table
