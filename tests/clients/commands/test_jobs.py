@@ -47,3 +47,9 @@ def test_resume_without_a_server_runs_the_job_here(tmp_path, monkeypatch):
     monkeypatch.setattr(roles, "load_engine", lambda spec: engine)
     assert "succeeded  5/5" in jobs("resume", job_id, "--data-dir", tmp_path).stdout
     assert engine.answers == 3
+
+
+def test_a_url_before_the_subcommand_goes_before_the_variable(tmp_path, monkeypatch):
+    monkeypatch.setenv("VISCOT_URL", "not://a-server")
+    with serving(runtime_with(GatedEngine(), tmp_path)) as client:
+        assert "There is no job" in jobs("--url", client.base_url, "show", "job-1").stderr
