@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import cast
 
 from .....models.adapted import AdaptedEngine
+from .....models.atomic import replacing
 from .....models.engine import Capability
 from .....models.engines import load_engine
 from .....models.errors import InputError
@@ -160,8 +161,8 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
                 "Its checkpoints are kept: put that back and resume it, or submit a new job.",
                 code="model_changed",
             )
-        path.with_suffix(".partial").write_text(now, "utf-8")
-        path.with_suffix(".partial").replace(path)
+        with replacing(path) as draft:
+            draft.write_text(now, "utf-8")
 
     def _read_beginning(self, path: Path) -> str:
         return renewed_beginning(path.read_text("utf-8"), self._rows, self._recipe, self._keys)
