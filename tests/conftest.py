@@ -5,6 +5,10 @@ import pytest
 
 from viscot.models.engines import EngineSpec, load_engine
 
+# Torch slows tenfold when its threads contend, so the workers share the cores out before it loads.
+if workers := os.environ.get("PYTEST_XDIST_WORKER_COUNT"):
+    os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // int(workers), 1)))
+
 
 @pytest.fixture(scope="session")
 def shared_data():

@@ -14,7 +14,8 @@ from ...models.illustrators import Brief
 from ..monitoring.logs import configure_logs
 from ..pool import infill_roles
 from ..pool.model_pool import ModelPool
-from ..pool.roles import Loaded, Role
+from ..pool.roles import Role
+from ..pool.slots import Loaded
 from ..pool.traffic import Traffic
 from ..service.resources import Resources
 from ..settings import Settings, load_settings

@@ -14,8 +14,8 @@ from ..settings.mode import Mode
 from ..storage.catalog import Catalog
 from .gpu_budget import budget_of
 from .infill_roles import embedder, illustrator, text_embedder, writer
-from .roles import Loaded, Role, served
-from .slots import FIRST_PAUSE, Slot, Slots
+from .roles import Role, served
+from .slots import FIRST_PAUSE, Loaded, Slot, Slots
 from .traffic import Traffic
 from .trained_models import TrainedModels
 
@@ -28,9 +28,9 @@ class ModelPool:
         self.budget = None if mode.loads_at_need else budget_of(settings)
         if self.budget:
             self.budget.check()
-        load, name, setting = served(settings)
+        load, name, setting, _ = served(settings)
         pause = 0 if settings.engine_url else FIRST_PAUSE  # a remote server may start late
-        self.served = Slot(load, name=name, setting=setting, pause=pause)
+        self.served = Slot(load, name, setting, pause)
         self.slots: dict[Role[Any], Slot[Any]] = {}
         self._turns = Slots(lambda: None if mode.loads_at_need else self.served)
         self.catalog = Catalog(
@@ -102,7 +102,8 @@ class ModelPool:
 
     def _slot(self, role: Role[Any]) -> Slot[Any]:
         if role not in self.slots:
-            self.slots[role] = self._turns.of(*role(self.settings))
+            load, name, setting, waits = role(self.settings)
+            self.slots[role] = (self._turns.of if waits else Slot)(load, name, setting)
         return self.slots[role]
 
     def _engines(self) -> list[Engine]:

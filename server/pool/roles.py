@@ -1,20 +1,20 @@
 """A role is a job that a model does here: a function from the settings to that model's source."""
 
 from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple
 
 from ...models.engines import EngineSpec, load_engine
 from ...models.ocr import PaddleOcr
 from ...pipelines.visual_cot import VisionModel
 from ..settings import MB, Settings
-
-Loaded = TypeVar("Loaded")
+from .slots import Loaded
 
 
 class Source(NamedTuple, Generic[Loaded]):
     load: Callable[[], Loaded]  # it blocks
     name: str  # this and the setting are what an error tells the operator
     setting: str
+    waits_its_turn: bool = True  # as all must that transformers loads
 
 
 Role = Callable[[Settings], Source[Loaded]]
@@ -29,7 +29,7 @@ def served(settings: Settings) -> Source[VisionModel]:
 
 
 def ocr(settings: Settings) -> Source[PaddleOcr]:
-    return Source(PaddleOcr, "the OCR models", "the `ocr` extra")
+    return Source(PaddleOcr, "the OCR models", "the `ocr` extra", waits_its_turn=False)
 
 
 def engine_spec(settings: Settings) -> EngineSpec:

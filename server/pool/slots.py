@@ -22,7 +22,7 @@ class Slot(Generic[Loaded]):
     """A failed load fails only the requests that need it, and names the setting to change."""
 
     def __init__(
-        self, load: Callable[[], Loaded], *, name: str, setting: str, pause: float = FIRST_PAUSE
+        self, load: Callable[[], Loaded], name: str, setting: str, pause: float = FIRST_PAUSE
     ) -> None:
         """`now` tries a failed load again after `pause` seconds, which double each time."""
         self._load, self._setting, self._pause = load, setting, pause
@@ -87,4 +87,4 @@ class Slots:
             with self._loading:
                 return load()
 
-        return Slot(in_turn, name=name, setting=setting)
+        return Slot(in_turn, name, setting)

@@ -8,6 +8,7 @@ from viscot.models.ocr import PaddleOcr
 from viscot.pipelines.boxes import Box
 
 pytest.importorskip("rapidocr")
+pytestmark = pytest.mark.extras
 
 
 @pytest.fixture(scope="module")

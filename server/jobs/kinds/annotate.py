@@ -67,9 +67,6 @@ class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
     def items(self) -> Iterator[Page]:
         return iter(self._pages)
 
-    def images(self, item: Page) -> Iterable[Path]:
-        return [item[0].image]
-
     async def work(self, item: Page, attempt: Attempt) -> Annotated:
         outcomes = await self._annotator.annotate(item, attempt)
         for why in filter(None, (outcome.thought_missing for outcome in outcomes)):

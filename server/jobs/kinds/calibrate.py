@@ -99,9 +99,6 @@ class CalibrateJob(Kind[CalibrateRequest, Question, Seen]):
     def items(self) -> Iterator[Question]:
         return iter(self._questions)
 
-    def images(self, item: Question) -> Iterable[Path]:
-        return [item.image]
-
     async def work(self, item: Question, attempt: Attempt) -> Seen:
         name = Path(f"{_digest(self.key(item))}.safetensors")
 

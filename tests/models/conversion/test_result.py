@@ -256,7 +256,9 @@ def test_the_originals_sampling_settings_are_left_behind(result):
 
 
 @pytest.mark.parametrize("legacy", [True, False])
-@pytest.mark.parametrize("library", ["llguidance", "xgrammar"])
+@pytest.mark.parametrize(
+    "library", ["llguidance", pytest.param("xgrammar", marks=pytest.mark.extras)]
+)
 def test_grammar_libraries_read_the_tokenizer(source, destination, legacy, library):
     edit_json(source / "tokenizer_config.json", legacy=legacy)
     convert(source, destination)

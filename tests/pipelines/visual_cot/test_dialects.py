@@ -111,7 +111,8 @@ def xgrammar_accepts(grammar, text):
 
 
 every_matcher = pytest.mark.parametrize(
-    "accepts", [python_accepts, llguidance_accepts, xgrammar_accepts]
+    "accepts",
+    [python_accepts, llguidance_accepts, pytest.param(xgrammar_accepts, marks=pytest.mark.extras)],
 )
 
 
