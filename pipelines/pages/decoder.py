@@ -54,7 +54,7 @@ def read_image(
 
     `admit` hears the count of pixels before they are decoded, and may refuse them.
     """
-    return _page(io.BytesIO(data), None, page, max_pixels, admit)
+    return _page(data, page, max_pixels, admit)
 
 
 def read_page(path: Path, page: int | None = None, max_pixels: int = MAX_PIXELS) -> Page:
@@ -62,27 +62,19 @@ def read_page(path: Path, page: int | None = None, max_pixels: int = MAX_PIXELS)
 
     A long PDF or TIFF is parsed once for many pages, and is not held open between them.
     """
-    with _file_at(path) as (file, version):
-        return _page(file, version, page, max_pixels, lambda pixels: None)
+    return _page(path, page, max_pixels, lambda pixels: None)
 
 
 def count_pages(source: Path | bytes) -> int:
     """How many pages or frames there are to pick from, without decoding them."""
-    opening = (
-        _file_at(source) if isinstance(source, Path) else nullcontext((io.BytesIO(source), None))
-    )
-    with opening as (file, version), _explained(MAX_PIXELS), _document(file, version) as document:
+    with _opened(source) as opened, _explained(MAX_PIXELS), _document(*opened) as document:
         return document.count
 
 
 def _page(
-    file: BinaryIO,
-    version: Hashable | None,
-    page: int | None,
-    max_pixels: int,
-    admit: Callable[[int], None],
+    source: Path | bytes, page: int | None, max_pixels: int, admit: Callable[[int], None]
 ) -> Page:
-    with _explained(max_pixels), _document(file, version) as document:
+    with _opened(source) as opened, _explained(max_pixels), _document(*opened) as document:
         count = document.count
         if page is not None and not 1 <= page <= count:
             message = f"There is no page {page}: the file has pages 1 to {count}."
@@ -95,14 +87,17 @@ def _page(
 
 
 @contextmanager
-def _file_at(path: Path) -> Iterator[tuple[BinaryIO, Hashable | None]]:
+def _opened(source: Path | bytes) -> Iterator[tuple[BinaryIO, Hashable | None]]:
     """The open file, and what tells its content from any other's."""
+    if not isinstance(source, Path):
+        yield io.BytesIO(source), None
+        return
     try:
-        with path.open("rb") as file:
+        with source.open("rb") as file:
             about = os.fstat(file.fileno())
             if about.st_size > MAX_FILE_BYTES:
                 raise InputError(f"The file is over {MAX_FILE_BYTES:,} bytes.")
-            version = path, about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns
+            version = source, about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns
             # A file that was written this instant can be written again with the same times.
             is_settled = abs(time.time_ns() - about.st_ctime_ns) > _CLOCK_TICK_NS
             yield file, version if is_settled else None
