@@ -28,19 +28,12 @@ _SCORE = re.compile(
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """A score, or why there is none. A judge's failure is never a 0."""
-
-    score: float | None = None
-    error: str | None = None
-
-
-@dataclass(frozen=True)
 class Judge:
     engine: Engine
     prompt: str = JUDGE_PROMPT
 
-    async def grade(self, question: str, answers: Sequence[str], reply: str) -> Verdict:
+    async def grade(self, question: str, answers: Sequence[str], reply: str) -> float | str:
+        """A score, or why there is none. A judge's failure is never a 0."""
         texts = {
             "question": quoted(question),
             "truth": " or ".join(map(quoted, dict.fromkeys(answers))),
@@ -48,9 +41,8 @@ class Judge:
         }
         request = _PLACEHOLDER.sub(lambda match: texts[match[1]], self.prompt)
         said = await complete(self.engine, [Message.user(request)], Decoding(JUDGE_TOKENS))
-        if (score := read_score(said.text)) is None:
-            return Verdict(error=f"No score from 0 to 1 in {said.text[:200]!r}")
-        return Verdict(score)
+        score = read_score(said.text)
+        return f"No score from 0 to 1 in {said.text[:200]!r}" if score is None else score
 
 
 def quoted(text: str | list[str]) -> str:

@@ -27,7 +27,7 @@ from ..visual_cot.zooms import SKIPPED
 from . import scores
 from .arms import Arm, wants_answer
 from .attempts import Attempt
-from .judge import Judge, Verdict
+from .judge import Judge
 from .seeds import seed_for
 
 
@@ -214,10 +214,8 @@ async def _judged(
     replies = list({each.answer: None for each in outcomes.values() if each.answer is not None})
     grade = partial(judge.grade, question.text, question.answers)
     grades = await together(attempt(partial(grade, reply)) for reply in replies)
-    verdicts: dict[str | None, Verdict] = {None: Verdict()}
-    for reply, given in zip(replies, grades, strict=True):
-        verdicts[reply] = given if isinstance(given, Verdict) else Verdict(error=str(given))
-    return {
-        name: replace(each, judge=(v := verdicts[each.answer]).score, judge_error=v.error)
-        for name, each in outcomes.items()
+    verdicts: dict[str | None, dict[str, float | str]] = {
+        reply: {"judge": given} if isinstance(given, float) else {"judge_error": str(given)}
+        for reply, given in zip(replies, grades, strict=True)
     }
+    return {name: replace(each, **verdicts.get(each.answer, {})) for name, each in outcomes.items()}
