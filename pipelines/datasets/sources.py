@@ -1,7 +1,5 @@
 """The source data sets of Visual CoT, by the names in the authors' files."""
 
-from types import MappingProxyType
-
 # The paper's Table 2, in the order of its Table 3.
 _SOURCES = {
     "Doc/Text": ("docvqa", "textcap", "textvqa", "dude", "sroie"),
@@ -10,7 +8,7 @@ _SOURCES = {
     "Relation Reasoning": ("gqa", "openimages", "vsr"),
     "Fine-grained": ("cub",),
 }
-DOMAINS = MappingProxyType({name: kind for kind, names in _SOURCES.items() for name in names})
+DOMAINS = {name: kind for kind, names in _SOURCES.items() for name in names}
 
 _SPELLINGS = {"v7w": "visual7w", "textcaps": "textcap"}  # visual7w.json's rows say "v7w"
 _IMAGES_WITH = {"visual7w": "v7w", "textcap": "textvqa"}

@@ -1,28 +1,24 @@
 """How measures and their values are written, in reports and in the terminal alike."""
 
-from types import MappingProxyType
-
 from .intervals import Estimate
 
-TITLES = MappingProxyType(
-    {
-        "judge": "Judge",
-        "anls": "ANLS",
-        "contains": "Contains",
-        "exact_match": "Exact",
-        "vqa_accuracy": "VQA",
-        "relaxed_accuracy": "Relaxed",
-        "box_accuracy": "Box@0.5",
-        "crop_holds_box": "Crop holds box",
-        "seconds_per_question": "Seconds",
-        "image_tokens_per_question": "Image tokens",
-        "nearness": "Nearness",
-        "image_nearness": "Image nearness",
-        "consistency": "Consistency",
-        "novelty": "Novelty",
-        "copy_rate": "Copy rate",
-    }
-)
+TITLES = {
+    "judge": "Judge",
+    "anls": "ANLS",
+    "contains": "Contains",
+    "exact_match": "Exact",
+    "vqa_accuracy": "VQA",
+    "relaxed_accuracy": "Relaxed",
+    "box_accuracy": "Box@0.5",
+    "crop_holds_box": "Crop holds box",
+    "seconds_per_question": "Seconds",
+    "image_tokens_per_question": "Image tokens",
+    "nearness": "Nearness",
+    "image_nearness": "Image nearness",
+    "consistency": "Consistency",
+    "novelty": "Novelty",
+    "copy_rate": "Copy rate",
+}
 ABSENT = "–"
 
 
