@@ -14,7 +14,7 @@ from .folders import documents, inside, unpack
 from .originals import originals
 from .question_files import questions
 from .records import Draft, Operation, Problem, Question, Story, StoryStep, Thing
-from .sources import DOMAINS, domain
+from .sources import DOMAINS
 from .story_files import stories
 
 __all__ = [
@@ -28,7 +28,6 @@ __all__ = [
     "Thing",
     "checked",
     "documents",
-    "domain",
     "drafts",
     "inside",
     "originals",

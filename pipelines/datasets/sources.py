@@ -20,10 +20,6 @@ def source_name(spelled: str) -> str:
     return name if name in DOMAINS else spelled
 
 
-def domain(source: str) -> str | None:
-    return DOMAINS.get(source_name(source))
-
-
 def image_folders(source: str) -> list[str]:
     """Where the authors' instructions put a source's images."""
     if "refcoco" in source.lower():

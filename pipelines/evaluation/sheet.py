@@ -43,7 +43,7 @@ class Sheet:
         keys, boxes, measured = array("q"), array("d"), array("d")
         for trial in trials:
             keys.append(sources.setdefault(trial.source, len(sources)))
-            keys.append(images.setdefault(trial.image_key, len(images)))
+            keys.append(images.setdefault((trial.image, trial.page), len(images)))
             boxes.extend(_box_measures(trial))
             for arm in arms:
                 measured.extend(_measures(trial.arms.get(arm)))

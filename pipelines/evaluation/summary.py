@@ -6,7 +6,7 @@ from typing import get_args
 
 import numpy as np
 
-from ..datasets import DOMAINS, domain
+from ..datasets import DOMAINS
 from .intervals import Estimate, bootstrap, count, mean
 from .sheet import TALL, AnswerScore, Measure, Rows, Sheet
 
@@ -71,7 +71,7 @@ def summarise(sheet: Sheet, baseline: str | None, seed: int) -> Summary:
         arms=table(sheet.rows()) if len(sources) > 1 else next(iter(sources.values())),
         sources=sources,
         domains={
-            name: across([source for source in published if domain(source) == name])
+            name: across([source for source in published if DOMAINS[source] == name])
             for name in dict.fromkeys(DOMAINS[source] for source in published)
         },
         average=across(published) if published else {},

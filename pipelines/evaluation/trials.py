@@ -67,10 +67,6 @@ class Trial:
     box: Box | None
     arms: dict[str, Outcome]  # without those that don't apply to it
 
-    @property
-    def image_key(self) -> tuple[str, int | None]:
-        return self.image, self.page
-
 
 def lineup(questions: Iterable[Question], limit: int | None = None) -> list[Question]:
     """The first of each source in turn, up to `limit`; then those on one image side by side."""

@@ -16,10 +16,6 @@ class Hidden:
     stranger: StoryStep | None  # the baseline `random`: a step of another story
     neighbour: StoryStep  # the baseline `copy`
 
-    @property
-    def step(self) -> StoryStep:
-        return self.story.steps[self.index]
-
 
 def hide(stories: Sequence[Story], per_story: int, limit: int | None, seed: int) -> list[Hidden]:
     """Every story's first draw comes before any story's second, so `limit` spreads over them."""

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from viscot.pipelines.boxes import Box
-from viscot.pipelines.datasets import Problem, Question, checked, domain, drafts, questions
+from viscot.pipelines.datasets import DOMAINS, Problem, Question, checked, drafts, questions
 
 ROW = {"image": "a.png", "question": "Total?", "answer": "9.50"}
 REQUEST = (
@@ -73,7 +73,7 @@ def test_the_published_benchmark_gives_each_question_once(put, tmp_path):
     assert (answered.answers, boxed.answers) == (("9.50",), ())
     for found in answered, boxed:
         assert (found.text, found.box, found.kind) == ("Total?", (10, 20, 30, 40), "question")
-        assert (found.source, domain(found.source)) == ("visual7w", "General VQA")
+        assert (found.source, DOMAINS[found.source]) == ("visual7w", "General VQA")
 
 
 def test_refcoco_rows_are_referring_expressions(put):
@@ -81,7 +81,7 @@ def test_refcoco_rows_are_referring_expressions(put):
     row = {"img_path": "b.png", "expression": "left cat", "bbox": [1.5, 2, 30, 40], "sent_id": 1}
     [found] = questions(put("REC_refcoco_unc_val.jsonl", [row]))
     assert (found.kind, found.text, found.box) == ("expression", "left cat", (1.5, 2, 30, 40))
-    assert domain(found.source) is None
+    assert found.source not in DOMAINS
 
 
 @pytest.mark.parametrize(
