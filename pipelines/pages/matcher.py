@@ -26,10 +26,12 @@ _FUNCTION_WORDS = frozenset(
     )
 )
 
+Why = Literal["no_text", "not_found", "ambiguous", "not_quoted", "too_long"]
+
 
 @dataclass(frozen=True)
 class Miss:
-    why: Literal["no_text", "not_found", "ambiguous", "not_quoted", "too_long"]
+    why: Why
     detail: str
 
 

@@ -2,7 +2,7 @@
 
 from .export import ARCHIVE, export
 from .pipeline import Annotator, Options
-from .records import Outcome, Reason
+from .records import Outcome
 from .summary import Summary, summarise
 
-__all__ = ["ARCHIVE", "Annotator", "Options", "Outcome", "Reason", "Summary", "export", "summarise"]
+__all__ = ["ARCHIVE", "Annotator", "Options", "Outcome", "Summary", "export", "summarise"]

@@ -15,7 +15,7 @@ from ...pages.matcher import Miss, box_of_answer
 from ...pages.readers import PageReader
 from ...pages.words import Layout, tokens_of
 from ...types import MAX_PIXELS, QUESTIONS_PER_IMAGE
-from .records import Doubt, Outcome, Reason
+from .records import Doubt, Outcome
 from .scenes import box_of_objects
 from .writer import write_questions, write_thought
 
@@ -44,7 +44,7 @@ class Annotator:
         """The rows share one image, which is read once. Each has at least one outcome."""
         lines = await self._lines(drafts, attempt)
         if isinstance(lines, ViscotError):
-            return [self._settled(draft, Doubt(Reason.ERROR, str(lines))) for draft in drafts]
+            return [self._settled(draft, Doubt("error", str(lines))) for draft in drafts]
         layout = await asyncio.to_thread(Layout, lines)
         outcomes = []
         for draft in drafts:
@@ -70,12 +70,12 @@ class Annotator:
     async def _written(self, draft: Draft, lines: list[Line], attempt: Attempt) -> list[Outcome]:
         writer, count = self._writer, self.options.questions_per_image
         if not (lines or draft.scene):
-            return [Outcome(draft, Doubt(Reason.NO_TEXT, "OCR found no text to ask about."))]
+            return [Outcome(draft, Doubt("no_text", "OCR found no text to ask about."))]
         pairs = await attempt(lambda: write_questions(writer, draft, lines, count))
         if isinstance(pairs, ViscotError):
-            return [Outcome(draft, Doubt(Reason.ERROR, str(pairs)))]
+            return [Outcome(draft, Doubt("error", str(pairs)))]
         if not pairs:
-            return [Outcome(draft, Doubt(Reason.NO_QUESTION, "The writer's reply held none."))]
+            return [Outcome(draft, Doubt("no_question", "The writer's reply held none."))]
         marked = _marked(draft, writer.name, "question", "answer")
         rows = (replace(marked, text=question, answers=(answer,)) for question, answer in pairs)
         return [Outcome(row, _given_away(row), is_written=True) for row in rows]
@@ -110,21 +110,21 @@ def _is_about_text(draft: Draft) -> bool:
 def _find(draft: Draft, layout: Layout) -> Box | Doubt:
     """It never looks at the row's own box."""
     if not draft.answers:
-        return Doubt(Reason.NOT_FOUND, "The row has no answer to look for.")
+        return Doubt("not_found", "The row has no answer to look for.")
     if not _is_about_text(draft):
         return box_of_objects(draft)
     found = box_of_answer(layout, draft.text, draft.answers)
     if isinstance(found, Miss):
-        return Doubt(Reason(found.why), found.detail)
+        return Doubt(found.why, found.detail)
     if not found.clipped(draft.size).area:
-        return Doubt(Reason.NOT_FOUND, "OCR placed the answer outside the image.")
+        return Doubt("not_found", "OCR placed the answer outside the image.")
     return found
 
 
 def _given_away(row: Draft) -> Doubt | None:
     question, answer = (" ".join(tokens_of(text)) for text in (row.text, row.answers[0]))
     if f" {answer} " in f" {question} ":
-        return Doubt(Reason.GIVES_ANSWER_AWAY, "It can be answered without looking.")
+        return Doubt("gives_answer_away", "It can be answered without looking.")
     return None
 
 

@@ -1,24 +1,14 @@
 """What annotating a row comes to."""
 
 from dataclasses import dataclass
-from enum import StrEnum
+from typing import Literal
 
 from ...boxes import Box
 from ...datasets import Draft
+from ...pages.matcher import Why
 
-
-class Reason(StrEnum):
-    """Why a row is dropped. docs/annotating.md explains each."""
-
-    NO_TEXT = "no_text"
-    NOT_FOUND = "not_found"
-    AMBIGUOUS = "ambiguous"
-    NOT_QUOTED = "not_quoted"
-    TOO_LONG = "too_long"
-    NO_OBJECT = "no_object"
-    NO_QUESTION = "no_question"
-    GIVES_ANSWER_AWAY = "gives_answer_away"
-    ERROR = "error"
+# Why a row is dropped. docs/annotating.md explains each.
+Reason = Literal[Why, "no_object", "no_question", "gives_answer_away", "error"]
 
 
 @dataclass(frozen=True)

@@ -6,24 +6,24 @@ from collections.abc import Sequence
 from ...boxes import Box
 from ...datasets import Draft, Operation, Thing
 from ...pages.words import tokens_of
-from .records import Doubt, Reason
+from .records import Doubt
 
 _IDS = re.compile(r"\s*\(([^()]*)\)\s*$")  # "desk,to the left of,s (12,34)"; (-) if there is none
 
 
 def box_of_objects(draft: Draft) -> Box | Doubt:
     if not draft.scene:
-        return Doubt(Reason.NO_OBJECT, "The data holds no scene graph for this image.")
+        return Doubt("no_object", "The data holds no scene graph for this image.")
     if draft.program:
         ids = _last_objects(draft.program)
         if boxes := [thing.box for thing in draft.scene if thing.id in ids]:
             return Box.union(boxes)
-        return Doubt(Reason.NO_OBJECT, "The question's program ends at no object of the scene.")
+        return Doubt("no_object", "The question's program ends at no object of the scene.")
     things = named_in(draft.answers[0], draft.scene) or named_in(draft.text, draft.scene)
     if not things:
-        return Doubt(Reason.NO_OBJECT, "Neither answer nor question names an object of the scene.")
+        return Doubt("no_object", "Neither answer nor question names an object of the scene.")
     if len(things) > 1:
-        return Doubt(Reason.AMBIGUOUS, f"It may be about any of {len(things)} objects.")
+        return Doubt("ambiguous", f"It may be about any of {len(things)} objects.")
     return things[0].box
 
 

@@ -42,7 +42,7 @@ def summarise(outcomes: Iterable[Outcome]) -> Summary:
     pairs, short_pairs = [], []
     for outcome in outcomes:
         if outcome.doubt:
-            dropped[outcome.doubt.reason.value] += 1
+            dropped[outcome.doubt.reason] += 1
         else:
             kept += 1
             written += outcome.is_written

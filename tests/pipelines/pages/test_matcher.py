@@ -1,3 +1,5 @@
+from typing import get_args
+
 import pytest
 
 from support.reading import LETTER, LINE, typed
@@ -5,7 +7,7 @@ from viscot.models.ocr import Line, Word
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.pages.matcher import box_of_answer
 from viscot.pipelines.pages.words import Layout
-from viscot.pipelines.training.annotation import Reason
+from viscot.pipelines.training.annotation.records import Reason
 
 GAP = "\n" * 8
 
@@ -14,7 +16,8 @@ def found(page, *answers, question="What does it say?"):
     """The text inside the box, or why there is none."""
     box = box_of_answer(Layout(typed(page)), question, answers)
     if not isinstance(box, Box):
-        return Reason(box.why)  # annotation has a reason for each
+        assert box.why in get_args(Reason)  # annotation has a reason for each
+        return box.why
     rows = page.split("\n")[box.y0 // LINE : box.y1 // LINE]
     return "/".join(row[box.x0 // LETTER : box.x1 // LETTER].strip() for row in rows)
 
@@ -57,7 +60,7 @@ def test_an_answer_is_found_however_it_is_spelled(page, answer, text):
     ],
 )
 def test_something_else_that_looks_like_the_answer_is_not_taken(page, answer):
-    assert found(page, answer) == Reason.NOT_FOUND
+    assert found(page, answer) == "not_found"
 
 
 def test_an_answer_runs_over_lines_and_gaps():
@@ -92,7 +95,7 @@ def test_a_heading_chooses_among_places_in_a_row():
 
 def test_places_that_the_question_does_not_tell_apart_are_doubtful():
     page = f"What is the deposit    750{GAP}Rent       750"
-    assert found(page, "750", question="What is the fee?") == Reason.AMBIGUOUS
+    assert found(page, "750", question="What is the fee?") == "ambiguous"
 
 
 def test_places_next_to_each_other_are_one_region():
@@ -101,7 +104,7 @@ def test_places_next_to_each_other_are_one_region():
 
 def test_one_character_among_much_text_needs_a_label():
     page = f"one two three four five six seven eight nine ten{GAP}Floor 2"
-    assert found(page, "2", question="How many people are there?") == Reason.AMBIGUOUS
+    assert found(page, "2", question="How many people are there?") == "ambiguous"
     assert found(page, "2", question="Which floor?") == "2"
 
 
@@ -112,10 +115,10 @@ def test_another_of_the_answers_may_be_the_one_in_the_image():
 @pytest.mark.parametrize(
     ("page", "answer", "reason"),
     [
-        ("Invoice No. 5", "No", Reason.NOT_QUOTED),
-        ("a + b", "+", Reason.NOT_QUOTED),
-        ("word", "word " * 300, Reason.TOO_LONG),
-        ("", "9.00", Reason.NO_TEXT),
+        ("Invoice No. 5", "No", "not_quoted"),
+        ("a + b", "+", "not_quoted"),
+        ("word", "word " * 300, "too_long"),
+        ("", "9.00", "no_text"),
     ],
 )
 def test_each_kind_of_doubt_has_its_reason(page, answer, reason):
