@@ -44,9 +44,10 @@ class JobState(Result, JobBody):
         path = route("jobs", self.id, *action)
         return self._become(await self._session.call(JobState, method, path))
 
-    async def _events(self, seconds: float | None) -> AsyncGenerator[JobEvent]:
-        """A stream that breaks is opened again. It then repeats itself, which is left out."""
-        deadline = None if seconds is None else time.monotonic() + seconds
+    async def _events(self, timeout: float | None = None) -> AsyncGenerator[JobEvent]:  # noqa: ASYNC109
+        """Progress, warnings and metrics, until the job ends. A failure raises `JobFailed`."""
+        deadline = None if timeout is None else time.monotonic() + timeout
+        # A stream that breaks is opened again. It then repeats itself, which is left out.
         seen, failures = set[str](), 0
         while True:
             try:
@@ -63,7 +64,7 @@ class JobState(Result, JobBody):
                 if not _may_pass(error):
                     raise
                 if deadline is not None and time.monotonic() >= deadline:
-                    message = f"The job {self.id} has not ended after {seconds:g} s. It goes on."
+                    message = f"The job {self.id} has not ended after {timeout:g} s. It goes on."
                     raise TimedOut(message) from None
                 if deadline is None or not isinstance(error, TimedOut):
                     if failures >= self._session.max_retries:
@@ -99,12 +100,12 @@ class JobState(Result, JobBody):
                 raise JobFailed(error.body) from None
             raise
 
-    def _file_id(self, filename: str) -> str:
+    def _content_path(self, filename: str) -> str:
         ids = {file.filename: file.id for file in self.files}
         if filename not in ids:
             held = f"it has {', '.join(ids)}" if ids else f"its status is {self.status}"
             raise InputError(f"The job has no file {filename!r}: {held}.")
-        return ids[filename]
+        return route("files", ids[filename], "content")
 
     def _repr_html_(self) -> str:
         facts = [self.id, progress_text(self.progress), *(file.filename for file in self.files)]
@@ -113,6 +114,8 @@ class JobState(Result, JobBody):
 
 
 class AsyncJob(JobState):
+    events = JobState._events
+
     async def wait(self, timeout: float | None = None, *, progress: bool = True) -> Self:  # noqa: ASYNC109
         """Until the job has succeeded. Otherwise `JobFailed`, `JobCancelled` or `TimedOut`."""
         with job_bar(shown=progress) as show:
@@ -122,12 +125,6 @@ class AsyncJob(JobState):
         if self.status != "succeeded":
             raise JobCancelled(f"The job {self.id} was cancelled.")
         return self
-
-    async def events(self, timeout: float | None = None) -> AsyncGenerator[JobEvent]:  # noqa: ASYNC109
-        """Progress, warnings and metrics, until the job ends. A failure raises `JobFailed`."""
-        async with aclosing(self._events(timeout)) as events:
-            async for event in events:
-                yield event
 
     async def refresh(self) -> Self:
         return await self._act("GET")
@@ -146,13 +143,11 @@ class AsyncJob(JobState):
 
     async def read(self, filename: str) -> bytes:
         """One of the job's `files`."""
-        path = route("files", self._file_id(filename), "content")
-        return (await self._session.read("GET", path)).content
+        return (await self._session.read("GET", self._content_path(filename))).content
 
     async def download(self, filename: str, path: str | os.PathLike[str]) -> Path:
         """`path` is replaced only by the whole file."""
-        content = route("files", self._file_id(filename), "content")
-        return await self._session.download(content, path)
+        return await self._session.download(self._content_path(filename), path)
 
     async def download_all(self, folder: Folder) -> list[Path]:
         """They replace only an earlier such job's files. Past any other, they take a free name."""
@@ -162,9 +157,8 @@ class AsyncJob(JobState):
             raise InputError(f"The job has no files: its status is {self.status}.")
         out = destination(folder, self.kind)
         with out.receiving() as partial:
-            for file in self.files:
-                content = route("files", file.id, "content")
-                await self._session.download(content, inside(partial, file.filename))
+            for name in (file.filename for file in self.files):
+                await self._session.download(self._content_path(name), inside(partial, name))
         return [out.placed[file.filename] for file in self.files]
 
 
