@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from .api.job_upload import images_named, reader_for
+from .api.job_upload import needed, reader_for
 
 
 @contextmanager
@@ -32,14 +32,13 @@ def gathered(
             message = f"{file} is not a data file here. A folder or a zip must be given alone."
             raise click.BadParameter(message, param_hint="DATA")
     root = Path(image_root).expanduser().resolve() if image_root else None
-    root = root if root and root.is_dir() else None
-    images = {image for file in files for image in images_named(reader, file, root)}
-    beside = [image for image in images if not (root and image.is_relative_to(root))]
+    places = {"image_root": root} if root and root.is_dir() else {}
+    paths = {path for file in files for path in needed(places | {"data": file}, reader)["data"]}
     common = Path(os.path.commonpath(files))
     folder = data_dir / "gathered" / hashlib.sha256(repr(files).encode()).hexdigest()[:32]
     shutil.rmtree(folder, ignore_errors=True)
     try:
-        for path in (*files, *beside):
+        for path in paths:
             link = folder / path.relative_to(common)
             link.parent.mkdir(parents=True, exist_ok=True)
             share(path, link)

@@ -30,24 +30,17 @@ def files_of(place: Path) -> list[Path]:
     return files_under(place) if place.is_dir() else [place]
 
 
-def images_named(reader: Reader, file: Path, image_root: Path | None) -> set[Path]:
-    from ...pipelines.datasets import Story, sound
-
-    images = set()
-    for row in sound(reader(file, image_root)):
-        images |= {step.image for step in row.steps} if isinstance(row, Story) else {row.image}
-    return {image for image in images if image}
-
-
 def needed(places: Mapping[str, Path], reader: Reader | None) -> dict[str, list[Path]]:
     """For `data` and `image_root`. A folder goes whole; a lone data file takes only its images."""
+    from ...pipelines.datasets import Story, sound
     from ...pipelines.datasets.folders import TABLES
 
     data, root = places.get("data"), places.get("image_root")
     is_lone = data and data.is_file() and data.suffix.lower() in TABLES
     if not (reader and data and is_lone) or (root and root.is_file()):
         return {field: files_of(path) for field, path in places.items()}
-    images = images_named(reader, data, root)
+    parts = (row.steps if isinstance(row, Story) else [row] for row in sound(reader(data, root)))
+    images = {part.image for each in parts for part in each if part.image}
     rooted = {image for image in images if root and image.is_relative_to(root)}
     files = {"data": [data, *sorted(images - rooted)]}
     return files | ({"image_root": sorted(rooted)} if root else {})
