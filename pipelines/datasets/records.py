@@ -24,6 +24,11 @@ class Question:
     page: int | None = None  # of a PDF or TIFF, from 1
     kind: Literal["question", "expression"] = "question"
 
+    @property
+    def wants_answer(self) -> bool:
+        """Referring expressions, and questions with a box alone, are only located."""
+        return self.kind == "question" and bool(self.answers)
+
 
 @dataclass(frozen=True)
 class Thing:

@@ -48,7 +48,7 @@ class Arm:
     def applies_to(self, question: Question) -> bool:
         if self.true_box and question.box is None:
             return False
-        return wants_answer(question) or bool(question.box and self.plan.locator)
+        return question.wants_answer or bool(question.box and self.plan.locator)
 
     def options_for(self, question: Question, seed: int, salt: str | None) -> Options:
         """Arms draw alike for one question, and differently for each."""
@@ -60,8 +60,3 @@ class Arm:
         )
         box = question.box if self.true_box else self.options.box
         return replace(self.options, box=box, decoding=decoding)
-
-
-def wants_answer(question: Question) -> bool:
-    """Referring expressions, and questions with a box alone, are only located."""
-    return question.kind == "question" and bool(question.answers)

@@ -25,7 +25,7 @@ from ..types import MAX_PIXELS
 from ..visual_cot import Answer, Location, Options, Step
 from ..visual_cot.zooms import SKIPPED
 from . import scores
-from .arms import Arm, wants_answer
+from .arms import Arm
 from .attempts import Attempt
 from .judge import Judge
 from .seeds import seed_for
@@ -172,7 +172,7 @@ class Bench:
 
 
 async def _run(arm: Arm, question: Question, image: Image, options: Options) -> Answer | Location:
-    if wants_answer(question):
+    if question.wants_answer:
         return await result_of(visual_cot.ask(arm.model, image, question.text, options), Answer)
     messages = [Message.user(Picture(image), question.text)]
     return await visual_cot.locate(arm.model, messages, options, question.kind == "expression")

@@ -52,9 +52,7 @@ class Portions:
             taught,
             _first(boxed, caps.calibrating, caps.calibrating_images),
             held_out,
-            [each for each in held_out if each.answers and each.kind == "question"][
-                : caps.answered
-            ],
+            [each for each in held_out if each.wants_answer][: caps.answered],
             held_out[: caps.watched],
             len(captions) - len(described) + sum(map(len, rest)) - len(taught),
             originals,

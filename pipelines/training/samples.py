@@ -59,8 +59,7 @@ class Lessons:
 
     def of(self, question: Question) -> Iterator[Sample]:
         """Stage 2."""
-        answers = question.answers[:1] if question.kind == "question" else ()
-        reply = [Message.assistant(answer) for answer in answers]
+        reply = [Message.assistant(question.answers[0])] if question.wants_answer else []
         for turns in self._conversations(question, reply):
             yield Sample(question.id, turns)
         if self._model.dialect.crop_turn and question.box and reply and not self._as_published:
