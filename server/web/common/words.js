@@ -22,4 +22,6 @@ export function size(bytes) {
 export const moment = (seconds) =>
   new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
+export const worded = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");

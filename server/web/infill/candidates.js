@@ -4,7 +4,7 @@ import { h } from "../common/dom.js";
 
 const score = (value) => h("span.score", value.toFixed(3));
 
-const chosenBadge = () => h("span.badge.good", "Chosen");
+const chosenBadge = () => h("span.badge.success", "Chosen");
 
 export function candidatesOf(step) {
   const { texts = [], images = [] } = step.candidates ?? {};

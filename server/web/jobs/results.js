@@ -1,7 +1,7 @@
 // A finished job's headline figures. The report and the files have the rest.
 
 import { h } from "../common/dom.js";
-import { duration, number } from "../common/words.js";
+import { duration, number, worded } from "../common/words.js";
 
 const TITLES = { n: "Scored", anls: "ANLS", seconds_per_question: "Time" };
 const ARM_COLUMNS = ["judge", "anls", "contains", "box_accuracy", "seconds_per_question", "n"];
@@ -14,7 +14,7 @@ const isNumber = (value) => typeof value === "number";
 
 const numbersIn = (record) => Object.keys(record).filter((name) => isNumber(record[name]));
 
-const titled = (name) => TITLES[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+const titled = (name) => TITLES[name] ?? worded(name);
 
 function measure(name, value) {
   if (!isNumber(value)) return value ?? "–";

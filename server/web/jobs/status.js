@@ -1,15 +1,9 @@
 // A job's state in words.
 
 import { h } from "../common/dom.js";
-import { dotted, duration, number } from "../common/words.js";
+import { dotted, duration, number, worded } from "../common/words.js";
 
-const STATUSES = {
-  queued: ["Queued", ""],
-  running: ["Running", ".live"],
-  succeeded: ["Succeeded", ".good"],
-  failed: ["Failed", ".bad"],
-  cancelled: ["Cancelled", ""],
-};
+const TONES = { running: ".working", succeeded: ".success", failed: ".error" };
 const STAGES = {
   waiting: "Waiting for its turn",
   checking: "Checking the data",
@@ -19,10 +13,7 @@ const STAGES = {
 
 export const isActive = ({ status }) => status === "queued" || status === "running";
 
-export function statusBadge({ status }) {
-  const [label, tone] = STATUSES[status];
-  return h(`span.badge${tone}`, label);
-}
+export const statusBadge = ({ status }) => h(`span.badge${TONES[status] ?? ""}`, worded(status));
 
 export function progressText({ stage, done, total, seconds_left }) {
   const left = stage === "working" && seconds_left >= 1 && `about ${duration(seconds_left)} left`;
