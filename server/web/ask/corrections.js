@@ -77,9 +77,10 @@ function review() {
   const advice =
     "The answers are the model’s. Mend any that are wrong, or empty one to teach the box alone. " +
     "Corrections last until you close this page.";
+  const rows = h("ol.stack.corrections", [...corrections].map(rowOf));
   const dialog = openDialog(
     "Corrections",
-    h("div.body", h("p.hint", advice), h("ol.corrections", [...corrections].map(rowOf)), trouble),
+    h("div.body", h("p.hint", advice), rows, trouble),
     h(
       "div.bar.foot",
       h(

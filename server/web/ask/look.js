@@ -16,7 +16,7 @@ export class Look {
   #crops = h("div.crops");
   #text = h("p.answer", { dir: "auto" });
   #facts = h("p.facts");
-  #notes = h("div.notes");
+  #notes = h("div.tight.notes");
   #onShow;
 
   /** `onShow` is called when this look's boxes should be on the image: found, or asked for. */

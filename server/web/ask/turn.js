@@ -5,7 +5,7 @@ import { Look } from "./look.js";
 
 export class Turn {
   looks = [];
-  #list = h("div.looks");
+  #list = h("div.tight");
   #actions = h("div.row");
   #desk;
 
@@ -14,7 +14,7 @@ export class Turn {
     this.request = request;
     this.#desk = desk;
     const heading = h("h3", { dir: "auto" }, request.question);
-    this.element = h("li.turn", { tabindex: -1 }, heading, this.#list, this.#actions);
+    this.element = h("li.stack.turn", { tabindex: -1 }, heading, this.#list, this.#actions);
   }
 
   get question() {

@@ -29,7 +29,7 @@ export function candidatesOf(step) {
     );
   const best = (candidates) => candidates.toSorted((a, b) => (b.score ?? -2) - (a.score ?? -2));
   return h(
-    "div.candidates",
+    "div.tight.candidates",
     texts.length > 0 && [
       h("h3", "Texts ", h("small", "scored by closeness to the two neighbours")),
       h("ol.texts", best(texts).map(textRow)),

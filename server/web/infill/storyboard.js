@@ -25,7 +25,7 @@ export const retelling = ({ output }) =>
 
 function openable(step, number) {
   const onclick = () => {
-    const lead = h("p.chosen", depthBadge(step.depth), h("span", { dir: "auto" }, step.text));
+    const lead = h("p.tight.chosen", depthBadge(step.depth), h("span", { dir: "auto" }, step.text));
     openDialog(`Step ${number}`, h("div.body", { tabindex: 0 }, lead, candidatesOf(step)));
   };
   const label = `Candidates for step ${number}`;
@@ -39,7 +39,7 @@ function openable(step, number) {
 export class Storyboard {
   #panels;
   #perGap;
-  #notes = h("div.notes");
+  #notes = h("div.tight");
 
   constructor(given, depth, hasImages) {
     this.#perGap = 2 ** depth;

@@ -15,7 +15,7 @@ export class Curve {
   #frame = 0;
   #plot = h("div.plot");
   #legend = h("p.legend");
-  element = h("section", { hidden: true }, h("h3", "Loss"), this.#plot, this.#legend);
+  element = h("section.stack", { hidden: true }, h("h3", "Loss"), this.#plot, this.#legend);
 
   constructor() {
     new ResizeObserver(() => this.#drawSoon()).observe(this.#plot);

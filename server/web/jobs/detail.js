@@ -26,12 +26,12 @@ export class Detail {
   #path;
   #onChange;
   #controller = new AbortController();
-  #top = h("div.summary");
+  #top = h("div.stack.summary");
   #bar = h("progress", { "aria-label": "Progress" });
   #progress = h("p.hint");
   #trouble = h("div");
   #curve = new Curve();
-  #outcome = h("div.outcome");
+  #outcome = h("div.stack.outcome");
 
   /** `onChange` is called when the job's status has changed, or the job is gone. */
   constructor(id, onChange) {
@@ -159,6 +159,6 @@ export class Detail {
         h("small", size(bytes)),
       );
     };
-    return h("section", h("h3", "Files"), h("div.row", files.map(button)));
+    return h("section.stack", h("h3", "Files"), h("div.row", files.map(button)));
   }
 }

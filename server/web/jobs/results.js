@@ -61,4 +61,4 @@ const LAYOUTS = {
 };
 
 export const resultsOf = ({ kind, result }) =>
-  h("section", h("h3", "Results"), (LAYOUTS[kind] ?? figures)(result));
+  h("section.stack", h("h3", "Results"), (LAYOUTS[kind] ?? figures)(result));
