@@ -63,7 +63,7 @@ export class Look {
     const crop = h("img", { src: step.crop, alt: "" });
     const onclick = () => this.#onShow(this, { asked: true });
     this.#crops.append(h("button.crop", { "aria-label": label, title: label, onclick }, crop));
-    if (step.thought) this.#notes.append(h("p.thought", { dir: "auto" }, step.thought));
+    if (step.thought) this.#notes.append(h("p.hint.thought", { dir: "auto" }, step.thought));
     this.#facts.textContent = "Reading the crop…";
     this.#onShow(this, { asked: false });
   }

@@ -2,7 +2,7 @@
 
 import { h } from "../common/dom.js";
 
-const score = (value) => h("span.score", value.toFixed(3));
+const score = (value) => h("span.hint.score", value.toFixed(3));
 
 const chosenBadge = () => h("span.badge.success", "Chosen");
 

@@ -25,7 +25,7 @@ function measure(name, value) {
 const figures = (record, names = numbersIn(record)) =>
   h(
     "dl.figures",
-    names.map((name) => h("div", h("dt", titled(name)), h("dd", measure(name, record[name])))),
+    names.map((name) => h("div", h("dt.hint", titled(name)), h("dd", measure(name, record[name])))),
   );
 
 function table(corner, rows, wanted) {
