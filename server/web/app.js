@@ -25,6 +25,7 @@ function route() {
 }
 
 addEventListener("hashchange", route);
+addEventListener("submit", (event) => event.preventDefault()); // each form sends its own request
 onIncoming((files, text) => current.receive(files, text));
 route();
 watchModels();

@@ -81,14 +81,8 @@ function review() {
   const dialog = openDialog(
     "Corrections",
     h("div.body", h("p.hint", advice), rows, trouble),
-    h(
-      "div.bar.foot",
-      h(
-        "span.row.end",
-        h("button", { onclick: train }, "Train on these"),
-        h("button.primary", { onclick: download }, icon("down"), "Download as training data"),
-      ),
-    ),
+    h("button", { onclick: train }, "Train on these"),
+    h("button.primary", { onclick: download }, icon("down"), "Download as training data"),
   );
 }
 

@@ -110,8 +110,7 @@ function keepInView(element) {
 }
 
 function refresh() {
-  if (running.size) swap($("send"), $("stop-asking"));
-  else swap($("stop-asking"), $("send"));
+  swap($("send"), $("stop-asking"), running.size > 0);
   $("question").placeholder = turns.length ? "Ask a follow-up…" : "Ask about this image…";
   $("start-over").hidden = !turns.length;
   $("correcting").hidden = $("with-box").hidden = !stage.draft;
@@ -142,10 +141,7 @@ $("start-over").addEventListener("click", () => {
   $("question").focus();
   startOver();
 });
-$("composer").addEventListener("submit", (event) => {
-  event.preventDefault();
-  ask();
-});
+$("composer").addEventListener("submit", ask);
 $("question").addEventListener("keydown", (event) => {
   if (!isPlainEnter(event)) return;
   event.preventDefault();

@@ -49,8 +49,9 @@ export async function reporting(place, work) {
   }
 }
 
-/** Shows one button in place of another, and hands it the focus. */
-export function swap(leaving, coming) {
+/** Shows whichever of the two buttons applies, and hands it the other's focus. */
+export function swap(start, stop, isBusy) {
+  const [leaving, coming] = isBusy ? [start, stop] : [stop, start];
   const hadFocus = document.activeElement === leaving;
   [leaving.hidden, coming.hidden] = [true, false];
   if (hadFocus) coming.focus();
@@ -62,13 +63,14 @@ export function announce(text) {
 }
 
 /** A modal window, which is gone once it is closed. */
-export function openDialog(title, ...content) {
+export function openDialog(title, content, ...buttons) {
   const close = iconButton("close", "Close", () => dialog.close());
   const dialog = h(
     "dialog",
     { "aria-label": title, onclose: () => dialog.remove() },
     h("div.bar", h("h2", title), h("span.row.end", close)),
     content,
+    buttons.length > 0 && h("div.bar.foot", h("span.row.end", buttons)),
   );
   document.body.append(dialog);
   dialog.showModal();

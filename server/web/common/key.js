@@ -24,7 +24,6 @@ export async function askForKey(refused) {
 }
 
 $("key-form").addEventListener("submit", (event) => {
-  event.preventDefault();
   sessionStorage.setItem(NAME, $("key").value.trim());
   event.target.reset();
   dialog.close();

@@ -115,17 +115,13 @@ async function run() {
 }
 
 function setBusy(isBusy) {
-  if (isBusy) swap($("fill"), $("stop-filling"));
-  else swap($("stop-filling"), $("fill"));
+  swap($("fill"), $("stop-filling"), isBusy);
   $("infill-progress").hidden = !isBusy;
   $("infill-progress").removeAttribute("value");
   $("exports").hidden = isBusy || !finished;
 }
 
-$("infill-form").addEventListener("submit", (event) => {
-  event.preventDefault();
-  attempt(run);
-});
+$("infill-form").addEventListener("submit", () => attempt(run));
 $("steps").addEventListener("paste", (event) => {
   const text = event.clipboardData.getData("text/plain").trim();
   if (event.target.value?.trim() !== "" || !text.includes("\n")) return;

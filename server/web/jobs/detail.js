@@ -138,11 +138,11 @@ export class Detail {
       await call(this.#path, { method: "DELETE" });
       location.hash = "#jobs";
     };
-    const keep = h("button", { onclick: () => dialog.close() }, "Keep it");
     const dialog = openDialog(
       "Delete this job?",
       h("p.body", "Its results and files go with it."),
-      h("div.bar.foot", h("span.row.end", keep, this.#button("button.danger", remove, "Delete"))),
+      h("button", { onclick: () => dialog.close() }, "Keep it"),
+      this.#button("button.danger", remove, "Delete"),
     );
     dialog.classList.add("narrow");
   }

@@ -107,8 +107,7 @@ function setSubmitting(on) {
   $("upload-progress").removeAttribute("value");
 }
 
-$("job-form").addEventListener("submit", async (event) => {
-  event.preventDefault();
+$("job-form").addEventListener("submit", async () => {
   if (isSubmitting) return;
   setSubmitting(true);
   await reporting($("job-trouble"), submit);
