@@ -54,7 +54,7 @@ class Step {
   #handle = iconButton("grip", "Drag, or press the up and down arrows, to move this step");
   #thumb = h("button.thumb", { type: "button", onclick: () => this.#togglePicture() });
   #remove = iconButton("close", "Remove this step", () => this.#leave());
-  element = h("li", this.#handle, this.field, this.#thumb, this.#remove);
+  element = h("li.line", this.#handle, this.field, this.#thumb, this.#remove);
 
   constructor({ text, picture }) {
     steps.set(this.element, this);

@@ -10,7 +10,7 @@ export function card(step, number, ...more) {
   return h(
     "li.panel",
     { "data-depth": step.depth },
-    h("p.label", h("span", number), depthBadge(step.depth)),
+    h("p.line.label", h("span", number), depthBadge(step.depth)),
     step.image && h("img", { src: step.image, alt: step.caption ?? "" }),
     h("p.text", { dir: "auto" }, step.text),
     more,
