@@ -23,6 +23,11 @@ def tokens_of(text: str) -> list[str]:
     return [_THOUSANDS.sub("", token).replace(",", ".") for token in _TOKEN.findall(plain)]
 
 
+def spaced(text: str) -> str:
+    """Its tokens between spaces, so that `in` finds whole words only."""
+    return f" {' '.join(tokens_of(text))} "
+
+
 @dataclass(frozen=True)
 class Token:
     text: str

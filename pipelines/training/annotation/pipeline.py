@@ -13,7 +13,7 @@ from ...evaluation.attempts import Attempt
 from ...pages.decoder import read_page
 from ...pages.matcher import Miss, box_of_answer
 from ...pages.readers import PageReader
-from ...pages.words import Layout, tokens_of
+from ...pages.words import Layout, spaced
 from ...types import MAX_PIXELS, QUESTIONS_PER_IMAGE
 from .records import Doubt, Outcome
 from .scenes import box_of_objects
@@ -122,8 +122,7 @@ def _find(draft: Draft, layout: Layout) -> Box | Doubt:
 
 
 def _given_away(row: Draft) -> Doubt | None:
-    question, answer = (" ".join(tokens_of(text)) for text in (row.text, row.answers[0]))
-    if f" {answer} " in f" {question} ":
+    if spaced(row.answers[0]) in spaced(row.text):
         return Doubt("gives_answer_away", "It can be answered without looking.")
     return None
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...boxes import Box
 from ...datasets import Draft, Operation, Thing
-from ...pages.words import tokens_of
+from ...pages.words import spaced
 from .records import Doubt
 
 _IDS = re.compile(r"\s*\(([^()]*)\)\s*$")  # "desk,to the left of,s (12,34)"; (-) if there is none
@@ -28,8 +28,8 @@ def box_of_objects(draft: Draft) -> Box | Doubt:
 
 
 def named_in(text: str, scene: Sequence[Thing]) -> list[Thing]:
-    words = _spaced(text)
-    return [thing for thing in scene if (name := _spaced(thing.name)).strip() and name in words]
+    words = spaced(text)
+    return [thing for thing in scene if (name := spaced(thing.name)).strip() and name in words]
 
 
 def ids_in(operation: Operation) -> set[str]:
@@ -48,7 +48,3 @@ def _last_objects(program: Sequence[Operation]) -> set[str]:
         earlier = {each for before in step.dependencies for each in reached.get(before, ())}
         reached[index] = (ids_in(step) - {"-"}) or earlier
     return reached[len(program) - 1]
-
-
-def _spaced(text: str) -> str:
-    return f" {' '.join(tokens_of(text))} "

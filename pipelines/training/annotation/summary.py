@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ...boxes import Box
+from ...evaluation.sheet import TALL
 from .records import Outcome
-
-_TALL = 0.25  # of the image's height. Such a box is often the union of unrelated matches
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def summarise(outcomes: Iterable[Outcome]) -> Summary:
             with_thought += bool(outcome.row.thought)
         if outcome.given:
             pairs.append((outcome.given, outcome.found))
-            if outcome.given.height <= _TALL * outcome.row.size[1]:
+            if outcome.given.height <= TALL * outcome.row.size[1]:
                 short_pairs.append(pairs[-1])
     by_count = dict(dropped.most_common())
     return Summary(kept, by_count, written, with_thought, *map(Agreement.of, (pairs, short_pairs)))
