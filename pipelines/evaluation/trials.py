@@ -111,10 +111,12 @@ class Bench:
         arms = [arm for arm in self.arms if arm.applies_to(question)]
         if is_first and self.timed:
             await self._warm_up(arms, question, image)
-        calls = (self._outcome(arm, question, image, attempt) for arm in arms)
+        calls = (attempt(partial(self._scored, arm, question, image)) for arm in arms)
         given = [await call for call in calls] if self.timed else await together(calls)
         outcomes = {
             arm.name: replace(outcome, warnings=noted + outcome.warnings)
+            if isinstance(outcome, Outcome)
+            else Outcome(error=str(outcome), warnings=noted)
             for arm, outcome in zip(arms, given, strict=True)
         }
         if self.judge:
@@ -147,12 +149,6 @@ class Bench:
             decoding = replace(options.decoding, max_tokens=1)
             with suppress(ViscotError):  # the timed call will meet it again, and report it
                 await _run(arm, question, image, replace(options, detail="low", decoding=decoding))
-
-    async def _outcome(
-        self, arm: Arm, question: Question, image: Image, attempt: Attempt
-    ) -> Outcome:
-        outcome = await attempt(lambda: self._scored(arm, question, image))
-        return outcome if isinstance(outcome, Outcome) else Outcome(error=str(outcome))
 
     async def _scored(self, arm: Arm, question: Question, image: Image) -> Outcome:
         salt = f"{self.salt}-{seed_for(0, arm.name)}" if self.timed else None

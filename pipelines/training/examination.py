@@ -110,8 +110,11 @@ class Examination:
     async def _written_boxes(
         self, model: VisionModel, known: Sequence[Question], unseen: Sequence[Question]
     ) -> dict[str, BoxScores]:
+        async def written(question: Question, image: Image) -> tuple[Box | None, Placed]:
+            return await written_box(model, question, image), await _truth(question, image)
+
         usual = await self._each(known, _truth)
-        if not (usual and (rows := await self._each(unseen, partial(_written, model)))):
+        if not (usual and (rows := await self._each(unseen, written))):
             return {}
         found, truths = [box for box, _ in rows], [truth for _, truth in rows]
         return {"generate": box_scores(found, truths), BASELINE: position_only(usual, truths)}
@@ -147,12 +150,6 @@ class Examination:
 async def _truth(question: Question, image: Image) -> Placed:
     assert question.box is not None
     return Placed(question.box, image.size)
-
-
-async def _written(
-    model: VisionModel, question: Question, image: Image
-) -> tuple[Box | None, Placed]:
-    return await written_box(model, question, image), await _truth(question, image)
 
 
 async def _score(model: VisionModel, question: Question, image: Image) -> float:

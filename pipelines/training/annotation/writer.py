@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
-from ....models.engine import Completion, Decoding, Engine, Message, complete
+from ....models.engine import Decoding, Engine, Message, complete
 from ....models.ocr import Line
 from ...datasets import Draft, Thing
 from ...evaluation.judge import quoted
@@ -88,16 +88,13 @@ async def write_thought(writer: Engine, draft: Draft) -> str | None:
 async def _reply(
     writer: Engine, rules: str, example: tuple[str, str], request: str, max_tokens: int
 ) -> str:
-    """The rules are in the first turn, since some templates have no system's."""
+    """Its whole lines. The rules are in the first turn, since some templates have no system's."""
     messages = [
         Message.user(f"{rules}\n\n{example[0]}"),
         Message.assistant(example[1]),
         Message.user(request),
     ]
-    return _whole_lines(await complete(writer, messages, Decoding(max_tokens=max_tokens)))
-
-
-def _whole_lines(reply: Completion) -> str:
+    reply = await complete(writer, messages, Decoding(max_tokens=max_tokens))
     return reply.text.rpartition("\n")[0] if reply.finish_reason == "length" else reply.text
 
 
