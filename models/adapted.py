@@ -1,4 +1,4 @@
-"""An engine under a trained model's name, and with its LoRA adapter if it has one."""
+"""A shared engine as one user sees it: under a name, with any adapter, leased for each call."""
 
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, aclosing, nullcontext

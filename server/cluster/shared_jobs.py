@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any, NoReturn, cast
 
 from cachetools import TTLCache
-from pydantic import BaseModel
 from ray.serve.handle import DeploymentHandle
 
 from ...models.errors import EngineError, InputError
 from ...pipelines.evaluation.attempts import Attempt
 from ...pipelines.events import Notice
 from ..jobs.attempts import Attempts
-from ..jobs.kind import Context, Kind
+from ..jobs.kind import Context, Kind, json_of
 from ..jobs.kinds import KINDS
 from ..jobs.workspace import Workspace
 from ..schemas.common import new_id
@@ -73,18 +72,16 @@ class Spread(AnyKind):
     def key(self, item: Any) -> str:
         return self._kind.key(item)
 
-    async def work(self, item: Any, attempt: Attempt) -> BaseModel:
-        """Questions on one image go to one replica, and so meet its caches as on one machine."""
-        image = ascii(next(iter(self._kind.images(item)), None) or item)
-        work = self._replicas.work.options(session_id=image)
+    async def work(self, item: Any, attempt: Attempt) -> object:
+        work = self._replicas.work.options(session_id=ascii(self._kind.subject(item)))
         done: Done = await call(work, self._assignment, item)
         attempts = cast(Attempts, attempt)
         attempts.answered, attempts.error = done.answered, done.error
         for notice in done.warnings:
             self.context.warn(notice)
-        return self.record_type.model_validate_json(done.record)
+        return json_of(self.record_type).validate_json(done.record)
 
-    def fold(self, records: Iterable[Any]) -> BaseModel:
+    def fold(self, records: Iterable[Any]) -> object:
         return self._kind.fold(records)
 
 
@@ -108,10 +105,9 @@ class Helper:
         joined = await asyncio.shield(joining)
         attempts = Attempts(self._resources.settings, joined.kind.context.turn)
         async with nullcontext() if joined.kind.overlaps else self._timing:
-            record = await joined.kind.work(item, attempts)
+            record = await joined.kind.stored_work(item, attempts)
         warnings, joined.warnings[:] = joined.warnings[:], []
-        body = record.model_dump_json(by_alias=True)
-        return Done(body, attempts.answered, attempts.error, warnings)
+        return Done(record, attempts.answered, attempts.error, warnings)
 
     async def _join(self, job: Assignment) -> _Joined:
         warnings: list[Notice] = []

@@ -1,11 +1,12 @@
 """Infilling's models as a job uses them: each call first gives way to interactive requests."""
 
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 
 from PIL.Image import Image
 
-from ...models.engine import Completion, Decoding, Delta, Engine, Message
+from ...models.adapted import AdaptedEngine
+from ...models.engine import Engine
 from ...models.illustrators import Brief, Illustrator
 from ...pipelines.infilling import Models
 from .kind import Context
@@ -13,29 +14,20 @@ from .kind import Context
 
 def yielding(models: Models, context: Context) -> Models:
     return Models(
-        _YieldingEngine(models.writer, context),
+        _yielding(models.writer, context),
         models.embedder,
-        _YieldingEngine(models.captioner, context) if models.captioner else None,
+        _yielding(models.captioner, context) if models.captioner else None,
         _YieldingIllustrator(models.illustrator, context) if models.illustrator else None,
     )
 
 
-class _YieldingEngine:
-    def __init__(self, engine: Engine, context: Context) -> None:
-        self._engine, self._context = engine, context
-        self.name, self.revision = engine.name, engine.revision
-        self.family, self.capabilities = engine.family, engine.capabilities
+def _yielding(engine: Engine, context: Context) -> Engine:
+    @asynccontextmanager
+    async def in_turn() -> AsyncIterator[Engine]:
+        await context.turn()
+        yield engine
 
-    async def generate(
-        self, messages: Sequence[Message], decoding: Decoding
-    ) -> AsyncGenerator[Delta | Completion]:
-        await self._context.turn()
-        async with aclosing(self._engine.generate(messages, decoding)) as outputs:
-            async for output in outputs:
-                yield output
-
-    async def close(self) -> None:
-        """The engine is the server's to close."""
+    return AdaptedEngine(engine, engine.name, revision=engine.revision, lease=in_turn)
 
 
 class _YieldingIllustrator:

@@ -16,10 +16,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
-from pydantic import BaseModel
+from pydantic import TypeAdapter
 
 from ...models.engine import Engine
 from ...pipelines.evaluation.attempts import Attempt
@@ -32,7 +33,11 @@ from .keys import Keys
 
 Request = TypeVar("Request", bound=JobRequest)
 Item = TypeVar("Item")
-Record = TypeVar("Record", bound=BaseModel)
+Record = TypeVar("Record")
+
+json_of: Callable[[Any], TypeAdapter[Any]] = cache(
+    TypeAdapter
+)  # of a dataclass or a pydantic model
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ class Kind(ABC, Generic[Request, Item, Record]):
     """One run of one job. The plain methods are called on a thread, and may block."""
 
     request_type: ClassVar[type[JobRequest]]  # `Request`; its `kind` is a Literal
-    record_type: type[Record]  # what one item comes to; it is stored as JSON
+    record_type: Any  # `Record`, what one item comes to; it is stored as JSON
     overlaps = True  # whether several items may be in flight; not where they are timed
 
     def __init__(self, request: Request, context: Context) -> None:
@@ -110,9 +115,9 @@ class Kind(ABC, Generic[Request, Item, Record]):
         """
         return self._keys.of(item)
 
-    def images(self, item: Item) -> Iterable[Path]:
-        """The files that an item names. A cluster sends it to the replica that has the first."""
-        return ()
+    def subject(self, item: Item) -> object:
+        """A cluster sends the items about one subject to one replica, where they share caches."""
+        return item
 
     @abstractmethod
     async def work(self, item: Item, attempt: Attempt) -> Record:
@@ -121,8 +126,12 @@ class Kind(ABC, Generic[Request, Item, Record]):
         Models are called through `attempt`. An error that it returns belongs in the record.
         """
 
+    async def stored_work(self, item: Item, attempt: Attempt) -> str:
+        """`work`, with its record as it is stored."""
+        return json_of(self.record_type).dump_json(await self.work(item, attempt)).decode()
+
     @abstractmethod
-    def fold(self, records: Iterable[Record]) -> BaseModel:
+    def fold(self, records: Iterable[Record]) -> object:
         """Write the files into `context.output`, and return the job's `result`.
 
         `records` streams from the database in the order of `items`, as often as it is iterated.

@@ -1,26 +1,21 @@
-"""For the kinds whose data is rows, and whose records are a pipeline's own dataclasses."""
+"""Reading a job's rows, and writing its results."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Generic, TypeVar
-
-from pydantic import BaseModel, RootModel
+from typing import TypeVar
 
 from ...pipelines.datasets import Problem, checked, sound
 from ...pipelines.events import Notice
-from .kind import Context
+from .kind import Context, json_of
 
 Row = TypeVar("Row")
 
 
 def sound_rows(
-    read: Callable[[Path, Path | None, int], Iterable[Row | Problem]],
-    context: Context,
-    skip_bad: bool,
+    read: Callable[..., Iterable[Row | Problem]], context: Context, skip_bad: bool
 ) -> list[Row]:
     """Checks every row. They are kept, without their pixels: reading again would decode those."""
-    rows = list(read(context.data, context.image_root, context.settings.max_pixels))
+    rows = list(read(context.data, context.image_root, context.settings.max_pixels, context.warn))
     if skipped := checked(rows, skip_bad).skipped:
         problems = [row for row in rows if isinstance(row, Problem)]
         (context.output / "skipped.txt").write_text("".join(f"{p}\n" for p in problems), "utf-8")
@@ -29,16 +24,10 @@ def sound_rows(
     return list(sound(rows))
 
 
-@dataclass(frozen=True)
-class Unwrapped(Generic[Row]):
-    """What stored records hold. Like them, it can be iterated again."""
-
-    records: Iterable[RootModel[Row]]
-
-    def __iter__(self) -> Iterator[Row]:
-        return (record.root for record in self.records)
+def write_json(path: Path, value: object) -> None:
+    path.write_bytes(json_of(type(value)).dump_json(value, indent=2))
 
 
-def write_lines(path: Path, records: Iterable[BaseModel]) -> None:
-    with path.open("w", encoding="utf-8") as lines:
-        lines.writelines(record.model_dump_json() + "\n" for record in records)
+def write_lines(path: Path, values: Iterable[object]) -> None:
+    with path.open("wb") as lines:
+        lines.writelines(json_of(type(value)).dump_json(value) + b"\n" for value in values)

@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any, TypeVar
 
 import anyio.to_thread
-from pydantic import BaseModel
 
 from ...models.errors import EngineDead, InputError, NoResult, NotFound, ViscotError
 from ...pipelines.concurrency import to_the_end
@@ -23,7 +22,7 @@ from ..service.resources import Resources
 from .attempts import Attempts, Streak
 from .curve import Curve
 from .keys import digest, numbering
-from .kind import Context, Kind
+from .kind import Context, Kind, json_of
 from .kinds import KINDS
 from .migrations.first_keys import first_key
 from .store import Store
@@ -44,14 +43,14 @@ class _Entry:
     item: object
 
 
+@dataclass(frozen=True)
 class _Records:
-    """What `Kind.fold` reads."""
+    """What `Kind.fold` reads, as often as it likes."""
 
-    def __init__(self, read: Callable[[], Iterator[BaseModel]]) -> None:
-        self._read = read
+    read: Callable[[], Iterator[object]]
 
-    def __iter__(self) -> Iterator[BaseModel]:
-        return self._read()
+    def __iter__(self) -> Iterator[object]:
+        return self.read()
 
 
 class Run:
@@ -135,7 +134,7 @@ class Run:
                         return
                 warned = len(self._warnings)
                 attempts = Attempts(self._resources.settings, kind.context.turn)
-                body = (await kind.work(entry.item, attempts)).model_dump_json(by_alias=True)
+                body = await kind.stored_work(entry.item, attempts)
                 if len(self._warnings) > warned:
                     await self._note()
                 finished += 1
@@ -156,13 +155,14 @@ class Run:
             await to_the_end(partial(self._store.save, row, seconds_left))
 
     def _conclude(self, kind: Kind[Any, Any, Any]) -> None:
-        def read() -> Iterator[BaseModel]:
+        def read() -> Iterator[object]:
             for body in self._store.records(self._id):
                 if self._stopped.is_set():
                     raise asyncio.CancelledError
-                yield kind.record_type.model_validate_json(body)
+                yield json_of(kind.record_type).validate_json(body)
 
-        result = kind.fold(_Records(read)).model_dump(mode="json", by_alias=True)
+        folded = kind.fold(_Records(read))
+        result = json_of(type(folded)).dump_python(folded, mode="json")
         output, files = self._workspace.output, []
         self._curve.publish(output)
         for path in sorted(path for path in output.rglob("*") if path.is_file()):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -30,10 +29,6 @@ class Sequenced:
     story: Story
     pool: tuple[Path, ...]
 
-    @property
-    def images(self) -> list[Path]:
-        return [*(step.image for step in self.story.steps if step.image), *self.pool]
-
 
 @dataclass(frozen=True)
 class Corpus:
@@ -43,7 +38,7 @@ class Corpus:
     @classmethod
     def read(cls, request: StoriesRequest, context: Context) -> Self:
         options = _options(request, context)
-        read = sound_rows(partial(stories, warn=context.warn), context, request.skip_bad)
+        read = sound_rows(stories, context, request.skip_bad)
         size = request.pool_size if options.images == "retrieve" else 0
         sequenced = [Sequenced(story, pool_for(read, n, size)) for n, story in enumerate(read)]
         if size and (bare := next((each.story for each in sequenced if not each.pool), None)):

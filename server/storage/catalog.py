@@ -15,7 +15,6 @@ import shutil
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -25,9 +24,9 @@ from pydantic import BaseModel, ValidationError
 from ...models.engine import Engine
 from ...models.errors import EngineUnavailable, InputError, NotFound
 from ...pipelines.visual_cot.probe import CALIBRATION_FILE
+from .files import share, sweep
 
 MANIFEST = "manifest.json"
-ABANDONED_SECONDS = 24 * 3600  # after which no live process can still be writing a hidden folder
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 
@@ -135,7 +134,7 @@ class Catalog:
         finally:
             shutil.rmtree(staging, ignore_errors=True)
         shutil.rmtree(folder, ignore_errors=True)
-        self._sweep()
+        sweep(self._folder)
         return name
 
     def find(self, name: str) -> Entry | None:
@@ -233,13 +232,6 @@ class Catalog:
     def _hidden(self) -> Path:
         return self._folder / f".partial-{uuid.uuid4().hex}"
 
-    def _sweep(self) -> None:
-        """Remove what killed processes left."""
-        for folder in self._folder.glob(".partial-*"):
-            with suppress(FileNotFoundError):
-                if time.time() - folder.stat().st_mtime > ABANDONED_SECONDS:
-                    shutil.rmtree(folder, ignore_errors=True)
-
 
 def _check_spelling(name: str, param: str) -> None:
     if not _NAME.fullmatch(name):
@@ -263,7 +255,4 @@ def _link(folder: Path, copy: Path) -> None:
     for source in _files_in(folder):
         destination = copy / source.relative_to(folder)
         destination.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            destination.hardlink_to(source.resolve())
-        except OSError:  # another file system, or one without links
-            shutil.copyfile(source, destination)
+        share(source.resolve(), destination)

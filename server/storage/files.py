@@ -76,9 +76,7 @@ class Files:
             shutil.rmtree(doomed)
 
     def sweep(self) -> None:
-        """Remove what a kill left half written."""
-        for folder in self._folder.glob(".partial*"):
-            remove_if_abandoned(folder)
+        sweep(self._folder)
 
     def _store(
         self, file_id: str, filename: str, purpose: str, write: Callable[[Path], None]
@@ -110,6 +108,12 @@ def share(source: Path, target: Path) -> None:
         target.hardlink_to(source)
     except OSError:
         shutil.copyfile(source, target)
+
+
+def sweep(folder: Path) -> None:
+    """Remove what a kill left half written."""
+    for partial in folder.glob(".partial*"):
+        remove_if_abandoned(partial)
 
 
 def remove_if_abandoned(folder: Path) -> None:

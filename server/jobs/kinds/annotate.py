@@ -3,11 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from pathlib import Path
-
-from pydantic import RootModel
 
 from ....models.errors import NoResult
 from ....models.ocr import require_ocr
@@ -27,10 +24,10 @@ from ...pool import infill_roles, roles
 from ...schemas.annotate import AnnotateRequest
 from ...service.resources import Resources
 from ..kind import Kind, identity
-from ..rows import Unwrapped, sound_rows
+from ..rows import sound_rows
 
 Page = tuple[Draft, ...]  # the rows about one image
-Annotated = RootModel[list[Outcome]]
+Annotated = list[Outcome]
 
 
 class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
@@ -42,8 +39,7 @@ class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
 
     def check(self) -> int:
         pages: dict[tuple[Path, int], list[Draft]] = defaultdict(list)
-        read = partial(drafts, warn=self.context.warn)
-        for draft in sound_rows(read, self.context, self.request.skip_bad):
+        for draft in sound_rows(drafts, self.context, self.request.skip_bad):
             pages[draft.image, draft.page or 1].append(draft)
         self._pages = [tuple(page) for page in pages.values()]
         return len(self._pages)
@@ -72,17 +68,17 @@ class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
         for why in filter(None, (outcome.thought_missing for outcome in outcomes)):
             message = f"Some rows are kept without reasoning steps. {why}"
             self.context.warn(Notice("no_thought", message))
-        return Annotated(outcomes)
+        return outcomes
 
-    def fold(self, records: Iterable[Annotated]) -> RootModel[Summary]:
-        context, pages = self.context, Unwrapped(records)
-        if not (summary := summarise(chain.from_iterable(pages))).kept:
+    def fold(self, records: Iterable[Annotated]) -> Summary:
+        context = self.context
+        if not (summary := summarise(chain.from_iterable(records))).kept:
             reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary.dropped.items())
-            first = next(each.doubt for each in chain.from_iterable(pages) if each.doubt)
+            first = next(each.doubt for each in chain.from_iterable(records) if each.doubt)
             raise NoResult(f"Every row was dropped: {reasons}. The first: {first.detail}")
         outcomes = (  # a record names its image where it was, and the data may have moved since
             replace(outcome, row=replace(outcome.row, image=page[0].image))
-            for page, record in zip(self._pages, pages, strict=True)
+            for page, record in zip(self._pages, records, strict=True)
             for outcome in record
         )
         export(outcomes, context.output, context.roots, self.request.copy_images)
@@ -90,4 +86,4 @@ class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
             total = dropped + summary.kept
             message = f"{dropped:,} of {total:,} rows were dropped. dropped.txt says why."
             context.warn(Notice("rows_dropped", message))
-        return RootModel[Summary](summary)
+        return summary

@@ -3,10 +3,7 @@
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-
-from pydantic import RootModel
 
 from ....models.errors import InputError, NoResult
 from ....pipelines.datasets import Question, originals, questions
@@ -24,7 +21,7 @@ from ...pool.judge_roles import is_judged, judge_for
 from ...schemas.benchmark import NAMED_ARMS, ArmFields, BenchmarkRequest
 from ...service.options import answer_options
 from ..kind import Kind, identity
-from ..rows import Unwrapped, sound_rows, write_lines
+from ..rows import sound_rows, write_json, write_lines
 
 _BY_NAME_ONLY = ("auto", "paper")  # each comes to much the same as one of the other arms
 
@@ -34,8 +31,8 @@ class BenchmarkResult(Summary):
     setup: Setup
 
 
-class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
-    request_type, record_type = BenchmarkRequest, RootModel[Trial]
+class BenchmarkJob(Kind[BenchmarkRequest, Question, Trial]):
+    request_type, record_type = BenchmarkRequest, Trial
     overlaps = False
 
     def check(self) -> int:
@@ -45,9 +42,7 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
         for name, fields in request.named_arms.items():
             if (served := resources.pool.served.loaded) and not (fields.model or request.model):
                 _checked(_arm(fields, name, served))
-        rows = sound_rows(
-            partial(questions, warn=self.context.warn), self.context, request.skip_bad
-        )
+        rows = sound_rows(questions, self.context, request.skip_bad)
         self._questions = {each.id: each for each in lineup(rows, request.limit)}
         return len(self._questions)
 
@@ -83,14 +78,14 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
     def items(self) -> Iterator[Question]:
         return iter(self._questions.values())
 
-    def images(self, item: Question) -> Iterable[Path]:
-        return [item.image]
+    def subject(self, item: Question) -> Path:
+        return item.image
 
-    async def work(self, item: Question, attempt: Attempt) -> RootModel[Trial]:
-        return self.record_type(await self._bench.trial(item, attempt))
+    async def work(self, item: Question, attempt: Attempt) -> Trial:
+        return await self._bench.trial(item, attempt)
 
-    def fold(self, records: Iterable[RootModel[Trial]]) -> RootModel[BenchmarkResult]:
-        trials, output = Unwrapped(records), self.context.output
+    def fold(self, records: Iterable[Trial]) -> BenchmarkResult:
+        trials, output = records, self.context.output
         # Intervals resample whole images, and a copy is no further evidence.
         original = originals(self._questions.values(), self.context.settings.max_pixels)
         by_original = (replace(each, image=original[each.id], page=None) for each in trials)
@@ -104,9 +99,9 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, RootModel[Trial]]):
         report = benchmark_report(
             trials, sheet, summary, setup, lambda one: self._bench.image_of(self._questions[one.id])
         )
-        result = RootModel[BenchmarkResult](BenchmarkResult(**vars(summary), setup=setup))
+        result = BenchmarkResult(**vars(summary), setup=setup)
         (output / "report.html").write_text(report, encoding="utf-8")
-        (output / "summary.json").write_text(result.model_dump_json(indent=2), encoding="utf-8")
+        write_json(output / "summary.json", result)
         write_lines(output / "questions.jsonl", records)
         return result
 

@@ -5,7 +5,6 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -71,7 +70,7 @@ class CalibrateJob(Kind[CalibrateRequest, Question, Seen]):
 
     def check(self) -> int:
         context, limit = self.context, self.request.limit
-        rows = sound_rows(partial(questions, warn=context.warn), context, self.request.skip_bad)
+        rows = sound_rows(questions, context, self.request.skip_bad)
         with_boxes = [row for row in rows if row.box]
         self._originals = originals(with_boxes, context.settings.max_pixels)
         by_image = defaultdict[str, list[Question]](list)

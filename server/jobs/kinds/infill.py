@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 
 from ....models.atomic import replacing
 from ....models.errors import NoResult, ViscotError
@@ -39,9 +38,6 @@ class InfillJob(Kind[InfillJobRequest, Sequenced, StoryLine]):
 
     def items(self) -> Iterator[Sequenced]:
         return iter(self._stories)
-
-    def images(self, item: Sequenced) -> Iterable[Path]:
-        return item.images
 
     async def work(self, item: Sequenced, attempt: Attempt) -> StoryLine:
         story, max_pixels = item.story, self.context.settings.max_pixels

@@ -5,8 +5,6 @@ from dataclasses import asdict, dataclass
 from itertools import groupby
 from pathlib import Path, PurePath
 
-from pydantic import RootModel
-
 from ....models.errors import InputError, NoResult
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.evaluation.infill.duels import DUEL_PROMPT
@@ -19,10 +17,10 @@ from ....pipelines.events import Notice
 from ...pool import judge_roles
 from ...schemas.infill_jobs import InfillBenchmarkRequest
 from ..kind import Kind
-from ..rows import write_lines
+from ..rows import write_json, write_lines
 from ..stories import Corpus, Sequenced, check_work, models_for, weights_of, within_limits
 
-Record = RootModel[GapTrial | Retelling]
+Record = GapTrial | Retelling
 
 
 @dataclass(frozen=True)
@@ -90,20 +88,16 @@ class InfillBenchmarkJob(Kind[InfillBenchmarkRequest, _Gap | Sequenced, Record])
             if story in retold:
                 yield retold[story]
 
-    def images(self, item: _Gap | Sequenced) -> Iterable[Path]:
-        if isinstance(item, Sequenced):
-            return item.images
-        hidden = item.hidden
-        own = Sequenced(hidden.story, item.pool).images
-        return [*own, hidden.stranger.image] if hidden.stranger and hidden.stranger.image else own
+    def subject(self, item: _Gap | Sequenced) -> str:
+        return (item.hidden if isinstance(item, _Gap) else item).story.id
 
     async def work(self, item: _Gap | Sequenced, attempt: Attempt) -> Record:
         if isinstance(item, _Gap):
-            return Record(await self._bench.gap_trial(item.hidden, item.pool, attempt))
-        return Record(await self._bench.retelling(item.story, item.pool, attempt))
+            return await self._bench.gap_trial(item.hidden, item.pool, attempt)
+        return await self._bench.retelling(item.story, item.pool, attempt)
 
-    def fold(self, records: Iterable[Record]) -> RootModel[InfillSummary]:
-        trials, output = [record.root for record in records], self.context.output
+    def fold(self, records: Iterable[Record]) -> InfillSummary:
+        trials, output = list(records), self.context.output
         gaps = [trial for trial in trials if isinstance(trial, GapTrial)]
         retellings = [trial for trial in trials if isinstance(trial, Retelling)]
         if all(gap.methods[method].error for gap in gaps for method in self._methods):
@@ -116,12 +110,12 @@ class InfillBenchmarkJob(Kind[InfillBenchmarkRequest, _Gap | Sequenced, Record])
             models=self._weights,
             judge_prompt=DUEL_PROMPT if self._bench.judge else None,
         )
-        result = RootModel[InfillSummary](summarise(gaps, retellings, setup, self.request.seed))
-        (output / "report.html").write_text(infill_report(gaps, result.root), encoding="utf-8")
-        (output / "summary.json").write_text(result.model_dump_json(indent=2), encoding="utf-8")
-        write_lines(output / "steps.jsonl", map(Record, gaps))
+        result = summarise(gaps, retellings, setup, self.request.seed)
+        (output / "report.html").write_text(infill_report(gaps, result), encoding="utf-8")
+        write_json(output / "summary.json", result)
+        write_lines(output / "steps.jsonl", gaps)
         if retellings:
-            write_lines(output / "downstream.jsonl", map(Record, retellings))
+            write_lines(output / "downstream.jsonl", retellings)
         errors = [filling.error for gap in gaps for filling in gap.methods.values()]
         errors += [error for retelling in retellings for error in retelling.errors.values()]
         self._warn_of("failed_infillings", "Infilling", errors)

@@ -63,7 +63,7 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
 
     def check(self) -> int:
         context, settings = self.context, self.context.settings
-        rows = sound_rows(partial(questions, warn=context.warn), context, self.request.skip_bad)
+        rows = sound_rows(questions, context, self.request.skip_bad)
         self._machine = Machine.of(settings)
         self._recipe = recipe_for(self.request, self._machine.on_cpu)
         self._portions = Portions.of(
