@@ -52,6 +52,8 @@ def requests() -> Iterator[tuple[str, str, bytes, int]]:
     yield "180 MB of empty objects", CHAT, b"[" + b"{}," * (60 << 20) + b"{}]", 1
     yield "4 million characters of text", CHAT, chat("a b " * 1_000_000), 4
     yield "180 MB of text", CHAT, chat("a b\n" * (36 << 20)), 1
+    escaped = {"image": "data:image/png;base64," + "%2B" * (50 << 20), "question": "Total?"}
+    yield "150 MB of percent escapes", ANSWER, json.dumps(escaped).encode(), 1
     yield "A body of 20 MB", ANSWER, photo(15), 100
     yield "A body of 190 MB", ANSWER, photo(142), 16
 

@@ -39,6 +39,8 @@ class RemoteEngine:
             "max_retries": spec.retries,
         }
         self._key, self._timeout = spec.api_key, spec.timeout
+        # For all tries and the waits between them, should an error's body come in drops.
+        self._patience = spec.timeout + spec.retries * (spec.timeout + 60)
         with errors_as_ours(self._key), openai.OpenAI(**options) as client:
             card = _model_card(client, spec.model)
         self.name = card.id
@@ -62,7 +64,7 @@ class RemoteEngine:
         text, tokens, finish, usage = "", (), None, Usage()
         now = asyncio.get_running_loop().time
         with errors_as_ours(self._key):
-            async with await self._open(chat, decoding) as stream:
+            async with await asyncio.wait_for(self._open(chat, decoding), self._patience) as stream:
                 deadline = now() + self._timeout  # the client's own is put off by any byte
                 while chunk := await _next(stream, deadline):
                     usage = chunk.usage.ours() if chunk.usage else usage

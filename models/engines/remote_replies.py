@@ -1,6 +1,7 @@
 """What a remote server says, made ours. None of it is trusted to be sound, or safe to pass on."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,11 +35,12 @@ class _Part(BaseModel):
 
 class _Token(_Part):
     token: str
-    logprob: float = Field(lt=1)  # rounding may take it just past 0
+    logprob: float | None = Field(lt=1)  # rounding may take it past 0, and JSON has no infinity
     top_logprobs: list["_Token"] | None = None
 
     def ours(self) -> Token:
-        return Token(self.token, self.logprob, tuple(t.ours() for t in self.top_logprobs or ()))
+        logprob = -math.inf if self.logprob is None else self.logprob
+        return Token(self.token, logprob, tuple(t.ours() for t in self.top_logprobs or ()))
 
 
 class _Logprobs(_Part):

@@ -38,9 +38,7 @@ def create_app(runtime: Runtime) -> FastAPI:
         redoc_url=None,
     )
     app.state.runtime, app.state.metrics = runtime, Metrics(runtime)
-    routes = (route for router in ROUTERS for route in router.routes)
-    interactive = {route.path for route in routes if isinstance(route, InteractiveRoute)}
-    app.add_middleware(Gate, runtime.resources, interactive)  # each wraps those before it
+    app.add_middleware(Gate, runtime.resources, _interactive)  # each wraps those before it
     if origins := runtime.resources.settings.cors_origin:
         app.add_middleware(
             CORSMiddleware,
@@ -50,11 +48,17 @@ def create_app(runtime: Runtime) -> FastAPI:
             allow_private_network=True,
             expose_headers=[REQUEST_ID, "Retry-After", "Content-Disposition"],
         )
-    app.add_middleware(Observer, app.state.metrics, interactive)
+    app.add_middleware(Observer, app.state.metrics, _interactive)
     handle_errors(app)
     for router in ROUTERS:
         app.include_router(router)
     return app
+
+
+def _interactive(path: str) -> str | None:
+    """The template of the interactive route that has this path, if one has."""
+    routes = (r for router in ROUTERS for r in router.routes if isinstance(r, InteractiveRoute))
+    return next((route.path for route in routes if route.path_regex.match(path)), None)
 
 
 class _Application(FastAPI):

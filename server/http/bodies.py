@@ -22,18 +22,28 @@ _TEXT = {"image", "question", "expression", "model"}  # never JSON, even when th
 _LISTS = {"box", "include"}
 
 
-class JsonRoute(APIRoute):
-    """FastAPI would parse a body of any shape on the event loop, and then keep its bytes too."""
+class BoundedRoute(APIRoute):
+    """Reads its body before FastAPI can, which would take whatever comes."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def handler(request: Request) -> Response:
-            if self.body_field:
-                request = _Parsed(request, await self.fields(request))
-            return await handle(request)
+            return await handle(await self.read(request) if self.body_field else request)
 
         return handler
+
+    async def read(self, request: Request) -> Request:
+        """A form whose file goes to disk."""
+        await request.form(max_files=2, max_fields=8, max_part_size=1 << 16)  # which it keeps
+        return request
+
+
+class JsonRoute(BoundedRoute):
+    """FastAPI would parse a body of any shape on the event loop, and then keep its bytes too."""
+
+    async def read(self, request: Request) -> Request:
+        return _Parsed(request, await self.fields(request))
 
     async def fields(self, request: Request) -> Any:
         chunks = [chunk async for chunk in request.stream()]

@@ -1,7 +1,7 @@
 """What every request passes before its route: the access rules and the limits."""
 
 import asyncio
-from collections.abc import Container
+from collections.abc import Callable
 from contextlib import nullcontext
 
 from starlette.exceptions import HTTPException
@@ -18,7 +18,9 @@ STALL_SECONDS = 60  # a body that stops coming would keep its place in the queue
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, resources: Resources, interactive: Container[str]) -> None:
+    def __init__(
+        self, app: ASGIApp, resources: Resources, interactive: Callable[[str], str | None]
+    ) -> None:
         self._app, self._resources, self._interactive = app, resources, interactive
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -46,7 +48,7 @@ class Gate:
         megabytes = settings.max_upload_mb if goes_to_disk else settings.max_body_mb
         images = self._resources.images
         with (
-            self._resources.traffic.admitted() if path in self._interactive else nullcontext(),
+            self._resources.traffic.admitted() if self._interactive(path) else nullcontext(),
             images.budget.for_request(),
             nullcontext(unbounded) if goes_to_disk else images.bytes.holding() as hold,
         ):

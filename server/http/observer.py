@@ -4,7 +4,7 @@ import logging
 import re
 import time
 import uuid
-from collections.abc import Container
+from collections.abc import Callable
 from dataclasses import fields
 from http import HTTPMethod
 
@@ -22,7 +22,9 @@ logger = logging.getLogger("viscot.requests")
 
 
 class Observer:
-    def __init__(self, app: ASGIApp, metrics: Metrics, interactive: Container[str]) -> None:
+    def __init__(
+        self, app: ASGIApp, metrics: Metrics, interactive: Callable[[str], str | None]
+    ) -> None:
         self._app, self._metrics, self._interactive = app, metrics, interactive
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -41,14 +43,11 @@ class Observer:
             try:
                 await self._app(scope, receive, sending)
             finally:
-                visit.route, visit.seconds = self._route(scope), time.perf_counter() - started
+                route = scope.get("route")  # there is none for a request that the gate refused
+                visit.route = route.path if route else self._interactive(scope["path"]) or "other"
+                visit.seconds = time.perf_counter() - started
                 self._metrics.count(visit)
                 _log(visit)
-
-    def _route(self, scope: Scope) -> str:
-        if route := scope.get("route"):
-            return route.path
-        return scope["path"] if scope["path"] in self._interactive else "other"  # refused early
 
 
 def _request_id(scope: Scope) -> str:

@@ -13,7 +13,7 @@ from functools import partial
 
 from cachetools import TTLCache
 
-from ...models.errors import Busy, EngineError, InputError, NotFound, ViscotError
+from ...models.errors import Busy, EngineDead, EngineError, InputError, NotFound, ViscotError
 from ...pipelines.concurrency import to_the_end
 from ..schemas.common import new_id
 from ..schemas.jobs import JobRequest, Status
@@ -124,6 +124,10 @@ class Queue:
     async def _work(self) -> None:
         while True:
             self._wake.clear()
+            try:
+                self._resources.pool.check_alive()
+            except EngineDead:
+                return  # this process is about to be replaced, and the next one goes on
             try:
                 if await self._run_next():
                     continue

@@ -62,7 +62,8 @@ class ModelPool:
             check_alive(engine)
 
     async def check(self) -> None:
-        """Raise `EngineUnavailable` unless the served engine is loaded and alive."""
+        """Raise `EngineUnavailable` unless the served engine is loaded, and all are alive."""
+        self.check_alive()
         await check_health(self.served.now().engine)
 
     async def model(self, name: str | None = None, *, wait: bool = False) -> VisionModel:

@@ -4,7 +4,6 @@ import asyncio
 import time
 import weakref
 from functools import partial
-from urllib.parse import unquote
 
 import pybase64
 
@@ -72,7 +71,11 @@ def _decode_data_url(url: str) -> bytes:
     if not label.lower().endswith(";base64"):
         raise InputError("The data URL must be base64: data:image/jpeg;base64,…")
     try:  # line breaks, the URL-safe alphabet and missing padding all come from ordinary encoders
-        payload = unquote(payload).replace("-", "+").replace("_", "/") + "=="
-        return pybase64.b64decode(payload)  # unlike the standard library's, it lets others run
+        for sign in "+/=\r\n " if "%" in payload else "":  # `unquote` takes 80 times its input
+            payload = payload.replace(f"%{ord(sign):02X}", sign).replace(f"%{ord(sign):02x}", sign)
+        if "%" in payload:
+            raise ValueError("it has a % that stands for none of its signs")
+        # Unlike the standard library's, this lets other threads run.
+        return pybase64.b64decode(payload.replace("-", "+").replace("_", "/") + "==")
     except ValueError as error:
         raise InputError(f"The data URL is not valid base64: {error}") from error

@@ -1,6 +1,8 @@
-"""Each folder in examples/ is a release's own examples. They are never edited."""
+"""Each folder in examples/ is a release's own examples. They are never edited.
 
-import importlib
+The tests of the cluster check the Ray configs, since Ray must not be imported before them.
+"""
+
 import runpy
 import shutil
 import subprocess
@@ -35,26 +37,3 @@ def test_an_example_still_prints_the_answer(example, tmp_path, monkeypatch, capf
         else:
             runpy.run_path(str(example))
     assert "5839-2746" in capfd.readouterr().out
-
-
-@pytest.mark.cluster  # for its extra: it starts no cluster
-@pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*/ray-serve.yaml")), ids=named)
-def test_a_ray_config_still_names_the_application_and_its_deployments(example, monkeypatch):
-    import yaml
-    from ray import serve
-
-    [config], names, deployment = (
-        yaml.safe_load(example.read_bytes())["applications"],
-        [],
-        serve.deployment,
-    )
-    monkeypatch.setattr(
-        serve, "deployment", lambda **given: names.append(given["name"]) or deployment(**given)
-    )
-    monkeypatch.setenv("VISCOT_DATABASE_URL", "postgresql://unused.invalid/viscot")
-    monkeypatch.setenv("VISCOT_API_KEY", "key")
-    module, name = config["import_path"].split(":")
-    assert isinstance(
-        getattr(importlib.import_module(module), name)(config["args"]), serve.Application
-    )
-    assert sorted(names) == sorted(each["name"] for each in config["deployments"])

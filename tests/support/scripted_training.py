@@ -3,8 +3,6 @@
 import asyncio
 import math
 
-from pydantic import RootModel
-
 from viscot.pipelines.datasets import questions
 from viscot.server.jobs.kind import Kind
 from viscot.server.jobs.kinds.train.results import TrainResult
@@ -16,7 +14,7 @@ from viscot.server.schemas.train import TrainRequest
 class ScriptedTraining(Kind):
     """It has the real kind's request and result, and goes no further than the step `allowed`."""
 
-    request_type, record_type = TrainRequest, RootModel[int]
+    request_type, record_type = TrainRequest, int
     steps, allowed = 20, math.inf
 
     def check(self):
@@ -42,7 +40,7 @@ class ScriptedTraining(Kind):
                 await asyncio.sleep(0.02)
             await self.context.measured(self.metric(step))
             await self.context.advanced(step, self.steps, 3.0 * (self.steps - step))
-        return self.record_type(0)
+        return 0
 
     def fold(self, records):
         context = self.context

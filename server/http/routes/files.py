@@ -11,9 +11,10 @@ from pydantic import Field
 from ....models.errors import InputError
 from ...schemas.common import Body
 from ...schemas.files import Deleted, FileBody, FileList
+from ..bodies import BoundedRoute
 from ..state import CurrentResources
 
-router = APIRouter(prefix="/v1/files", tags=["files"])
+router = APIRouter(prefix="/v1/files", tags=["files"], route_class=BoundedRoute)
 
 
 class Upload(Body):

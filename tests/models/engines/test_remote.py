@@ -266,3 +266,21 @@ async def test_a_sliver_is_answered_by_a_server_that_refuses_slivers(tmp_path, s
     async with remote(tmp_path, respond) as (engine, _):
         events = ask(VisionModel.of(engine), noise(*size), "Total?", Options(detail=detail))
         assert (await result_of(events, Answer)).text == "9.00"
+
+
+async def test_an_error_that_comes_in_drops_times_out_too(tmp_path):
+    reply = (500, {}, dripping(b" ", 1500))
+    async with remote(tmp_path, lambda _: reply, timeout=0.5, retries=0) as (engine, _):
+        with pytest.raises(EngineTimeout):
+            await complete(engine, HELLO, Decoding())
+
+
+async def test_a_null_log_probability_is_minus_infinity(tmp_path):
+    token = {"token": "a", "logprob": 0, "top_logprobs": [{"token": "b", "logprob": None}]}
+    choice = {"delta": {"content": "a"}, "logprobs": {"content": [token]}, "finish_reason": "stop"}
+    async with remote(tmp_path, lambda _: streams(json.dumps({"choices": [choice]}))) as (
+        engine,
+        _,
+    ):
+        [token] = (await complete(engine, HELLO, Decoding())).tokens
+    assert token.alternatives[0].logprob == float("-inf")

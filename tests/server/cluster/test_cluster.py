@@ -1,4 +1,5 @@
 import base64
+import importlib
 import os
 import signal
 import subprocess
@@ -6,6 +7,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import pytest
@@ -24,6 +26,8 @@ from viscot.models.training.launch import trained
 from viscot.models.training.plan import Plan, Stepped
 
 pytestmark = pytest.mark.cluster
+
+RELEASED = Path(__file__).parents[2] / "promises" / "examples"
 
 
 def picture(seed):
@@ -261,3 +265,23 @@ def test_a_plain_server_imports_neither_ray_nor_the_postgres_driver(tmp_path):
         "s.create_app(s.Runtime(s.Settings())); print({'ray', 'psycopg'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("example", sorted(RELEASED.glob("*/ray-serve.yaml")))
+def test_a_releases_config_still_names_the_application_and_its_deployments(
+    ray_cluster, example, monkeypatch
+):
+    import yaml
+    from ray import serve
+
+    [config] = yaml.safe_load(example.read_bytes())["applications"]
+    names, deployment = [], serve.deployment
+    monkeypatch.setattr(
+        serve, "deployment", lambda **given: names.append(given["name"]) or deployment(**given)
+    )
+    monkeypatch.setenv("VISCOT_DATABASE_URL", ray_cluster)
+    monkeypatch.setenv("VISCOT_API_KEY", "key")
+    module, name = config["import_path"].split(":")
+    application = getattr(importlib.import_module(module), name)(config["args"])
+    assert isinstance(application, serve.Application)
+    assert sorted(names) == sorted(each["name"] for each in config["deployments"])

@@ -1,6 +1,8 @@
 import json
 import random
+import re
 import socket
+from urllib.parse import quote
 
 import pytest
 
@@ -10,6 +12,7 @@ from support.scripted import ScriptedEngine
 from support.serving import runtime_with, serving, wait_until
 from support.upstream import upstream
 from viscot.server.http import bodies
+from viscot.server.http.app import ROUTERS
 from viscot.server.schemas.common import Body
 
 ASK = {"image": as_url(noise(64, 48)), "question": "Größe?"}
@@ -152,3 +155,22 @@ def test_images_that_are_fetched_count_too(tmp_path):
                 hold(2 * MB)
                 assert client.post("/v1/answer", json=ASK | {"image": image}).status_code == 429
             assert client.post("/v1/answer", json=ASK | {"image": image}).status_code == 200
+
+
+def test_every_route_that_takes_a_body_bounds_it():
+    routes = [route for router in ROUTERS for route in router.routes if route.body_field]
+    assert routes and all(isinstance(route, bodies.BoundedRoute) for route in routes)
+
+
+def test_an_upload_holds_few_fields_in_memory(client):
+    for fields in ({f"field{n}": "x" for n in range(9)}, {"purpose": "x" * MB}):
+        for files in ({"file": b"x"}, None):
+            error = client.post("/v1/files", data=fields, files=files).json()["error"]
+            assert re.search("Too many fields|exceeded maximum size", error["message"])
+
+
+def test_a_data_url_may_have_its_signs_escaped_and_nothing_else(client):
+    label, _, payload = ASK["image"].partition(",")
+    for escaped, status in [(quote(payload, safe=""), 200), ("%41" + payload, 400)]:
+        response = client.post("/v1/answer", json=ASK | {"image": f"{label},{escaped}"})
+        assert response.status_code == status

@@ -66,7 +66,7 @@ def test_specks_and_slivers_are_answered(tiny_server, size, locator):
 def test_a_new_route_that_declares_itself_interactive_is_held_to_the_limit(tmp_path, monkeypatch):
     router = APIRouter(route_class=InteractiveRoute)
     runtime = runtime_with(ScriptedEngine(), tmp_path)
-    router.post("/v1/new")(lambda: runtime.resources.traffic.active)
+    router.post("/v1/new/{name}")(lambda: runtime.resources.traffic.active)
     monkeypatch.setattr(app, "ROUTERS", [*app.ROUTERS, router])
     with serving(runtime) as client:
-        assert client.post("/v1/new").json() == 1
+        assert client.post("/v1/new/a").json() == 1

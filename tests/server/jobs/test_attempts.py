@@ -17,6 +17,7 @@ from viscot.models.errors import (
     EngineUnavailable,
     InputError,
 )
+from viscot.server.jobs import queue
 from viscot.server.jobs.attempts import Attempts
 from viscot.server.pool import judge_roles
 from viscot.server.settings.jobs import JobSettings
@@ -192,12 +193,19 @@ def test_a_job_none_of_whose_files_can_be_read_fails(rig):
     assert "scan.png" in job["error"]["message"]
 
 
-def test_a_job_whose_engine_dies_is_left_for_the_next_server(server, root):
-    def dead(call):
-        raise EngineDead("vLLM has died.")
+def test_jobs_are_left_for_the_next_server_however_long_one_with_a_dead_engine_drains(
+    server, root, monkeypatch
+):
+    def die(call):
+        engine.death = "vLLM has died."
+        raise EngineDead(engine.death)
 
-    with server(engine := ScriptedEngine(dead)) as client:
-        job_id = submit(client, scans(root, 2))
+    monkeypatch.setattr(queue, "POLL_SECONDS", 0.001)
+    with server(engine := ScriptedEngine(die), job_concurrency=1) as client:
+        ids = [submit(client, scans(root, 2)) for _ in range(2)]
         wait_until(lambda: engine.calls)
+        for _ in range(50):  # the queue has many turns meanwhile
+            client.get("/v1/jobs")
     with server() as client:
-        assert ended(client, job_id)["status"] == "succeeded"
+        assert [ended(client, each)["status"] for each in ids] == ["succeeded"] * 2
+    assert len(engine.calls) == 1
