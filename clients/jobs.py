@@ -50,7 +50,7 @@ def finished_job(server: Connection, kind: str, data: Sequence[str], fields: Jso
     with gathered(data, image_root, kind, data_dir) as place, server.client() as client:
         request, places = _parted(kind, place, fields)
         receipt = data_dir / "receipts" / fingerprint(server, kind, place, fields)
-        data_version = _version(places.values())
+        data_version = version_of(places.values())
         if not (job := _taken_up(client, receipt, data_version, in_place=not url)):
             receipt.parent.mkdir(parents=True, exist_ok=True)
             job = client.jobs.submit(**(request | places), upload=bool(url), progress=True)
@@ -61,7 +61,7 @@ def finished_job(server: Connection, kind: str, data: Sequence[str], fields: Jso
             if error.code == "model_changed":
                 receipt.unlink(missing_ok=True)
                 note("Running this command again starts a new job.")
-            elif error.type == "server_error":
+            elif error.type == "server_error" and error.code != "no_result":
                 note("Finished items are kept. Run the same command to go on.")
             raise
         except (KeyboardInterrupt, NoReply, JobCancelled, click.ClickException):
@@ -110,7 +110,7 @@ def _parted(kind: str, data: str | Path, fields: Json) -> tuple[Json, Json]:
     return request, {field: local(name) or name for field, name in places.items()}
 
 
-def _version(places: Iterable[str | Path]) -> str:
+def version_of(places: Iterable[str | Path]) -> str:
     """Changes when a file is added, removed or rewritten."""
     digest = hashlib.sha256()
     for place in places:

@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
+from ..api.jobs import local
 from ..connection import Connection, server_flags
 from ..flags import FILE, json_flag, locator_flag
-from ..jobs import fingerprint, finished_job
+from ..jobs import fingerprint, finished_job, version_of
 from ..output import note
 from ..places import check_not_input, check_writable, saved_in
 
@@ -54,7 +55,9 @@ def batch(server: Connection, folder: str, out: Path | None, **fields: Any) -> N
         if out:
             job.download(f"answers{out.suffix.lower()}", out)
         else:
-            here = saved_in(Path(), fingerprint(server, "answer", folder, fields), [folder])
+            # An inbox that holds other files by now is other data.
+            data = version_of([local(folder) or folder])
+            here = saved_in(Path(), fingerprint(server, "answer", folder, fields) + data, [folder])
             with here.receiving() as partial:
                 job.download(_TABLE, partial / _TABLE)
             out = here.placed[_TABLE]

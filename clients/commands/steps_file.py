@@ -14,7 +14,7 @@ from .steps_text import IMAGE, title_and_steps
 
 _DECORATION = re.compile(r"^ *(?:[-=*_]{3,}|```\w*) *$", re.MULTILINE)  # rules and code fences
 _LABELS = ("id", "kind")  # of a story in a data set; they are no options
-_STEP_FIELDS = ("text", "image", "origin", "caption", *_LABELS)  # a reply's steps can be read again
+_STEP_FIELDS = ("text", "image", "origin", "caption", "candidates", *_LABELS)  # as in a reply
 
 
 @dataclass(frozen=True)
@@ -106,8 +106,8 @@ def _lower_keys(value: Any) -> Any:
 
 
 def _has_words(value: Any) -> bool:
-    if isinstance(value, list):
-        return any(map(_has_words, value))
+    if isinstance(value, list | dict):
+        return any(map(_has_words, value.values() if isinstance(value, dict) else value))
     return isinstance(value, str) and any(map(str.isalpha, value))
 
 

@@ -61,11 +61,13 @@ def _lines(text: str) -> list[_Line]:
     rows = re.split(r"\r\n?|[\n\v\f\x85\u2028\u2029]", re.sub(r"\*\*(\S.*?)\*\*", r"\1", text))
     matches = enumerate(_LINE.match(row.strip()) for row in rows)
     found = [(n, match) for n, match in matches if match and match[0]]
-    counts = sum(bool(match["number"]) for _, match in found) > 1  # a lone "100:" is a word
+    numbers = [int(re.sub(r"\D", "", match["number"])) for _, match in found if match["number"]]
+    # Those of rooms or days are words.
+    counts = 1 in numbers or any(b == a + 1 for a, b in pairwise(numbers))
     lines = []
     for n, match in found:
         words, level = match["text"], (match["heading"] or "").strip()
-        if match["step"] or (match["number"] and (counts or re.match(r"\(?1\D", match["number"]))):
+        if match["step"] or (match["number"] and counts):
             kind = "section" if level or match["step"] else "number"
         elif match["bullet"] and not level:
             kind = "bullet"
@@ -80,8 +82,9 @@ def _lines(text: str) -> list[_Line]:
 
 
 def _blocks(lines: list[_Line], nests: bool) -> list[_Block]:
-    # Prose was wrapped if some sentence ends on a line that it did not begin on.
-    is_wrapped = any(_runs_on(a, b) and _SENTENCE.search(b.text) for a, b in pairwise(lines))
+    # Prose was wrapped if some sentence runs on from a long line, and ends on the next.
+    after_long = (b for a, b in pairwise(lines) if len(a.text) >= 20 and _runs_on(a, b))
+    is_wrapped = any(_SENTENCE.search(line.text) for line in after_long)
     width = max((len(line.text) for line in lines), default=0)
     has_paragraphs = any(b.after_gap and _SENTENCE.search(a.text) for a, b in pairwise(lines))
 

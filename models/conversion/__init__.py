@@ -15,8 +15,6 @@ from ..checkpoints import Checkpoint
 from ..errors import EngineUnavailable, InputError
 from .staging import locked, staged
 
-__all__ = ["convert", "converted", "is_original_llava"]
-
 _FORMAT = 1  # raise it when the output changes, so that older conversions are not used
 
 

@@ -4,8 +4,6 @@ from pathlib import Path
 
 from .protocol import Embedder, ImageEmbedder, Vectors
 
-__all__ = ["Embedder", "ImageEmbedder", "Vectors", "load_embedder"]
-
 
 def load_embedder(name: str, device: str | None = None) -> Embedder:
     """Download and load CLIP or a sentence encoder. This blocks.

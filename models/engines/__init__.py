@@ -9,8 +9,6 @@ from ..errors import EngineUnavailable
 from .health import Sleeper, check_alive, check_health
 from .spec import EngineSpec, local_kind
 
-__all__ = ["EngineSpec", "Sleeper", "check_alive", "check_health", "load_engine", "local_kind"]
-
 DEFAULT_MODELS = {
     "vllm": "deepcs233/VisCoT-7b-336",
     "transformers": "HuggingFaceTB/SmolVLM-256M-Instruct",

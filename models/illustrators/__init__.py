@@ -2,8 +2,6 @@
 
 from .protocol import Brief, Illustrator, IllustratorSpec
 
-__all__ = ["Brief", "Illustrator", "IllustratorSpec", "load_illustrator"]
-
 
 def load_illustrator(spec: IllustratorSpec) -> Illustrator:
     """Download and load a text-to-image model, with its safety checker. This blocks."""

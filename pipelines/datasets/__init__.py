@@ -16,23 +16,3 @@ from .question_files import questions
 from .records import Draft, Operation, Problem, Question, Story, StoryStep, Thing
 from .sources import DOMAINS
 from .story_files import stories
-
-__all__ = [
-    "DOMAINS",
-    "Draft",
-    "Operation",
-    "Problem",
-    "Question",
-    "Story",
-    "StoryStep",
-    "Thing",
-    "checked",
-    "documents",
-    "drafts",
-    "inside",
-    "originals",
-    "questions",
-    "sound",
-    "stories",
-    "unpack",
-]

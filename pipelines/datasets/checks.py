@@ -1,7 +1,6 @@
 """One pass over the data before any work starts."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import TypeVar
 
 from ...models.errors import InputError
@@ -12,14 +11,8 @@ Record = TypeVar("Record")
 _PROBLEMS_SHOWN = 10
 
 
-@dataclass(frozen=True)
-class Checked:
-    count: int  # of sound rows
-    skipped: int  # of bad rows
-
-
-def checked(rows: Iterable[object], skip_bad: bool = False) -> Checked:
-    """Count the rows. Bad ones are an error, unless `skip_bad` is set and others remain."""
+def checked(rows: Iterable[object], skip_bad: bool = False) -> list[Problem]:
+    """The bad rows. They are an error, unless `skip_bad` is set and others remain."""
     every = list(rows)
     problems = [row for row in every if isinstance(row, Problem)]
     count, skipped = len(every) - len(problems), len(problems)
@@ -33,7 +26,7 @@ def checked(rows: Iterable[object], skip_bad: bool = False) -> Checked:
         if count:
             lines.append("Fix them, or set `skip_bad` to go on without them.")
         raise InputError("\n".join(lines), param="data", code="bad_rows")
-    return Checked(count, skipped)
+    return problems
 
 
 def sound(rows: Iterable[Record | Problem]) -> Iterator[Record]:

@@ -14,7 +14,7 @@ from ..types import MAX_PIXELS
 from .columns import DATASET, HEIGHT, IMAGE, PAGE, TEXT, WIDTH
 from .fields import Count, Fields, Text, named, parsed, place
 from .files import DataFile, data_files
-from .folders import NOTES, TABLES, documents, files_under
+from .folders import NOTES, TABLES, TEXT_TABLES, documents, files_under
 from .lists import listed
 from .oversights import Oversights, Warn, unheard
 from .question_files import note_unread, question_in, without_twins
@@ -35,8 +35,10 @@ def drafts(
     data: Path, image_root: Path | None = None, max_pixels: int = MAX_PIXELS, warn: Warn = unheard
 ) -> Iterator[Draft | Problem]:
     """Stream one file, or every data file under a folder; where there is none, its pages."""
-    if _is_bare(data):
-        yield from _pages(data, max_pixels)
+    if _is_bare(data, oversights := Oversights()):
+        yield from _pages(data, max_pixels, oversights)
+        oversights.has_rows = True
+        oversights.tell(warn)
         return
     graphs: dict[str, SceneGraph] = {}  # by the stem of the image's name
     files, oversights = [], Oversights()
@@ -124,16 +126,21 @@ def _unasked(file: DataFile, row: Row) -> Question:
     )
 
 
-def _is_bare(data: Path) -> bool:
+def _is_bare(data: Path, oversights: Oversights) -> bool:
     if data.is_file():
         return data.suffix.lower() not in ("", *NOTES)
-    return not any(path.suffix.lower() in TABLES for path in files_under(data))
+    if not any(path.suffix.lower() in TABLES for path in files_under(data)):
+        return True
+    tables = data_files(data, None, MAX_PIXELS, oversights)  # a workbook may be about other things
+    return not any(
+        file.path.suffix.lower() in TEXT_TABLES or any(rows(file, _HEADER)) for file in tables
+    )
 
 
-def _pages(data: Path, max_pixels: int) -> Iterator[Draft | Problem]:
+def _pages(data: Path, max_pixels: int, oversights: Oversights) -> Iterator[Draft | Problem]:
     root = data.parent if data.is_file() else data
     for path in documents(data):
-        file = DataFile(path, root, None, max_pixels, Oversights())
+        file = DataFile(path, root, None, max_pixels, oversights)
         name = os.fsencode(file.name).decode(errors="backslashreplace")
         try:
             file.image_size(path)  # first, as it turns away what is too large to be read

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import stat
 import unicodedata
@@ -9,7 +10,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
@@ -29,6 +29,7 @@ TABLES = (*TEXT_TABLES, *workbooks.READ, *workbooks.NOT_READ)
 _IS_UTF8 = 0x800  # among a member's flags
 _LITTER = ("__macosx", "thumbs.db", "desktop.ini", "icon\r")
 NOTES = (*TABLES, ".txt", ".md", ".xml", ".xmp", ".aae", ".yaml", ".yml", ".toml", ".log")
+_RESULT = re.compile(r"report.*\.html|answers.*")  # what shows a maker to be a job that answers
 _NATURAL = natsort_keygen(alg=ns.PATH | ns.IGNORECASE)
 _Ledger = TypeAdapter(dict[str, tuple[str, str]])
 
@@ -60,7 +61,7 @@ def documents(folder: Path) -> list[Path]:
 
 
 def files_under(folder: Path) -> list[Path]:
-    """All but hidden files and saved reports, in an order that is the same on every machine."""
+    """All but hidden files and saved results, in an order that is the same on every machine."""
     if not folder.is_dir():
         raise InputError(f"There is no file or folder {folder.name!r}.", param="data")
     return sorted(_walk(folder), key=lambda path: (_NATURAL(path.relative_to(folder)), path))
@@ -90,17 +91,17 @@ def _walk(root: Path) -> Iterator[Path]:
         for path in [*files, *(Path(parent, name) for name in folders)]:
             if path.is_symlink():
                 inside(root, path.relative_to(root))
-        files = _without_reports(Path(parent), files) if LEDGER in names else files
+        files = _without_results(Path(parent), files) if LEDGER in names else files
         # Reading a pipe would never end. A broken link stays, to be reported.
         yield from (path for path in files if path.is_file() or not path.exists())
 
 
-def _without_reports(folder: Path, files: list[Path]) -> list[Path]:
-    """A benchmark's results are no data. Names can't tell: `questions.jsonl` may be the user's."""
+def _without_results(folder: Path, files: list[Path]) -> list[Path]:
+    """A model's own answers are no labels. Names can't tell them from the user's files."""
     with suppress(OSError, ValueError):  # without a sound ledger, every file is the user's
         path = folder / LEDGER
         ledger = _Ledger.validate_json(path.read_bytes()) if path.is_file() else {}
-        makers = {maker for name, (maker, _) in ledger.items() if fnmatch(name, "report*.html")}
+        makers = {maker for name, (maker, _) in ledger.items() if _RESULT.fullmatch(name)}
         digests = {name: digest for name, (maker, digest) in ledger.items() if maker in makers}
         return [f for f in files if f.name not in digests or digests[f.name] != _digest(f)]
     return files

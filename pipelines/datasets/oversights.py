@@ -3,23 +3,20 @@
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import islice
-from typing import Literal
 
 from ...models.errors import InputError
 from ..events import Notice
 
 Warn = Callable[[Notice], None]
-Code = Literal[
-    "no_page_named", "columns_not_read", "tables_not_read", "dates_as_iso", "missing_font"
-]
 
 _SHOWN = 10
-_SAYINGS: dict[Code, str] = {
+_SAYINGS = {  # by the warning's code
     "no_page_named": "No page is named for a file of many pages, so only its first is used: {}. "
     "In a question's row, `page` picks another.",
     "columns_not_read": "These columns or fields are not read: {}. If one holds the answer, the "
     "page or the box, name it `answer`, `page` or `box`.",
     "missing_font": "On some pages: {}",
+    "words_not_read": "Only a step's `text` is read. These fields hold words too: {}.",
     "tables_not_read": "These tables are not read: {}.",
     "dates_as_iso": "A workbook doesn't say how it showed these dates, so they are read as "
     "year-month-day: {}. For another spelling, give the cells a custom format or make them text.",
@@ -29,9 +26,9 @@ _SAYINGS: dict[Code, str] = {
 class Oversights:
     def __init__(self) -> None:
         self.has_rows = False  # whether any file gave one, sound or not
-        self._noted = defaultdict[Code, dict[str, None]](dict)
+        self._noted = defaultdict[str, dict[str, None]](dict)
 
-    def note(self, code: Code, what: str) -> None:
+    def note(self, code: str, what: str) -> None:
         self._noted[code][what] = None
 
     def tell(self, warn: Warn) -> None:

@@ -46,7 +46,7 @@ def _story_key(row: Row | Problem) -> object:
     return object()
 
 
-class _Step(Fields):
+class _Step(Fields, extra="allow"):
     text: Text = ""
     image: str | None = None
 
@@ -111,6 +111,9 @@ def _vist(sentences: list[_Sentence]) -> _Listed:
 
 
 def _step(file: DataFile, row: Row, step: _Step, number: int) -> StoryStep:
+    for name, value in (step.model_extra or {}).items():
+        if name != "id" and isinstance(value, str) and " " in value.strip():
+            file.oversights.note("words_not_read", f"`{name}` in {file.name}")
     if not step.image:
         if not step.text:
             raise InputError(f"Step {number} has neither `text` nor `image`.")

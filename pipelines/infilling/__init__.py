@@ -3,5 +3,3 @@
 from .pipeline import infill
 from .records import Infilled, Step, Visual
 from .request import Models, Options, Request
-
-__all__ = ["Infilled", "Models", "Options", "Request", "Step", "Visual", "infill"]

@@ -7,19 +7,3 @@ from .pipeline import answer, ask, locate
 from .plan import resolve
 from .results import Answer, Location, Step, Timings
 from .sampler import Sampler
-
-__all__ = [
-    "Answer",
-    "Location",
-    "Options",
-    "Sampler",
-    "Step",
-    "Timings",
-    "VisionModel",
-    "answer",
-    "ask",
-    "asks_for_box",
-    "converse",
-    "locate",
-    "resolve",
-]

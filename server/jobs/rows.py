@@ -16,8 +16,8 @@ def sound_rows(
 ) -> list[Row]:
     """Checks every row. They are kept, without their pixels: reading again would decode those."""
     rows = list(read(context.data, context.image_root, context.settings.max_pixels, context.warn))
-    if skipped := checked(rows, skip_bad).skipped:
-        problems = [row for row in rows if isinstance(row, Problem)]
+    if problems := checked(rows, skip_bad):
+        skipped = len(problems)
         (context.output / "skipped.txt").write_text("".join(f"{p}\n" for p in problems), "utf-8")
         message = f"Bad rows left out: {skipped:,}, all in skipped.txt. The first is {problems[0]}"
         context.warn(Notice("rows_skipped", message))

@@ -4,5 +4,3 @@ from .export import ARCHIVE, export
 from .pipeline import Annotator, Options
 from .records import Outcome
 from .summary import Summary, summarise
-
-__all__ = ["ARCHIVE", "Annotator", "Options", "Outcome", "Summary", "export", "summarise"]

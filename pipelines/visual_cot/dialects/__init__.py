@@ -11,5 +11,3 @@ DIALECTS = {
     dialect.name: dialect
     for dialect in (VISCOT, QWEN2_VL, QWEN2_5_VL, QWEN3_VL, INTERNVL, PALIGEMMA, GLM)
 }
-
-__all__ = ["DIALECTS", "VISCOT", "Dialect", "UnreadableBox"]

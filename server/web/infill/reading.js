@@ -3,7 +3,7 @@
 import { IMAGE, spaced, titleAndSteps } from "./text.js";
 
 const DECORATION = /^ *(?:[-=*_]{3,}|```\w*) *$|\x1b\[[\d;]*m/gm; // rules, code fences and colours
-const STEP_FIELDS = ["text", "image", "origin", "caption", "id", "kind"]; // as in an export
+const STEP_FIELDS = ["text", "image", "origin", "caption", "candidates", "id", "kind"];
 
 export const isText = ({ name, type }) =>
   type.startsWith("text/") || /\.(txt|md|markdown|jsonl?)$/i.test(name);
@@ -47,9 +47,10 @@ function fromJson(text) {
   if (!steps || !steps.every((step) => typeof (step?.text ?? step?.image) === "string")) {
     throw new Error('JSON steps look like {"steps": ["Mix.", {"text": "Bake."}]}.');
   }
-  const hasWords = (value) => typeof value === "string" && /\p{L}/u.test(value);
+  const hasWords = (value) =>
+    typeof value === "string" ? /\p{L}/u.test(value) : Object.values(value ?? 0).some(hasWords);
   for (const [n, step] of steps.entries()) {
-    const isUnread = (name) => !STEP_FIELDS.includes(name) && [step[name]].flat().some(hasWords);
+    const isUnread = (name) => !STEP_FIELDS.includes(name) && hasWords(step[name]);
     const name = Object.keys(step).find(isUnread);
     if (name) throw new Error(`Step ${n + 1} has words in “${name}”. Move them into its “text”.`);
   }

@@ -46,12 +46,14 @@ export function titleAndSteps(text) {
 function linesOf(text) {
   const rows = text.replace(/\*\*(\S[^\n]*?)\*\*/g, "$1").split(/\r\n?|[\n\v\f\x85\u2028\u2029]/);
   const found = rows.flatMap((row, n) => (row.trim() ? [[n, row.trim().match(LINE)]] : []));
-  // A lone "100:" is a word.
-  const counts = found.filter(([, { groups }]) => groups.number).length > 1;
+  const marks = found.map(([, { groups }]) => groups.number).filter(Boolean);
+  const numbers = marks.map((mark) => Number(mark.replace(/\D/g, "")));
+  // Those of rooms or days are words.
+  const counts = numbers.includes(1) || pairs(numbers).some(([a, b]) => b === a + 1);
   const lines = found.map(([n, { input, groups }]) => {
     const level = groups.heading?.trim() ?? "";
     let [kind, words] = [level ? "heading" : "plain", input.slice(level.length)];
-    if (groups.step || (groups.number && (counts || /^\(?1\D/.test(groups.number)))) {
+    if (groups.step || (groups.number && counts)) {
       [kind, words] = [level || groups.step ? "section" : "number", groups.text];
     } else if (groups.bullet && !level) [kind, words] = ["bullet", groups.text];
     const indent = rows[n].replaceAll("\t", "    ").search(/\S/);
@@ -64,8 +66,9 @@ function linesOf(text) {
 }
 
 function blocksOf(lines, nests) {
-  // Prose was wrapped if some sentence ends on a line that it did not begin on.
-  const isWrapped = pairs(lines).some(([last, line]) => runsOn(last, line) && isSentence(line));
+  // Prose was wrapped if some sentence runs on from a long line, and ends on the next.
+  const afterLong = pairs(lines).filter(([a, b]) => [...a.text].length >= 20 && runsOn(a, b));
+  const isWrapped = afterLong.some(([, line]) => isSentence(line));
   const width = Math.max(0, ...lines.map(({ text }) => [...text].length));
   const hasParagraphs = pairs(lines).some(([last, line]) => line.afterGap && isSentence(last));
 

@@ -9,6 +9,7 @@ from support.jobs import GatedEngine, command_process, ended, reading, scans, su
 from support.serving import runtime_with, serving, wait_until
 from viscot.clients.cli import main
 from viscot.models.errors import EngineUnavailable
+from viscot.pipelines.datasets.folders import files_under
 from viscot.server.jobs.store import Store
 from viscot.server.pool import roles
 
@@ -136,10 +137,22 @@ def test_only_the_same_command_replaces_a_table_that_nobody_named(engine, tmp_pa
     viscot(*first)
     assert "Wrote answers-2.csv" in viscot("batch", "scans", "-q", "Date?").stderr
     viscot("batch", scans(tmp_path / "more", 3), "-q", "Total?")
-    scans(tmp_path / "scans", 2)
     assert "Wrote answers.csv" in viscot(*first).stderr
+    (scans(tmp_path / "scans", 2, start=2) / "scan1.png").unlink()
+    viscot(*first)
     lines = {path.name: len(path.read_text().splitlines()) for path in tmp_path.glob("*.csv")}
-    assert lines == {"answers.csv": 3, "answers-2.csv": 2, "answers-3.csv": 4}
+    assert lines == {"answers.csv": 2, "answers-2.csv": 2, "answers-3.csv": 4, "answers-4.csv": 3}
+
+
+def test_a_table_among_the_data_is_refreshed_and_is_no_label_until_it_is_corrected(
+    engine, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(folder := scans(tmp_path / "scans", 1))
+    for _ in range(2):
+        assert "Wrote answers.csv" in viscot("batch", ".", "-q", "Total?").stderr
+    assert files_under(folder) == [folder / "scan1.png"]
+    (table := folder / "answers.csv").write_bytes(table.read_bytes().replace(b"Total", b"Sum"))
+    assert table in files_under(folder)
 
 
 def test_failed_rows_are_counted_by_every_command_that_fetches_them(engine, tmp_path):

@@ -98,6 +98,7 @@ def test_one_of_several_stories_is_picked_by_its_id(read):
         ('["Mix.", 5]', "Step 2 must be a text"),
         ('["Mix.", {"title": "Bake", "text": "Use a tin."}]', "Step 2 has words in `title`"),
         ('["Mix.", {"text": "Add:", "items": ["salt"]}]', "Step 2 has words in `items`"),
+        ('["Mix.", {"text": "Add.", "more": {"note": "salt"}}]', "Step 2 has words in `more`"),
         ('{"steps": "Mix."}', "must be lists"),
         ("Mix.\nBake.".encode("utf-16"), "Save it as UTF-8"),
         ("Mix.\nBake.".encode("utf-16-le"), "Save it as UTF-8"),

@@ -1,7 +1,7 @@
 import pytest
 
 from viscot.models.errors import InputError
-from viscot.pipelines.datasets import Problem, checked, sound
+from viscot.pipelines.datasets import Problem, checked
 
 BAD = [Problem("q.csv", line, "Wrong.") for line in range(1, 1201)]
 
@@ -13,9 +13,7 @@ def test_bad_rows_are_one_error_that_lists_the_first_by_line():
 
 
 def test_skipping_counts_every_bad_row():
-    counts = checked(["row", *BAD], skip_bad=True)
-    assert (counts.count, counts.skipped) == (1, 1200)
-    assert list(sound([BAD[0], "row"])) == ["row"]
+    assert checked(["row", *BAD], skip_bad=True) == BAD
 
 
 @pytest.mark.parametrize(("rows", "message"), [([], "no rows"), (BAD[:1], "line 1: Wrong")])

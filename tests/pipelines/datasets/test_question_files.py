@@ -203,7 +203,7 @@ def test_memory_does_not_grow_with_the_file(put, written):
     data = put("q", written([ROW | {"note": "x" * 10_000}] * 500))
     list(questions(put("warm", [ROW])))
     tracemalloc.start()
-    count = checked(questions(data)).count
+    count = sum(isinstance(row, Question) for row in questions(data))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 500
@@ -218,7 +218,8 @@ def test_the_authors_own_rows_are_read(shared_data, put, tmp_path):
     found = list(questions(layout, tmp_path))
     assert [row.kind for row in found] == ["question"] * 12 + ["expression"] * 4
     assert all(row.answers and row.text.endswith("?") for row in found[:12])
-    assert checked(questions(shared_data / "sroie" / "dev.jsonl")).count == 128
+    rows = list(questions(shared_data / "sroie" / "dev.jsonl"))
+    assert (len(rows), checked(rows)) == (128, [])
 
 
 def cell(text):

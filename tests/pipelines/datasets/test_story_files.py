@@ -76,3 +76,10 @@ def test_the_published_layouts_give_the_same_steps_as_their_json_lines(shared_da
 
     assert steps("vist/excerpt.story-in-sequence.json") == steps("vist/stories.jsonl")
     assert steps("wikihow/wikihowAll.excerpt.csv") == steps("wikihow/articles.jsonl")[:10]
+
+
+def test_words_beside_a_steps_text_are_not_passed_over_in_silence(put):
+    steps = ["Mix.", {"title": "Loosen the nuts", "text": "Use a wrench.", "id": "step 2"}]
+    list(stories(put("rows.jsonl", [{"steps": steps}]), warn=(warnings := []).append))
+    [warning] = warnings
+    assert warning.message.endswith("words too: `title` in rows.jsonl.")

@@ -4,6 +4,7 @@ from datetime import date, time, timedelta
 import pytest
 from openpyxl import Workbook
 
+from support.pdfs import in_no_font
 from viscot.models.errors import InputError
 from viscot.pipelines.datasets import drafts, questions, stories, unpack, workbooks
 
@@ -162,3 +163,11 @@ def test_a_format_that_is_not_read_is_named_with_the_way_out(put, tmp_path):
 def test_a_workbook_without_the_header_says_what_is_missing(tmp_path):
     with pytest.raises(InputError, match="no header with `image` and `question`"):
         read(saved(book(ROW), tmp_path / "q.xlsx"))
+
+
+def test_one_about_other_things_does_not_keep_bare_pages_from_being_drafts(tmp_path):
+    book(["Account", "Balance"], ["Rent", 900]).save(tmp_path / "ledger.xlsx")
+    (tmp_path / "b.pdf").write_bytes(in_no_font())
+    read = list(drafts(tmp_path, warn=(warnings := []).append))
+    assert [draft.file for draft in read] == ["a.png", "b.pdf"]
+    assert {warning.code for warning in warnings} == {"tables_not_read", "missing_font"}
