@@ -13,7 +13,7 @@ import click
 
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.datasets import questions, sound
-from viscot.pipelines.pages.decoder import read_image
+from viscot.pipelines.pages.decoder import read_page
 from viscot.pipelines.training.calibration.measures import Placed, box_scores, position_only
 
 Existing = click.Path(exists=True, path_type=Path)
@@ -34,7 +34,7 @@ def main(known: Path, folders: tuple[Path, ...]) -> None:
     if not found:
         raise click.UsageError("No arm of those runs has a box score.")
     usual = [
-        Placed(row.box, read_image(row.image.read_bytes(), row.page).image.size)
+        Placed(row.box, read_page(row.image, row.page).image.size)
         for row in sound(questions(known))
         if row.box
     ]

@@ -22,7 +22,7 @@ from viscot.models.engines import EngineSpec, load_engine
 from viscot.models.engines.embedded import EmbeddedEngine
 from viscot.pipelines.datasets import Question, questions, sound
 from viscot.pipelines.events import result_of
-from viscot.pipelines.pages.decoder import read_image
+from viscot.pipelines.pages.decoder import read_page
 from viscot.pipelines.visual_cot import Answer, Options, VisionModel, ask
 
 TOWER, PROCESSOR = "The vision tower", "The model's processor"
@@ -65,7 +65,7 @@ async def measure(engine: EmbeddedEngine, images: Sequence[list[Question]]) -> N
         for at, row in enumerate(rows):
             kind = 0 if index == 0 else 2 if at else 1
             clock.seconds, clock.calls = seconds[kind], calls[kind]
-            start, image = clock.now(), read_image(row.image.read_bytes(), row.page).image
+            start, image = clock.now(), read_page(row.image, row.page).image
             await result_of(ask(model, image, row.text, Options()), Answer)
             clock.seconds.update({REST: clock.now() - start})
             clock.calls[REST] += 1

@@ -1,8 +1,9 @@
-"""Files that appear whole or not at all."""
+"""Files that others may write or read meanwhile."""
 
+import hashlib
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -15,3 +16,21 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sha256_of(path: Path) -> str:
+    """Empty for anything but a file that can be read."""
+    with suppress(OSError):
+        if path.is_file():  # reading a pipe would never end
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return ""
+
+
+def lines_since(path: Path, offset: int) -> tuple[list[bytes], int]:
+    """The whole lines after `offset` bytes of a growing file, and the offset to ask from next."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(offset)
+        lines = [line for line in file if line.endswith(b"\n")]
+        return lines, offset + sum(map(len, lines))
+    return [], offset

@@ -6,7 +6,7 @@ from PIL.Image import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from viscot.models.worker import best_device
-from viscot.pipelines.pages.decoder import read_image
+from viscot.pipelines.pages.decoder import read_page
 
 from .workload import TOKENS, Model, Task
 
@@ -25,7 +25,7 @@ class Plain:
         return self._call(task, [view], options) + self._call(task, [view, crop], options)
 
     def tiled(self, task: Task) -> float:
-        return self._call(task, [read_image(task.file).image], {})
+        return self._call(task, [read_page(task.file).image], {})
 
     def _call(self, task: Task, images: list[Image], options: dict[str, Any]) -> float:
         content = [*({"type": "image"} for _ in images), {"type": "text", "text": task.question}]

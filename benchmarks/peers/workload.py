@@ -14,7 +14,7 @@ from PIL.Image import Image, fromarray
 from viscot.models.families import Family
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.datasets import questions, sound
-from viscot.pipelines.pages.decoder import read_image
+from viscot.pipelines.pages.decoder import read_page
 from viscot.pipelines.visual_cot import Sampler
 
 TOKENS = 12  # that every call writes, no more and no fewer
@@ -48,7 +48,7 @@ class Model:
 
     def pictures(self, task: Task) -> tuple[Image, Image]:
         """The small view and the square crop."""
-        image = read_image(task.file).image
+        image = read_page(task.file).image
         crop = image.crop(Sampler().region(task.box, image.size, self.least_crop).pixels())
         small, cut = (self.family.view(each, "low") for each in (image, crop))
         if self.family.fit == "pad":  # padded at full size: a client would not send all that
@@ -72,7 +72,7 @@ def pairs_in(data: Path) -> Iterator[tuple[Task, Task]]:
 
 def variant(task: Task, mark: int) -> Task:
     """The same work on other pixels: each crop and view has faint specks, placed by `mark`."""
-    pixels = np.array(read_image(task.file).image)
+    pixels = np.array(read_page(task.file).image)
     rows, columns = ((np.arange(side) - mark) % _MARK_EVERY < 4 for side in pixels.shape[:2])
     pixels[np.ix_(rows, columns)] ^= 8
     fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=95, subsampling=0)

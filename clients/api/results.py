@@ -67,13 +67,13 @@ class Original:
 
     def pixels(self) -> Image.Image | None:
         """As the server saw them. None if only the server had them, or the file has changed."""
-        from ...pipelines.pages.decoder import read_image  # it changes Pillow's limits
+        from ...pipelines.pages.decoder import read_page  # it changes Pillow's limits
 
         if isinstance(self.source, Path):
             is_same = self.modified is not None and _modified(self.source) == self.modified
-            return read_image(self.source.read_bytes(), self.page).image if is_same else None
+            return read_page(self.source.read_bytes(), self.page).image if is_same else None
         if self.source.startswith("data:"):
-            return read_image(data_url_bytes(self.source), self.page).image
+            return read_page(data_url_bytes(self.source), self.page).image
         return None
 
 

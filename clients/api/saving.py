@@ -4,7 +4,6 @@ A hidden list in the folder says which files were written here, and by what. Onl
 replaced or removed: by the same maker, if it is unchanged, and if it is not an input.
 """
 
-import hashlib
 import os
 import tempfile
 import warnings
@@ -17,7 +16,7 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from ...models.atomic import replacing
+from ...models.atomic import replacing, sha256_of
 from ...pipelines.types import LEDGER
 
 
@@ -103,9 +102,4 @@ def _claim(path: Path) -> bool:
 
 
 def _digest(path: Path) -> str:
-    """Empty for anything but a plain file that can be read."""
-    with suppress(OSError):
-        if path.is_file() and not path.is_symlink():
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
-    return ""
+    return "" if path.is_symlink() else sha256_of(path)

@@ -97,11 +97,11 @@ def _path(name: str, folder: Path) -> Path:
 def _shrunk(path: Path) -> str:
     """No more than the server keeps of an image, so that a whole album fits in one request."""
     from ...pipelines.infilling import Visual
-    from ...pipelines.pages.decoder import read_image
+    from ...pipelines.pages.decoder import read_page
     from ...server.service.infill_bodies import picture_url
 
     try:
-        page = read_image(path.read_bytes())
+        page = read_page(path.read_bytes())
     except InputError as error:
         raise InputError(f"{path}: {error}", code=error.code) from error
     small = picture_url(Visual.of(page.image))

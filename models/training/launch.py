@@ -8,9 +8,9 @@ import socket
 import sys
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
+from ..atomic import lines_since
 from ..errors import EngineError
 from .plan import Event, Failed, Plan, read_event
 
@@ -57,8 +57,8 @@ async def trained(plan: Plan, launcher: Launcher = on_this_machine) -> AsyncGene
     try:
         while True:
             ended, _ = await asyncio.wait([children], timeout=POLL_SECONDS)
-            events, read = await asyncio.to_thread(_events_since, plan.events, read)
-            for event in events:
+            lines, read = await asyncio.to_thread(lines_since, plan.events, read)
+            for event in map(read_event, lines):
                 if isinstance(event, Failed):
                     failure = failure or event  # the others only lost touch with the first
                 else:
@@ -92,13 +92,6 @@ def _environment(plan: Plan) -> dict[str, str]:
         own = str(plan.gpu) if visible is None else visible.split(",")[plan.gpu]
         environment["CUDA_VISIBLE_DEVICES"] = own
     return environment
-
-
-def _events_since(path: Path, offset: int) -> tuple[list[Event], int]:
-    with path.open("rb") as file:
-        file.seek(offset)
-        whole = file.read().rpartition(b"\n")[0].splitlines()
-    return [read_event(line) for line in whole], offset + sum(len(line) + 1 for line in whole)
 
 
 def _error(plan: Plan, status: int, failure: Failed | None) -> EngineError:

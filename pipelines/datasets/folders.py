@@ -1,6 +1,5 @@
 """Users' folders and zips, and paths that stay inside them."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -16,6 +15,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from natsort import natsort_keygen, ns
 from pydantic import TypeAdapter
 
+from ...models.atomic import sha256_of
 from ...models.errors import InputError, TooLarge
 from ..types import LEDGER
 from . import workbooks
@@ -103,15 +103,8 @@ def _without_results(folder: Path, files: list[Path]) -> list[Path]:
         ledger = _Ledger.validate_json(path.read_bytes()) if path.is_file() else {}
         makers = {maker for name, (maker, _) in ledger.items() if _RESULT.fullmatch(name)}
         digests = {name: digest for name, (maker, digest) in ledger.items() if maker in makers}
-        return [f for f in files if f.name not in digests or digests[f.name] != _digest(f)]
+        return [f for f in files if f.name not in digests or digests[f.name] != sha256_of(f)]
     return files
-
-
-def _digest(path: Path) -> str | None:
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _hidden(name: str) -> bool:

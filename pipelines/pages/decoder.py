@@ -44,36 +44,17 @@ class Page:
     warnings: tuple[Notice, ...] = ()
 
 
-def read_image(
-    data: bytes,
+def read_page(
+    source: Path | bytes,
     page: int | None = None,
     max_pixels: int = MAX_PIXELS,
     admit: Callable[[int], None] = lambda pixels: None,
 ) -> Page:
-    """Decode a page, counted from 1. The bytes decide the format.
+    """Decode a page, counted from 1. The bytes decide the format. Every fault is an `InputError`.
 
-    `admit` hears the count of pixels before they are decoded, and may refuse them.
+    `admit` hears the count of pixels before they are decoded, and may refuse them. A long PDF or
+    TIFF on disk is parsed once for many pages, and is not held open between them.
     """
-    return _page(data, page, max_pixels, admit)
-
-
-def read_page(path: Path, page: int | None = None, max_pixels: int = MAX_PIXELS) -> Page:
-    """`read_image` for a file. Every fault, a missing file too, is an `InputError`.
-
-    A long PDF or TIFF is parsed once for many pages, and is not held open between them.
-    """
-    return _page(path, page, max_pixels, lambda pixels: None)
-
-
-def count_pages(source: Path | bytes) -> int:
-    """How many pages or frames there are to pick from, without decoding them."""
-    with _opened(source) as opened, _explained(MAX_PIXELS), _document(*opened) as document:
-        return document.count
-
-
-def _page(
-    source: Path | bytes, page: int | None, max_pixels: int, admit: Callable[[int], None]
-) -> Page:
     with _opened(source) as opened, _explained(max_pixels), _document(*opened) as document:
         count = document.count
         if page is not None and not 1 <= page <= count:
@@ -84,6 +65,12 @@ def _page(
         message = f"The file has {count} pages or frames; the first was used. `page` picks another."
         warnings = (Notice("first_page_only", message), *warnings)
     return Page(image, count, warnings)
+
+
+def count_pages(source: Path | bytes) -> int:
+    """How many pages or frames there are to pick from, without decoding them."""
+    with _opened(source) as opened, _explained(MAX_PIXELS), _document(*opened) as document:
+        return document.count
 
 
 @contextmanager

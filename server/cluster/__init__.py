@@ -14,9 +14,10 @@ from ray.serve.config import RequestRouterConfig
 
 from ...models.errors import InputError
 from ..settings import load_settings
-from .answer_replica import NAME, Answering
+from .answer_replica import Answering
 from .front import Front
 from .image_replica import Illustrating
+from .shared_jobs import NAME
 
 BY_IMAGE = "ray.serve.experimental.consistent_hash_router.ConsistentHashRouter"
 REPLICA_REQUESTS = 64  # past this, an image's requests overflow to the next replica

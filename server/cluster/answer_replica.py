@@ -3,19 +3,16 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
-from ray import serve
 from ray.serve.handle import DeploymentHandle
 from starlette.types import Message, Scope
 
 from ...models.errors import ViscotError
 from ..http.app import create_app
-from ..jobs.kind import Kind
 from ..jobs.kinds import KINDS
 from ..jobs.queue import Queue
-from ..jobs.run import Run
 from ..monitoring.logs import configure_logs
 from ..runtime import Runtime
 from ..settings import load_settings
@@ -23,10 +20,8 @@ from ..settings.mode import SERVER
 from .calls import told
 from .image_replica import ReplicaPool
 from .metrics import Scrape
-from .shared_jobs import SPREAD_KINDS, Assignment, Done, Helper, Spread
+from .shared_jobs import Assignment, Done, Helper, SharedRun
 from .train_task import TrainElsewhere
-
-NAME = "Answering"
 
 
 class Answering:
@@ -34,7 +29,7 @@ class Answering:
         """Until this returns, Serve sends the replica no request, and it claims no job."""
         configure_logs(settings := load_settings(**flags))
         KINDS["train"] = TrainElsewhere
-        pool, queue = partial(ReplicaPool, illustrating), partial(Queue, run_type=_ClusterRun)
+        pool, queue = partial(ReplicaPool, illustrating), partial(Queue, run_type=SharedRun)
         self._runtime = Runtime(settings, SERVER, pool, queue)
         await self.load(self._runtime)
         self._app, self._helper = create_app(self._runtime), Helper(self._runtime.resources)
@@ -73,16 +68,3 @@ class Answering:
         """Serve calls this before it stops a replica. A running job goes back to the queue."""
         if lifespan := getattr(self, "_lifespan", None):
             await lifespan.aclose()
-
-
-class _ClusterRun(Run):
-    async def checked(self) -> tuple[Kind[Any, Any, Any], int]:
-        kind, total = await super().checked()
-        if kind.request.kind in SPREAD_KINDS:
-            return Spread(kind, await asyncio.to_thread(_replicas)), total
-        return kind, total
-
-
-@cache
-def _replicas() -> DeploymentHandle[Any]:
-    return serve.get_deployment_handle(NAME)

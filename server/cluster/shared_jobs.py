@@ -2,21 +2,22 @@
 
 import asyncio
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 from cachetools import TTLCache
+from ray import serve
 from ray.serve.handle import DeploymentHandle
 
 from ...models.errors import EngineError, InputError
-from ...pipelines.evaluation.attempts import Attempt
 from ...pipelines.events import Notice
 from ..jobs.attempts import Attempts
-from ..jobs.kind import Context, Kind, json_of
+from ..jobs.kind import Context, Kind
 from ..jobs.kinds import KINDS
+from ..jobs.run import Run
 from ..jobs.workspace import Workspace
 from ..schemas.common import new_id
 from ..schemas.jobs import JobRequest
@@ -26,7 +27,10 @@ from .calls import call
 # Those whose items leave nothing behind but their records and files in the scratch folder.
 SPREAD_KINDS = frozenset({"answer", "benchmark", "infill", "infill_benchmark"})
 
+NAME = "Answering"  # the deployment of those replicas
+
 AnyKind = Kind[Any, Any, Any]
+_Joined = tuple[AnyKind, list[Notice]]  # with the warnings not yet sent to the holder
 
 
 @dataclass(frozen=True)
@@ -49,46 +53,31 @@ class Done:
     warnings: list[Notice]
 
 
-class Spread(AnyKind):
-    """The holder's side: its own kind, but for `work`."""
+class SharedRun(Run):
+    """The holder's side."""
 
-    def __init__(self, kind: AnyKind, replicas: DeploymentHandle[Any]) -> None:
-        super().__init__(kind.request, kind.context)
-        self._kind, self._replicas, self.record_type = kind, replicas, kind.record_type
-
-    def check(self) -> int:
-        return self._kind.check()
-
-    async def load(self) -> Mapping[str, str]:
-        models, context = dict(await self._kind.load()), self.context
-        self._assignment = Assignment(
-            new_id("run"), context.job_id, self.request, context.data, context.image_root, models
+    async def _do(self, kind: AnyKind, item: object, attempts: Attempts) -> str:
+        if kind.request.kind not in SPREAD_KINDS:
+            return await super()._do(kind, item, attempts)
+        work = (await asyncio.to_thread(_replicas)).work
+        places = kind.context.data, kind.context.image_root
+        assignment = Assignment(self._name, self._id, kind.request, *places, self._models)
+        done: Done = await call(
+            work.options(session_id=ascii(kind.subject(item))), assignment, item
         )
-        return models
-
-    def items(self) -> Iterator[Any]:
-        return self._kind.items()
-
-    def key(self, item: Any) -> str:
-        return self._kind.key(item)
-
-    async def work(self, item: Any, attempt: Attempt) -> object:
-        work = self._replicas.work.options(session_id=ascii(self._kind.subject(item)))
-        done: Done = await call(work, self._assignment, item)
-        attempts = cast(Attempts, attempt)
         attempts.answered, attempts.error = done.answered, done.error
         for notice in done.warnings:
-            self.context.warn(notice)
-        return json_of(self.record_type).validate_json(done.record)
+            self._warn(notice)
+        return done.record
 
-    def fold(self, records: Iterable[Any]) -> object:
-        return self._kind.fold(records)
+    @cached_property
+    def _name(self) -> str:
+        return new_id("run")
 
 
-@dataclass(frozen=True)
-class _Joined:
-    kind: AnyKind
-    warnings: list[Notice]  # those not yet sent to the holder
+@cache
+def _replicas() -> DeploymentHandle[Any]:
+    return serve.get_deployment_handle(NAME)
 
 
 class Helper:
@@ -102,11 +91,11 @@ class Helper:
     async def work(self, assignment: Assignment, item: object) -> Done:
         joining = self._runs.get(assignment.run_id) or asyncio.create_task(self._join(assignment))
         self._runs[assignment.run_id] = joining  # which renews its time
-        joined = await asyncio.shield(joining)
-        attempts = Attempts(self._resources.settings, joined.kind.context.turn)
-        async with nullcontext() if joined.kind.overlaps else self._timing:
-            record = await joined.kind.stored_work(item, attempts)
-        warnings, joined.warnings[:] = joined.warnings[:], []
+        kind, unsent = await asyncio.shield(joining)
+        attempts = Attempts(self._resources.settings, kind.context.turn)
+        async with nullcontext() if kind.overlaps else self._timing:
+            record = await kind.stored_work(item, attempts)
+        warnings, unsent[:] = unsent[:], []
         return Done(record, attempts.answered, attempts.error, warnings)
 
     async def _join(self, job: Assignment) -> _Joined:
@@ -133,7 +122,7 @@ class Helper:
                 "all the replicas serve the first.",
                 code="model_changed",
             )
-        return _Joined(kind, warnings)
+        return kind, warnings
 
 
 def _holder_only(*_: object) -> NoReturn:

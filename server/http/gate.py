@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..service.byte_budget import Hold, unbounded
+from ..service.byte_budget import Hold
 from ..service.resources import Resources
 from ..settings import MB
 from .access import OPEN_PATHS, check_access
@@ -50,7 +50,7 @@ class Gate:
         with (
             self._resources.traffic.admitted() if self._interactive(path) else nullcontext(),
             images.budget.for_request(),
-            nullcontext(unbounded) if goes_to_disk else images.bytes.holding() as hold,
+            nullcontext(lambda _: None) if goes_to_disk else images.bytes.holding() as hold,
         ):
             await self._app(request.scope, _bounded(request, megabytes, hold), send)
 

@@ -7,6 +7,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from ...models.atomic import lines_since
 from ...models.errors import NotFound
 from ..schemas.jobs import JobBody, Metric
 from ..service.resources import Resources
@@ -49,13 +50,8 @@ def metrics_since(resources: Resources, job: JobBody, offset: int) -> tuple[list
 
 
 def _read(path: Path, offset: int) -> tuple[list[Metric], int]:
-    try:
-        with path.open("rb") as file:
-            file.seek(offset)
-            lines = [line for line in file if line.endswith(b"\n")]
-    except FileNotFoundError:
-        return [], offset
-    return list(map(Metric.model_validate_json, lines)), offset + sum(map(len, lines))
+    lines, offset = lines_since(path, offset)
+    return list(map(Metric.model_validate_json, lines)), offset
 
 
 def _point(metric: Metric) -> tuple[str, int, bool]:

@@ -8,6 +8,8 @@ from dataclasses import MISSING, Field, fields, is_dataclass
 from functools import cache
 from pathlib import Path
 
+from ...models.atomic import sha256_of
+
 
 class Keys:
     """One run's keys, for plain values, paths, and tuples and dataclasses of them.
@@ -34,12 +36,7 @@ class Keys:
 
     def _read(self, path: Path) -> str:
         names = (path.relative_to(root) for root in self._roots if path.is_relative_to(root))
-        try:
-            with path.open("rb") as file:
-                content = hashlib.file_digest(file, "sha256").hexdigest()
-        except OSError:
-            content = "gone"
-        return f"{next(names, path).as_posix()} {content}"
+        return f"{next(names, path).as_posix()} {sha256_of(path)}"
 
 
 def numbering() -> Callable[[str], str]:

@@ -86,7 +86,7 @@ class Kind(ABC, Generic[Request, Item, Record]):
 
     def __init__(self, request: Request, context: Context) -> None:
         self.request, self.context = request, context
-        self._keys = Keys(context.roots)
+        self.keys = Keys(context.roots)  # an item with a new key is done anew on a later run
 
     @classmethod
     async def admit(cls, request: Request, resources: Resources) -> None:
@@ -108,13 +108,6 @@ class Kind(ABC, Generic[Request, Item, Record]):
     def items(self) -> Iterator[Item]:
         """The same items on every call. Each is small: a path, not its pixels."""
 
-    def key(self, item: Item) -> str:
-        """What a stored record is known by on a later run. An item with a new key is done anew.
-
-        A record may outlive its data's place, so `fold` must not rely on absolute paths in it.
-        """
-        return self._keys.of(item)
-
     def subject(self, item: Item) -> object:
         """A cluster sends the items about one subject to one replica, where they share caches."""
         return item
@@ -135,6 +128,7 @@ class Kind(ABC, Generic[Request, Item, Record]):
         """Write the files into `context.output`, and return the job's `result`.
 
         `records` streams from the database in the order of `items`, as often as it is iterated.
+        They may outlive their data's place, so no absolute path in them can be relied on.
         """
 
 

@@ -19,7 +19,7 @@ from ..schemas.common import new_id
 from ..schemas.jobs import JobRequest, Status
 from ..service.errors import describe
 from ..service.resources import Resources
-from ..storage.files import remove_if_abandoned
+from ..storage.files import remove_if_abandoned, sweep
 from .kinds import KINDS
 from .run import Run
 from .store import SharedStore, Store
@@ -221,7 +221,7 @@ class Queue:
 
     def _sweep(self) -> None:
         """Remove what a kill left half unpacked, without a job, or after its job's success."""
-        self._resources.files.sweep()
+        sweep(self._resources.files.folder)
         for folder in jobs_folder(self._resources.settings).glob("job-*"):
             if not (job := self._find(folder.name)) or job.status == "succeeded":
                 remove_if_abandoned(folder)

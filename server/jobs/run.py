@@ -62,7 +62,7 @@ class Run:
         self._checking: asyncio.Future[tuple[Kind[Any, Any, Any], int]] | None = None
         self._warnings: list[dict[str, str]] = []
         self._stopped = threading.Event()  # for threads, which can't be cancelled
-        self._done_before = 0
+        self._done_before, self._models = 0, dict[str, str]()
 
     async def checked(self) -> tuple[Kind[Any, Any, Any], int]:
         """The kind and its count of items. A check begun at submission carries on into the run."""
@@ -78,7 +78,7 @@ class Run:
             kind, total = await self.checked()
             self._curve = await to_the_end(partial(Curve, self._workspace.scratch))
             await self._note(stage="loading", total=total)
-            models = dict(await kind.load())
+            self._models = models = dict(await kind.load())
             kept = await self._kept(kind) if job.done else set()
             if kept:
                 _require_same(job.models, models)
@@ -134,7 +134,7 @@ class Run:
                         return
                 warned = len(self._warnings)
                 attempts = Attempts(self._resources.settings, kind.context.turn)
-                body = await kind.stored_work(entry.item, attempts)
+                body = await self._do(kind, entry.item, attempts)
                 if len(self._warnings) > warned:
                     await self._note()
                 finished += 1
@@ -149,6 +149,9 @@ class Run:
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         await self._save(streak.rest(), 0)
+
+    async def _do(self, kind: Kind[Any, Any, Any], item: object, attempts: Attempts) -> str:
+        return await kind.stored_work(item, attempts)
 
     async def _save(self, rows: list[RecordRow], seconds_left: float) -> None:
         for row in rows:
@@ -205,7 +208,7 @@ async def _abandonable(read: Callable[[], Result]) -> Result:
 def _entries(kind: Kind[Any, Any, Any]) -> Iterator[_Entry]:
     numbered = numbering()
     for position, item in enumerate(kind.items()):
-        yield _Entry(position, numbered(kind.key(item)), item)
+        yield _Entry(position, numbered(kind.keys.of(item)), item)
 
 
 def _places(kind: Kind[Any, Any, Any], stored: set[str]) -> dict[str, tuple[str, int]]:

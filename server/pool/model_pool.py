@@ -1,7 +1,9 @@
 """Every model of a process, each loaded once: the served one, trained ones, and other roles'."""
 
 import asyncio
+import threading
 from collections.abc import AsyncIterator, Container
+from concurrent import futures
 from contextlib import asynccontextmanager, suppress
 from typing import Any, cast
 
@@ -14,8 +16,8 @@ from ..settings.mode import Mode
 from ..storage.catalog import Catalog
 from .gpu_budget import budget_of
 from .infill_roles import embedder, illustrator, text_embedder, writer
-from .roles import Role, served
-from .slots import FIRST_PAUSE, Loaded, Slot, Slots
+from .roles import Role, Source, served
+from .slots import FIRST_PAUSE, Loaded, Slot
 from .traffic import Traffic
 from .trained_models import TrainedModels
 
@@ -32,11 +34,11 @@ class ModelPool:
         pause = 0 if settings.engine_url else FIRST_PAUSE  # a remote server may start late
         self.served = Slot(load, name, setting, pause)
         self.slots: dict[Role[Any], Slot[Any]] = {}
-        self._turns = Slots(lambda: None if mode.loads_at_need else self.served)
+        self._loading = threading.Lock()
         self.catalog = Catalog(
             settings.data_dir / "models", lambda: (model := self.served.loaded) and model.engine
         )
-        self.trained = TrainedModels(settings, self.budget, self.catalog, self._turns)
+        self.trained = TrainedModels(settings, self.budget, self.catalog, self._slot_of)
         self._lending = asyncio.Lock()
 
     async def get(self, role: Role[Loaded]) -> Loaded:
@@ -103,9 +105,17 @@ class ModelPool:
 
     def _slot(self, role: Role[Any]) -> Slot[Any]:
         if role not in self.slots:
-            load, name, setting, waits = role(self.settings)
-            self.slots[role] = (self._turns.of if waits else Slot)(load, name, setting)
+            self.slots[role] = self._slot_of(role(self.settings))
         return self.slots[role]
+
+    def _slot_of(self, source: Source[Loaded]) -> Slot[Loaded]:
+        def in_turn() -> Loaded:  # transformers changes globals as it loads
+            if not self._mode.loads_at_need:
+                futures.wait([self.served.start()])
+            with self._loading:
+                return source.load()
+
+        return Slot(in_turn if source.waits_its_turn else source.load, source.name, source.setting)
 
     def _engines(self) -> list[Engine]:
         loaded: list[Any] = [slot.loaded for slot in self.slots.values()]

@@ -6,8 +6,8 @@ import re
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
-from typing import Any, Generic, TypeVar
+from concurrent.futures import Future
+from typing import Generic, TypeVar
 
 from ...models.errors import EngineUnavailable
 
@@ -71,20 +71,3 @@ class Slot(Generic[Loaded]):
             self._failure, self._next_try = message, time.monotonic() + self._pause
             self._pause = min(2 * self._pause, LONGEST_PAUSE)
             future.set_exception(EngineUnavailable(message, code="model_not_loaded"))
-
-
-class Slots:
-    """Makes slots whose loads go in turn: transformers changes globals as it loads."""
-
-    def __init__(self, first: Callable[[], Slot[Any] | None]) -> None:
-        """`first` gives the slot, if any, that loads before all of these."""
-        self._first, self._loading = first, threading.Lock()
-
-    def of(self, load: Callable[[], Loaded], name: str, setting: str) -> Slot[Loaded]:
-        def in_turn() -> Loaded:
-            if first := self._first():
-                wait([first.start()])
-            with self._loading:
-                return load()
-
-        return Slot(in_turn, name, setting)

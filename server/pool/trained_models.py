@@ -1,6 +1,7 @@
 """From an entry of the catalog to a model that answers."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -16,9 +17,11 @@ from ...pipelines.visual_cot.probe import Calibration
 from ..settings import Settings
 from ..storage.catalog import Catalog, Entry
 from .gpu_budget import GB, Budget, shares_gpu
-from .roles import engine_spec
+from .roles import Source, engine_spec
 from .shelf import Shelf
-from .slots import Slots
+from .slots import Slot
+
+SlotOf = Callable[[Source[Engine]], Slot[Engine]]
 
 MAX_CHECKPOINTS = 2  # whole ones that are loaded beside the served model; on vLLM's GPU, one
 
@@ -27,9 +30,9 @@ _calibration = lru_cache(maxsize=32)(Calibration.load)
 
 class TrainedModels:
     def __init__(
-        self, settings: Settings, budget: Budget | None, catalog: Catalog, turns: Slots
+        self, settings: Settings, budget: Budget | None, catalog: Catalog, slot_of: SlotOf
     ) -> None:
-        self._settings, self._catalog, self._turns = settings, catalog, turns
+        self._settings, self._catalog, self._slot_of = settings, catalog, slot_of
         self._budget = budget if shares_gpu(settings) else None
         self.shelf = Shelf(1 if self._budget else MAX_CHECKPOINTS)
 
@@ -96,7 +99,7 @@ class TrainedModels:
 
     async def _load(self, name: str, folder: Path) -> Engine:
         spec = engine_spec(self._settings).embedded(str(folder), self._settings.side_device)
-        return await self._turns.of(lambda: load_engine(spec), name, "--data-dir").get()
+        return await self._slot_of(Source(lambda: load_engine(spec), name, "--data-dir")).get()
 
 
 def _own_checkpoint(entry: Entry, served: Engine) -> Path | None:

@@ -4,14 +4,7 @@ import uuid
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    WrapValidator,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WrapValidator, model_validator
 
 MAX_QUESTION = 20_000  # characters
 MAX_TOKENS = 32_768
@@ -34,14 +27,10 @@ class Body(BaseModel):
     def _without_nulls(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             return fields
-        unknown = (name for name in fields if not cls._is_known(name))
-        if (name := next(unknown, None)) is not None:
+        known = {field.alias or name for name, field in cls.model_fields.items()}
+        if (name := next((each for each in fields if each not in known), None)) is not None:
             return {name: fields[name]}  # one is named in the refusal, and each would cost time
         return {name: value for name, value in fields.items() if value is not None}
-
-    @classmethod
-    def _is_known(cls, name: str) -> bool:
-        return name in cls.model_fields
 
 
 class Reply(BaseModel):
@@ -106,10 +95,6 @@ class JsonSchema(Body):
     strict: bool | None = None
     """Schemas are always enforced."""
     definition: Annotated[dict[str, Any], AfterValidator(_enforceable)] = Field(alias="schema")
-
-    @classmethod
-    def _is_known(cls, name: str) -> bool:
-        return name in ("name", "description", "strict", "schema")
 
 
 class ResponseFormat(Body):

@@ -12,10 +12,6 @@ Result = TypeVar("Result")
 Hold = Callable[[int], None]  # counts so many more bytes, or raises `Busy`
 
 
-def unbounded(size: int) -> None:
-    """The `Hold` for bytes that no budget counts."""
-
-
 class ByteBudget:
     def __init__(self, megabytes: int) -> None:
         self._megabytes, self._held = megabytes, 0

@@ -109,10 +109,7 @@ class _Chat:
                 async for delta in deltas:
                     yield None, ChatChunk(**dict(self._heading), choices=[delta])
         if self._body.stream_options.include_usage:
-            yield (
-                None,
-                ChatChunk(**dict(self._heading), choices=[], usage=_usage(self._usage)),
-            )
+            yield None, ChatChunk(**dict(self._heading), choices=[], usage=_usage(self._usage))
         yield None, "[DONE]"
 
     async def _choice(self, index: int) -> Choice:
@@ -159,10 +156,8 @@ class _Chat:
         return _logprobs(tokens) if self._body.logprobs else None
 
     def _evidence(self, found: Sequence[Step | Notice]) -> Evidence:
-        steps, include = (
-            [each for each in found if isinstance(each, Step)],
-            self._body.visual_cot.include,
-        )
+        steps = [each for each in found if isinstance(each, Step)]
+        include = self._body.visual_cot.include
         warnings = self._warnings + [each for each in found if isinstance(each, Notice)]
         overlay = None
         if steps:

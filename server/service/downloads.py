@@ -8,7 +8,7 @@ from ipaddress import IPv6Address, IPv6Network, ip_address
 import httpx
 
 from ...models.errors import InputError, TooLarge
-from .byte_budget import Hold, unbounded
+from .byte_budget import Hold
 
 SECONDS = 30
 MAX_REDIRECTS = 5
@@ -17,7 +17,7 @@ _NAT64 = IPv6Network("64:ff9b::/96")  # ends in the IPv4 address that it reaches
 _certificates = cache(httpx.create_ssl_context)
 
 
-async def download(url: str, max_bytes: int, allow_private: bool, hold: Hold = unbounded) -> bytes:
+async def download(url: str, max_bytes: int, allow_private: bool, hold: Hold) -> bytes:
     size = 0
 
     def count(more: int) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 import pybase64
 
 from ...models.errors import InputError, TooLarge
-from ...pipelines.pages.decoder import Page, read_image
+from ...pipelines.pages.decoder import Page, read_page
 from ..monitoring.visits import current_visit
 from ..schemas.common import Attached
 from ..settings import MB, Settings
@@ -40,7 +40,7 @@ class ImageSources:
     def _decode(self, data: bytes, number: int | None) -> Page:
         with self.budget.decoding() as claim:
             admit = partial(self.budget.take, claim)
-            page = read_image(data, number, self._settings.max_pixels, admit)
+            page = read_page(data, number, self._settings.max_pixels, admit)
         weakref.finalize(page.image, claim.release)  # infilling lets each go before it reads on
         return page
 

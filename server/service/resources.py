@@ -8,7 +8,6 @@ from ..pool.model_pool import ModelPool
 from ..pool.traffic import Traffic
 from ..settings import Settings
 from ..settings.mode import Mode
-from ..storage.catalog import Catalog
 from ..storage.files import Files
 from .images import ImageSources
 
@@ -23,10 +22,6 @@ class Resources:
     files: Files
     images: ImageSources
     traffic: Traffic
-
-    @property
-    def catalog(self) -> Catalog:
-        return self.pool.catalog
 
     @classmethod
     def of(cls, settings: Settings, mode: Mode, make_pool: MakePool = ModelPool) -> Self:

@@ -111,7 +111,7 @@ class Catalog:
         `base` is the engine's name, and may be a trained model's. If `name` was taken while the
         job ran, it gets a suffix: hours of work are not lost to a clash.
         """
-        if made := self.of_job(job):
+        if made := next((each for each in self.entries() if each.manifest.job == job), None):
             return made.name
         suffix = hashlib.sha256(job.encode()).hexdigest()[:8]
         if name is not None:
@@ -165,9 +165,6 @@ class Catalog:
             except EngineUnavailable as error:
                 logger.warning("%s", error)
         return sorted(filter(None, entries), key=lambda each: (each.manifest.created, each.name))
-
-    def of_job(self, job: str) -> Entry | None:
-        return next((entry for entry in self.entries() if entry.manifest.job == job), None)
 
     def delete(self, name: str) -> None:
         """It goes at once and whole, even if its manifest can't be read."""

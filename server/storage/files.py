@@ -27,7 +27,7 @@ class StoredFile:
 
 class Files:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
 
     def add(self, content: BinaryIO, filename: str, purpose: str) -> FileBody:
         def write(path: Path) -> None:
@@ -44,8 +44,8 @@ class Files:
     def get(self, file_id: str) -> StoredFile:
         if FILE_ID.fullmatch(file_id):
             with suppress(FileNotFoundError):
-                about = (self._folder / file_id / "about.json").read_bytes()
-                content = self._folder / file_id / "content"
+                about = (self.folder / file_id / "about.json").read_bytes()
+                content = self.folder / file_id / "content"
                 return StoredFile(FileBody.model_validate_json(about), content)
         raise NotFound(f"There is no file {file_id[:80]!r}.", code="file_not_found")
 
@@ -59,7 +59,7 @@ class Files:
     def listed(self, *, newest_first: bool, after: str | None = None) -> Iterator[FileBody]:
         """Each record is read only when it is reached."""
         written: dict[str, int] = {}
-        for path in self._folder.glob("file-*"):
+        for path in self.folder.glob("file-*"):
             with suppress(OSError):  # deleted meanwhile
                 written[path.name] = (path / "about.json").stat().st_mtime_ns
         ids = sorted(written, key=lambda file_id: (written[file_id], file_id))
@@ -72,17 +72,14 @@ class Files:
 
     def discard(self, file_id: str) -> None:
         with suppress(NotFound, FileNotFoundError):
-            doomed = self.get(file_id).path.parent.rename(self._folder / new_id(".partial"))
+            doomed = self.get(file_id).path.parent.rename(self.folder / new_id(".partial"))
             shutil.rmtree(doomed)
-
-    def sweep(self) -> None:
-        sweep(self._folder)
 
     def _store(
         self, file_id: str, filename: str, purpose: str, write: Callable[[Path], None]
     ) -> FileBody:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        partial = Path(tempfile.mkdtemp(prefix=".partial", dir=self._folder))
+        self.folder.mkdir(parents=True, exist_ok=True)
+        partial = Path(tempfile.mkdtemp(prefix=".partial", dir=self.folder))
         try:
             write(partial / "content")
             about = FileBody(
@@ -96,7 +93,7 @@ class Files:
             for path in partial.iterdir():
                 with path.open("rb+") as written:
                     os.fsync(written.fileno())
-            partial.rename(self._folder / file_id)
+            partial.rename(self.folder / file_id)
             return about
         finally:
             shutil.rmtree(partial, ignore_errors=True)

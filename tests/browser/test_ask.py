@@ -12,7 +12,7 @@ from support.scripted import ScriptedEngine, box_then
 from support.serving import runtime_with, wait_until
 from viscot.models.errors import EngineError
 from viscot.pipelines.datasets import questions, unpack
-from viscot.pipelines.pages.decoder import read_image
+from viscot.pipelines.pages.decoder import read_page
 
 pytestmark = pytest.mark.browser
 
@@ -128,7 +128,7 @@ def test_every_format_is_shown_upright_and_corrected_in_that_frame(visit, tmp_pa
     for count, (name, data) in enumerate(files.items(), 1):
         hand_over(page.locator("body"), "drop", {name: data})
         expect(page.locator("#picture-name")).to_have_text(name)
-        seen = read_image(page.locator("#picture").screenshot()).image.resize((300, 400))
+        seen = read_page(page.locator("#picture").screenshot()).image.resize((300, 400))
         assert seen.getpixel((75, 80))[1] < 40, name
         drag(page, (33, 44), (117, 116), (300, 400))
         ask(page, "What is red?")
@@ -138,7 +138,7 @@ def test_every_format_is_shown_upright_and_corrected_in_that_frame(visit, tmp_pa
     rows = corrections(page, tmp_path)
     assert len(rows) == 5
     for row in rows:
-        crop = read_image(row.image.read_bytes()).image.crop(row.box.pixels())
+        crop = read_page(row.image.read_bytes()).image.crop(row.box.pixels())
         assert crop.getextrema()[1][1] < 90, row
 
 

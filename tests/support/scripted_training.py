@@ -46,7 +46,7 @@ class ScriptedTraining(Kind):
         context = self.context
         (folder := context.scratch / "adapter").mkdir()
         (folder / "adapter_config.json").write_text("{}")
-        catalog, job = context.resources.catalog, context.job_id
+        catalog, job = context.resources.pool.catalog, context.job_id
         stage = {"stage": "lora", "samples": self._rows, "steps": self.steps}
         boxes = {"learned": {"n": 8, "hit_rate": 0.75, "box_accuracy": 0.5, "variety": 1}}
         return TrainResult(

@@ -25,7 +25,7 @@ async def list_models(
     """The served model, then trained ones. Each is also `NAME:direct`, which never zooms."""
     served = [] if trained else [await _served_card(resources)]
     made = await asyncio.to_thread(
-        lambda: [_card(e, resources) for e in resources.catalog.entries()]
+        lambda: [_card(e, resources) for e in resources.pool.catalog.entries()]
     )
     cards = []
     for card in served + made:
@@ -42,7 +42,7 @@ async def list_models(
 )
 def download_model(name: str, resources: CurrentResources) -> StreamingResponse:
     """A trained model, as a zip of a folder that PEFT or transformers loads."""
-    entry = resources.catalog.get(name.removesuffix(DIRECT))
+    entry = resources.pool.catalog.get(name.removesuffix(DIRECT))
     headers = {"Content-Disposition": f'attachment; filename="{entry.name}.zip"'}
     return StreamingResponse(zipped(entry.files()), headers=headers, media_type="application/zip")
 
@@ -52,7 +52,7 @@ async def describe_model(name: str, resources: CurrentResources) -> ModelCard:
     """One entry of the list."""
     card, plain = await _served_card(resources), name.removesuffix(DIRECT)
     if plain != card.id:
-        card = await asyncio.to_thread(lambda: _card(resources.catalog.get(plain), resources))
+        card = await asyncio.to_thread(lambda: _card(resources.pool.catalog.get(plain), resources))
     return card.model_copy(update={"id": name})
 
 
@@ -62,7 +62,7 @@ async def delete_model(name: str, resources: CurrentResources) -> ModelDeleted:
     if name.endswith(DIRECT):
         message = f"That is a second name of {name.removesuffix(DIRECT)!r}, and goes with it."
         raise InputError(message, param="model")
-    await asyncio.to_thread(resources.catalog.delete, name)
+    await asyncio.to_thread(resources.pool.catalog.delete, name)
     await resources.pool.trained.unload_deleted()
     return ModelDeleted(id=name)
 

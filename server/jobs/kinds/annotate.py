@@ -27,11 +27,10 @@ from ..kind import Kind, identity
 from ..rows import sound_rows
 
 Page = tuple[Draft, ...]  # the rows about one image
-Annotated = list[Outcome]
 
 
-class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
-    request_type, record_type = AnnotateRequest, Annotated
+class AnnotateJob(Kind[AnnotateRequest, Page, list[Outcome]]):
+    request_type, record_type = AnnotateRequest, list[Outcome]
 
     @classmethod
     async def admit(cls, request: AnnotateRequest, resources: Resources) -> None:
@@ -63,14 +62,14 @@ class AnnotateJob(Kind[AnnotateRequest, Page, Annotated]):
     def items(self) -> Iterator[Page]:
         return iter(self._pages)
 
-    async def work(self, item: Page, attempt: Attempt) -> Annotated:
+    async def work(self, item: Page, attempt: Attempt) -> list[Outcome]:
         outcomes = await self._annotator.annotate(item, attempt)
         for why in filter(None, (outcome.thought_missing for outcome in outcomes)):
             message = f"Some rows are kept without reasoning steps. {why}"
             self.context.warn(Notice("no_thought", message))
         return outcomes
 
-    def fold(self, records: Iterable[Annotated]) -> Summary:
+    def fold(self, records: Iterable[list[Outcome]]) -> Summary:
         context = self.context
         if not (summary := summarise(chain.from_iterable(records))).kept:
             reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary.dropped.items())

@@ -59,7 +59,7 @@ class CalibrateJob(Kind[CalibrateRequest, Question, Seen]):
 
     @classmethod
     async def admit(cls, request: CalibrateRequest, resources: Resources) -> None:
-        await asyncio.to_thread(resources.catalog.check_name, request.name)
+        await asyncio.to_thread(resources.pool.catalog.check_name, request.name)
         if resources.pool.served.loaded:
             require_insight((await resources.pool.model(request.model)).engine)
         elif request.model is None:  # known without the minutes that loading would take
@@ -99,7 +99,7 @@ class CalibrateJob(Kind[CalibrateRequest, Question, Seen]):
         return iter(self._questions)
 
     async def work(self, item: Question, attempt: Attempt) -> Seen:
-        name = Path(f"{_digest(self.key(item))}.safetensors")
+        name = Path(f"{self.keys.of(item)}.safetensors")
 
         async def look() -> Sighting:
             max_pixels, file = self.context.settings.max_pixels, self.context.scratch / name
@@ -120,7 +120,7 @@ class CalibrateJob(Kind[CalibrateRequest, Question, Seen]):
             message = "On the held-out images, no locator did better than one constant box."
             context.warn(Notice("no_better_than_position", message))
         result = CalibrateResult(
-            model=context.resources.catalog.add(
+            model=context.resources.pool.catalog.add(
                 folder, self.request.name, base=self._model.engine.name, job=context.job_id
             ),
             locator=calibration.locator,

@@ -85,7 +85,9 @@ async def test_each_client_reaches_every_route_of_the_openapi_document(server, k
 
     (adapter := tmp_path / "adapter").mkdir()
     (adapter / "adapter_config.json").write_text("{}")
-    name = server.runtime.resources.catalog.add(adapter, "mine.v1", base="scripted", job=job.id)
+    name = server.runtime.resources.pool.catalog.add(
+        adapter, "mine.v1", base="scripted", job=job.id
+    )
     assert (await got(client.models.list()))[0].id == "scripted"
     assert await got(client.models.list(trained=True)) == [await got(client.models.get(name))]
     assert (await got(client.models.download(name, tmp_path / "m.zip"))).read_bytes()[:2] == b"PK"

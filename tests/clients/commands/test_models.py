@@ -25,7 +25,7 @@ def test_trained_models_are_listed_fetched_and_deleted_without_loading_any(
     with serving(runtime) as client:
         where = (by, client.base_url if by == "--url" else tmp_path / "data")
         assert "no trained models" in models(*where).stderr
-        runtime.resources.catalog.add(
+        runtime.resources.pool.catalog.add(
             made(tmp_path / "a", "adapter"), "v1.2", base="scripted", job="job-1"
         )
 

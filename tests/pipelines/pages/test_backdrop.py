@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
 from support.pictures import encoded
-from viscot.pipelines.pages.decoder import read_image
+from viscot.pipelines.pages.decoder import read_page
 
 LEFT, RIGHT = (0, 0, 150, 60), (150, 0, 300, 60)
 
@@ -17,7 +17,7 @@ def lettering(*colours):
 
 
 def read(image, format="PNG", **options):
-    return read_image(encoded(image, format, **options)).image.convert("L")
+    return read_page(encoded(image, format, **options)).image.convert("L")
 
 
 def contrast(image, box):

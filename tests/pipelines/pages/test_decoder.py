@@ -7,7 +7,7 @@ from PIL import Image, ImageCms, PngImagePlugin
 
 from support.pictures import encoded
 from viscot.models.errors import InputError, TooLarge
-from viscot.pipelines.pages.decoder import count_pages, read_image, read_page
+from viscot.pipelines.pages.decoder import count_pages, read_page
 
 RED, GREEN, BLUE, WHITE = (220, 20, 20), (20, 160, 20), (20, 20, 220), (255, 255, 255)
 
@@ -36,13 +36,13 @@ def assert_is_the_flag(image):
 )
 def test_every_format_is_read_from_bytes_or_a_path(format, tmp_path):
     (path := tmp_path / "scan").write_bytes(encoded(flag(), format))
-    for page in read_image(path.read_bytes()), read_page(path):
+    for page in read_page(path.read_bytes()), read_page(path):
         assert_is_the_flag(page.image)
         assert page.warnings == ()
 
 
 def test_a_bare_jpeg_2000_stream_is_read():
-    assert_is_the_flag(read_image(encoded(flag(), "JPEG2000", no_jp2=True)).image)
+    assert_is_the_flag(read_page(encoded(flag(), "JPEG2000", no_jp2=True)).image)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_bare_jpeg_2000_stream_is_read():
 )
 @pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 def test_jpegs_as_cameras_and_printers_write_them(data):
-    page = read_image(data)
+    page = read_page(data)
     assert_is_the_flag(page.image)
     assert (page.count, page.warnings) == (1, ())
 
@@ -78,7 +78,7 @@ STORED |= {6: T.ROTATE_90, 7: T.TRANSVERSE, 8: T.ROTATE_270}
 def test_a_rotated_photo_comes_out_upright(format, orientation):
     exif = Image.Exif()
     exif[0x0112] = orientation
-    image = read_image(
+    image = read_page(
         encoded(flag().transpose(STORED[orientation]), format, exif=exif.tobytes())
     ).image
     assert_is_the_flag(image)
@@ -96,8 +96,8 @@ def test_transparency_of_every_kind_lands_on_white():
         encoded(Image.new("RGB", (2, 2), RED), transparency=RED),
         encoded(Image.new("I;16", (2, 2), 300), transparency=300),
     ]
-    assert [read_image(data).image.getpixel((0, 0)) for data in files] == [WHITE] * len(files)
-    half = read_image(encoded(Image.new("RGBA", (2, 2), (0, 0, 0, 128)))).image
+    assert [read_page(data).image.getpixel((0, 0)) for data in files] == [WHITE] * len(files)
+    half = read_page(encoded(Image.new("RGBA", (2, 2), (0, 0, 0, 128)))).image
     assert half.getpixel((0, 0)) == (127, 127, 127)
 
 
@@ -110,7 +110,7 @@ def test_transparency_of_every_kind_lands_on_white():
     ],
 )
 def test_deep_greys_are_scaled_and_not_clipped(values, format):
-    image = read_image(encoded(Image.fromarray(values), format)).image
+    image = read_page(encoded(Image.fromarray(values), format)).image
     assert np.asarray(image)[0, :, 0].tolist() == [0, 64, 255]
 
 
@@ -119,33 +119,33 @@ def test_page_picks_a_page_or_frame(format):
     first, *rest = (Image.new("RGB", (40, 40), colour) for colour in (RED, GREEN, BLUE))
     data = encoded(first, format, save_all=True, append_images=rest)
 
-    default, third = read_image(data), read_image(data, page=3)
+    default, third = read_page(data), read_page(data, page=3)
 
     assert near(default.image.getpixel((20, 20)), RED)
     assert [warning.code for warning in default.warnings] == ["first_page_only"]
     assert near(third.image.getpixel((20, 20)), BLUE)
     assert (third.warnings, count_pages(data)) == ((), 3)
     with pytest.raises(InputError, match="no page 4: the file has pages 1 to 3"):
-        read_image(data, page=4)
+        read_page(data, page=4)
 
 
 def test_a_pdf_is_drawn_at_200_dpi_or_as_large_as_the_limit_allows():
     letter = encoded(Image.new("RGB", (612, 792)), "PDF", resolution=72)
-    assert read_image(letter).image.size == (1700, 2200)
-    width, height = read_image(letter, max_pixels=100_000).image.size
+    assert read_page(letter).image.size == (1700, 2200)
+    width, height = read_page(letter, max_pixels=100_000).image.size
     assert 90_000 < width * height <= 100_000
 
 
 def test_a_scan_in_a_pdf_keeps_its_own_resolution():
     scan = encoded(Image.new("RGB", (1860, 3000)), "PDF", resolution=600)
-    assert read_image(scan).image.size == pytest.approx((1860, 3000), abs=1)
+    assert read_page(scan).image.size == pytest.approx((1860, 3000), abs=1)
 
 
 @pytest.mark.parametrize("format", ["TIFF", "PNG", "JPEG", "BMP"])
 @pytest.mark.parametrize("dpi", [(204, 98), (204, 391), (408, 98), (300, 600), (300, 200)])
 def test_pixels_that_are_not_square_are_made_so(format, dpi):
     three_by_two_inches = flag().resize((3 * dpi[0], 2 * dpi[1]))
-    image = read_image(encoded(three_by_two_inches, format, dpi=dpi)).image
+    image = read_page(encoded(three_by_two_inches, format, dpi=dpi)).image
     assert_is_the_flag(image)
     assert image.width == pytest.approx(3 * max(dpi), abs=1)
 
@@ -155,34 +155,34 @@ def test_a_fax_that_is_stored_on_its_side_is_stretched_the_right_way(format):
     exif = Image.Exif()
     exif[0x0112] = 6
     stored = flag().resize((96, 32)).transpose(STORED[6])
-    assert_is_the_flag(read_image(encoded(stored, format, dpi=(100, 200), exif=exif)).image)
+    assert_is_the_flag(read_page(encoded(stored, format, dpi=(100, 200), exif=exif)).image)
 
 
 @pytest.mark.parametrize(("unit", "across", "down"), [(3, 80, 40), (1, 204, 102)])
 def test_a_fax_may_count_in_centimetres_or_in_no_unit(unit, across, down):
     fax = encoded(flag().resize((96, 32)), "TIFF", tiffinfo={282: across, 283: down, 296: unit})
-    assert_is_the_flag(read_image(fax).image)
+    assert_is_the_flag(read_page(fax).image)
 
 
 @pytest.mark.parametrize("dpi", [(0, 200), (1, 2), (300, 1), (72, 300), (96, 9600), (204, 196)])
 def test_a_junk_or_nearly_square_resolution_changes_nothing(dpi):
-    assert read_image(encoded(flag(), "TIFF", dpi=dpi)).image.size == flag().size
+    assert read_page(encoded(flag(), "TIFF", dpi=dpi)).image.size == flag().size
 
 
 def test_the_limit_counts_pixels_as_stretched():
     with pytest.raises(TooLarge):
-        read_image(encoded(flag(), "TIFF", dpi=(204, 98)), max_pixels=96 * 64)
+        read_page(encoded(flag(), "TIFF", dpi=(204, 98)), max_pixels=96 * 64)
 
 
 def test_a_tiff_may_count_white_as_zero():
     white_is_zero = encoded(Image.new("I;16", (2, 2), 0), "TIFF", tiffinfo={262: 0})
-    assert read_image(white_is_zero).image.getpixel((0, 0)) == WHITE
+    assert read_page(white_is_zero).image.getpixel((0, 0)) == WHITE
 
 
 def test_a_png_with_a_long_editing_history_is_read():
     notes = PngImagePlugin.PngInfo()
     notes.add_itxt("XML:com.adobe.xmp", " " * 3_000_000, zip=True)
-    assert_is_the_flag(read_image(encoded(flag(), pnginfo=notes)).image)
+    assert_is_the_flag(read_page(encoded(flag(), pnginfo=notes)).image)
 
 
 def header_only_png(width, height):
@@ -199,7 +199,7 @@ def header_only_png(width, height):
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_too_many_pixels_are_refused_before_decoding(side):
     with pytest.raises(TooLarge, match="limit of 210,000,000"):
-        read_image(header_only_png(side, side))  # decoding would find it damaged instead
+        read_page(header_only_png(side, side))  # decoding would find it damaged instead
 
 
 @pytest.mark.parametrize(
@@ -216,12 +216,12 @@ def test_too_many_pixels_are_refused_before_decoding(side):
 )
 def test_an_unreadable_file_names_its_cause(data, cause):
     with pytest.raises(InputError, match=cause):
-        read_image(data)
+        read_page(data)
 
 
 def test_real_files_of_every_format_are_read(shared_data):
     files = [path for path in (shared_data / "formats").rglob("*.*") if "LICENSE" not in path.name]
-    images = {path.name: read_image(path.read_bytes()).image for path in files}
+    images = {path.name: read_page(path.read_bytes()).image for path in files}
     assert all(image.mode == "RGB" for image in images.values())
 
     upright = np.asarray(images["Landscape_1.jpg"], float)
@@ -253,4 +253,4 @@ def test_wide_colours_are_brought_to_srgb_with_or_without_transparency(shared_da
         display_p3 = photo.info["icc_profile"]
     for mode in ("RGB", "RGBA"):
         file = encoded(Image.new(mode, (2, 2), (234, 51, 35)), icc_profile=display_p3)
-        assert near(read_image(file).image.getpixel((0, 0)), (255, 0, 0), by=4)
+        assert near(read_page(file).image.getpixel((0, 0)), (255, 0, 0), by=4)

@@ -67,7 +67,7 @@ def test_other_engines_have_no_budget(start, monkeypatch):
 async def test_a_trained_checkpoint_needs_what_is_spare_beside_vllm(start, tmp_path, monkeypatch):
     monkeypatch.setattr(trained_models, "weight_bytes", lambda name, half: 14 * GB)
     monkeypatch.setattr(trained_models, "load_engine", lambda spec: ScriptedEngine())
-    start(24).resources.catalog.add(
+    start(24).resources.pool.catalog.add(
         made(tmp_path / "a", "checkpoint"), "whole", base="scripted", job="1"
     )
 

@@ -24,10 +24,10 @@ def engine_called(name="scripted", revision=None, capabilities=ABLE, **fields):
 
 def add(runtime, tmp_path, name, *parts, base=None, **fields):
     base = base or runtime.resources.pool.served.loaded.engine.name
-    runtime.resources.catalog.add(
+    runtime.resources.pool.catalog.add(
         made(tmp_path / name, *parts), name, base=base, job=name, **fields
     )
-    return runtime.resources.catalog.get(name)
+    return runtime.resources.pool.catalog.get(name)
 
 
 async def say(model):
@@ -59,7 +59,7 @@ async def test_a_calibration_of_a_deleted_model_is_served_after_a_restart(tmp_pa
     runtime = runtime_with(engine_called(), tmp_path)
     add(runtime, tmp_path, "tuned", "adapter", dialect="qwen2-vl")
     add(runtime, tmp_path, "both", "calibration", base="tuned")
-    runtime.resources.catalog.delete("tuned")
+    runtime.resources.pool.catalog.delete("tuned")
 
     model = await runtime_with(engine_called(), tmp_path).resources.pool.model("both")
 
@@ -142,7 +142,7 @@ async def test_a_whole_checkpoint_loads_once_at_first_use_whatever_is_served(tmp
     )
     assert {await say(model) for model in models} == {"whole it is"}
     for name, is_closed in (("whole", False), ("calibrated", True)):
-        runtime.resources.catalog.delete(name)
+        runtime.resources.pool.catalog.delete(name)
         await runtime.resources.pool.trained.unload_deleted()
         assert [engine.is_closed for engine in loads] == [is_closed]
 
@@ -180,7 +180,7 @@ async def test_a_checkpoint_given_as_the_served_model_is_not_loaded_again(tmp_pa
     runtime = runtime_with(engine_called(str(entry.checkpoint)), tmp_path)
     assert (await say(await runtime.resources.pool.model("whole")), loads) == ("9.00", [])
     with pytest.raises(InputError, match="started with"):
-        runtime.resources.catalog.delete("whole")
+        runtime.resources.pool.catalog.delete("whole")
 
 
 async def test_a_checkpoint_that_cannot_load_fails_only_its_own_requests(tmp_path, loads):

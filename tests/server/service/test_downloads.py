@@ -1,12 +1,15 @@
 import gzip
 import threading
+from functools import partial
 
 import pytest
 
 from support.upstream import upstream
 from viscot.models.errors import InputError, TooLarge
 from viscot.server.service import downloads
-from viscot.server.service.downloads import download, is_public
+from viscot.server.service.downloads import is_public
+
+download = partial(downloads.download, hold=lambda size: None)
 
 
 @pytest.fixture

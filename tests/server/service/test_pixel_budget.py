@@ -9,7 +9,7 @@ from support.pictures import as_url, encoded, noise
 from support.scripted import ScriptedEngine
 from support.serving import runtime_with, serving, wait_until
 from viscot.models.errors import EngineError
-from viscot.pipelines.pages.decoder import read_image
+from viscot.pipelines.pages.decoder import read_page
 from viscot.server.service.pixel_budget import PixelBudget
 
 PIXELS = 640 * 480
@@ -99,11 +99,11 @@ def test_an_image_is_freed_with_its_request_and_not_by_a_later_collection(
     alive = weakref.WeakValueDictionary()
 
     def reading(*arguments):
-        page = read_image(*arguments)
+        page = read_page(*arguments)
         alive["image"] = page.image
         return page
 
-    monkeypatch.setattr("viscot.server.service.images.read_image", reading)
+    monkeypatch.setattr("viscot.server.service.images.read_page", reading)
     with serving(runtime_with(GatedEngine(), tmp_path)) as client:
         client.post("/v1/answer", json=ASK | fields)
         wait_until(lambda: not alive, 10)

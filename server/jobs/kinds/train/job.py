@@ -58,7 +58,7 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
     @classmethod
     async def admit(cls, request: TrainRequest, resources: Resources) -> None:
         check_allowed(request, resources)
-        await asyncio.to_thread(resources.catalog.check_name, request.name)
+        await asyncio.to_thread(resources.pool.catalog.check_name, request.name)
         await asyncio.to_thread(check_adapter, request, resources)
 
     def check(self) -> int:
@@ -72,7 +72,7 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
             self._recipe.caps,
             self.request.seed,
         )
-        self._rows, self._data = rows, self._keys.of(rows)
+        self._rows, self._data = rows, self.keys.of(rows)
         self._forget_another_split()
         self._warn_of_portions()
         return 1
@@ -109,7 +109,7 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
 
     def fold(self, records: Iterable[Trained]) -> TrainResult:
         [record], base, context = records, self._origin.model, self.context
-        name = context.resources.catalog.add(
+        name = context.resources.pool.catalog.add(
             context.scratch / record.stages[-1].stage / "model",
             self.request.name,
             base=base.engine.name,
@@ -153,7 +153,7 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
     def _require_same_job(self) -> None:
         """Checkpoints hold only for the samples, the model and the batches that made them."""
         path = self.context.scratch / "begun.txt"
-        recipe = self._keys.of(self._recipe)
+        recipe = self.keys.of(self._recipe)
         now = f"{self._data} {self._origin.identity} {recipe} {self._machine.processes}"
         if path.exists() and self._read_beginning(path) != now:
             raise InputError(
@@ -165,7 +165,7 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
             draft.write_text(now, "utf-8")
 
     def _read_beginning(self, path: Path) -> str:
-        return renewed_beginning(path.read_text("utf-8"), self._rows, self._recipe, self._keys)
+        return renewed_beginning(path.read_text("utf-8"), self._rows, self._recipe, self.keys)
 
     def _forget_another_split(self) -> None:
         """A run that parted the same data otherwise may have taught what is now held out."""

@@ -37,7 +37,7 @@ def check_allowed(request: TrainRequest, resources: Resources) -> None:
 
 def check_adapter(request: TrainRequest, resources: Resources) -> None:
     """An adapter that is trained further keeps its shape, unless stage 1 merges it first."""
-    entry = resources.catalog.find(request.model) if request.model else None
+    entry = resources.pool.catalog.find(request.model) if request.model else None
     for param in ("lora_rank", "lora_layers"):
         if entry and entry.adapter and not request.captions and getattr(request, param):
             message = (
@@ -77,7 +77,7 @@ class Origin:
             return Parts(
                 language_model=language.folder.absolute(), vision_tower=tower.folder.absolute()
             ), None
-        entry = resources.catalog.find(self.model.engine.name)
+        entry = resources.pool.catalog.find(self.model.engine.name)
         if entry and entry.checkpoint:
             return entry.checkpoint, entry.adapter
         served = resources.pool.served.now()

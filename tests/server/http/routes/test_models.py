@@ -86,11 +86,11 @@ def test_an_adapter_and_its_merged_checkpoint_answer_alike_and_load_from_their_z
 
     with serving(runtime) as client:
         adapter = trained_adapter(base, tmp_path / "a")
-        runtime.resources.catalog.add(adapter, "lora", base=tiny_viscot.name, job="job-1")
+        runtime.resources.pool.catalog.add(adapter, "lora", base=tiny_viscot.name, job="job-1")
         tuned = peft.PeftModel.from_pretrained(load.from_pretrained(base), downloaded("lora"))
         tuned.merge_and_unload().save_pretrained(whole := tmp_path / "b")
         AutoProcessor.from_pretrained(base).save_pretrained(whole)
-        runtime.resources.catalog.add(whole, "merged", base=tiny_viscot.name, job="job-2")
+        runtime.resources.pool.catalog.add(whole, "merged", base=tiny_viscot.name, job="job-2")
         plain, lora, merged = (
             client.post("/v1/answer", json=body | {"model": name}).json()
             for name in (None, "lora", "merged")

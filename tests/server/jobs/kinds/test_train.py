@@ -64,7 +64,7 @@ def test_what_cannot_be_trained_is_refused_at_once(client, root, fields, param):
 @pytest.mark.parametrize("field", ["lora_rank", "lora_layers"])
 def test_an_adapter_that_is_trained_further_cannot_change_its_shape(engine, root, tmp_path, field):
     runtime = runtime_with(engine, tmp_path / "data", data_root=[root])
-    runtime.resources.catalog.add(
+    runtime.resources.pool.catalog.add(
         made(tmp_path / "made", "adapter"), "mine", base=engine.name, job="1"
     )
     with serving(runtime) as client:
