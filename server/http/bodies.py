@@ -15,6 +15,7 @@ from ...models.errors import InputError
 from ..schemas.common import Attached
 
 MAX_VALUES = 50_000  # each costs time on the event loop, and far more memory than its text
+MAX_ESCAPES = 12_000_000  # with \ or %; undoing them keeps every other thread waiting
 _LARGE = 1 << 22  # bytes
 _SLICE = 1 << 18  # bytes; other threads get their turn between two
 _MAX_FIELDS = 64  # of a form, and items in one of its lists
@@ -110,7 +111,7 @@ def _parsed(text: bytes) -> Any:
     if (encoding := json.detect_encoding(text)) != "utf-8":  # or quotes would be miscounted
         text = text.decode(encoding).encode()
     if len(text) > MAX_VALUES and _has_more_values(text, MAX_VALUES):
-        message = f"The request has more than the limit of {MAX_VALUES:,} items and fields."
+        message = f"The body has over {MAX_VALUES:,} items and fields, or {MAX_ESCAPES:,} escapes."
         raise InputError(message, code="too_many_items")
     # The first is three times as fast. The second leaves it to a field to refuse broken Unicode.
     return from_json(text) if len(text) > _LARGE else json.loads(text)
@@ -118,24 +119,23 @@ def _parsed(text: bytes) -> Any:
 
 def _has_more_values(text: bytes, most: int) -> bool:
     """Without building them: each follows a comma or an opening bracket outside the strings."""
-    count, quotes, pending = 0, 0, b""
+    count, quotes, escapes, pending = 0, 0, 0, b""
     for start in range(0, len(text), _SLICE):
         piece = pending + text[start : start + _SLICE]
-        if b"\\" in piece:
-            piece = piece.replace(b"\\\\", b"").replace(b'\\"', b"")
+        escapes += sum(piece.count(sign) for sign in b"\\%" if sign in piece)
+        piece = piece.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in piece else piece
         pending = b"\\" if piece.endswith(b"\\") else b""  # it escapes the next slice's first byte
         parts = piece.split(b'"')
         count += sum(map(b"".join(parts[quotes % 2 :: 2]).count, b",[{"))
         quotes += len(parts) - 1
-        if count > most or quotes > 4 * (most + 1):  # a field is two strings at most
+        if count > most or quotes > 4 * (most + 1) or escapes > MAX_ESCAPES:  # 4 quotes a field
             return True
     return False
 
 
 async def _form_fields(request: Request) -> dict[str, Any]:
     fields: dict[str, Any] = {}
-    # The gate bounds the whole body.
-    async with request.form(max_fields=_MAX_FIELDS, max_part_size=1 << 40) as form:
+    async with request.form(max_fields=_MAX_FIELDS, max_part_size=1 << 40) as form:  # see the gate
         for name, value in form.multi_items():
             if name in fields and name not in _LISTS:
                 raise InputError(f"The form has more than one {name}.", param=name)

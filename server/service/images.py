@@ -75,7 +75,7 @@ def _decode_data_url(url: str) -> bytes:
             payload = payload.replace(f"%{ord(sign):02X}", sign).replace(f"%{ord(sign):02x}", sign)
         if "%" in payload:
             raise ValueError("it has a % that stands for none of its signs")
-        # Unlike the standard library's, this lets other threads run.
-        return pybase64.b64decode(payload.replace("-", "+").replace("_", "/") + "==")
+        payload = payload.replace("-", "+").replace("_", "/") + "=="
+        return pybase64.b64decode(payload)  # unlike the standard library's, it frees the GIL
     except ValueError as error:
         raise InputError(f"The data URL is not valid base64: {error}") from error

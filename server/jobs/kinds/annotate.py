@@ -44,7 +44,7 @@ class AnnotateJob(Kind[AnnotateRequest, Page, list[Outcome]]):
         return len(self._pages)
 
     async def load(self) -> Mapping[str, str]:
-        request, context = self.request, self.context
+        request, context, pool = self.request, self.context, self.context.resources.pool
         require_ocr()  # the job may run on another machine than took it
         options = Options(
             request.questions_per_image,
@@ -52,7 +52,6 @@ class AnnotateJob(Kind[AnnotateRequest, Page, list[Outcome]]):
             request.replace_boxes,
             context.settings.max_pixels,
         )
-        pool = context.resources.pool
         ocr, writer = await pool.get(roles.ocr), None
         if any(map(options.needs_writer, chain.from_iterable(self._pages))):
             writer = await pool.get(infill_roles.writer) or (await context.model()).engine

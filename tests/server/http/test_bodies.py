@@ -174,3 +174,11 @@ def test_a_data_url_may_have_its_signs_escaped_and_nothing_else(client):
     for escaped, status in [(quote(payload, safe=""), 200), ("%41" + payload, 400)]:
         response = client.post("/v1/answer", json=ASK | {"image": f"{label},{escaped}"})
         assert response.status_code == status
+
+
+@pytest.mark.parametrize("escape", ["\n", "%2B"])
+def test_a_body_of_too_many_escapes_is_refused(client, monkeypatch, escape):
+    monkeypatch.setattr(bodies, "MAX_ESCAPES", 50_000)
+    for count, status in [(50_000, 200), (50_001, 400)]:
+        response = client.post("/v1/chat/completions", json=chat("a" + escape * count))
+        assert response.status_code == status
