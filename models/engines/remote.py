@@ -181,5 +181,5 @@ def _family(name: str) -> Family:
     """From the checkpoint's config, if the model is a folder here or a repository on the hub."""
     if "/" in name:
         with suppress(Exception):  # private, offline, or no checkpoint at all
-            return family_of(fetch_config(name))
+            return family_of(fetch_config(re.sub(r":[\w-]+$", "", name)))  # as in NAME:direct
     return UNLISTED

@@ -284,3 +284,9 @@ async def test_a_null_log_probability_is_minus_infinity(tmp_path):
     ):
         [token] = (await complete(engine, HELLO, Decoding())).tokens
     assert token.alternatives[0].logprob == float("-inf")
+
+
+async def test_a_variants_suffix_does_not_hide_the_models_family(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "idefics3"}')
+    async with remote(tmp_path, says, models=[f"{tmp_path}:direct"]) as (engine, _):
+        assert engine.family.name == "smolvlm"
