@@ -122,7 +122,7 @@ def test_a_folder_that_changed_while_the_job_was_stopped_is_answered_as_it_is_no
 
 
 def test_items_with_equal_keys_are_each_done_once(server, monkeypatch):
-    monkeypatch.setattr(AnswerJob, "key", lambda self, item: "same")
+    monkeypatch.setattr("viscot.server.jobs.keys.Keys.of", lambda self, item: "same")
     with server(GatedEngine(2)) as client:
         job_id = submit(client, upload_scans(client, 5))
         wait_for_items(client, job_id, 2)
