@@ -242,7 +242,7 @@ def dripping(event, count):
 )
 async def test_a_server_that_only_keeps_the_connection_alive_times_out(tmp_path, ping):
     reply = (*says("")[:2], dripping(ping, 1500))
-    async with remote(tmp_path, lambda _: reply, timeout=0.5) as (engine, _):
+    async with remote(tmp_path, lambda _: reply, timeout=1.5) as (engine, _):
         with pytest.raises(EngineTimeout):
             await complete(engine, HELLO, Decoding())
 
@@ -270,7 +270,7 @@ async def test_a_sliver_is_answered_by_a_server_that_refuses_slivers(tmp_path, s
 
 async def test_an_error_that_comes_in_drops_times_out_too(tmp_path):
     reply = (500, {}, dripping(b" ", 1500))
-    async with remote(tmp_path, lambda _: reply, timeout=0.5, retries=0) as (engine, _):
+    async with remote(tmp_path, lambda _: reply, timeout=1.5, retries=0) as (engine, _):
         with pytest.raises(EngineTimeout):
             await complete(engine, HELLO, Decoding())
 

@@ -116,9 +116,10 @@ def test_waiting_bodies_are_bounded_together_and_small_ones_still_get_in(client)
         return client.post("/v1/chat/completions", json=chat("a" * size)).status_code
 
     with socket.create_connection(("127.0.0.1", client.base_url.port), timeout=30) as caller:
-        caller.sendall(b"POST /v1/answer HTTP/1.1\r\nHost: localhost\r\n")
+        caller.sendall(b"POST /v1/answer HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n")
         caller.sendall(b"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n" % (7 * MB))
-        wait_until(lambda: status(3 * MB) == 429)
+        assert caller.recv(100).startswith(b"HTTP/1.1 100")  # so it has been given its room
+        assert status(3 * MB) == 429
         chunked = client.post("/v1/answer", content=iter([bytes(MB)] * 2), headers=JSON)
         assert (chunked.status_code, status(1000)) == (429, 200)
     wait_until(lambda: status(3 * MB) == 200)
