@@ -35,9 +35,8 @@ Request = TypeVar("Request", bound=JobRequest)
 Item = TypeVar("Item")
 Record = TypeVar("Record")
 
-json_of: Callable[[Any], TypeAdapter[Any]] = cache(
-    TypeAdapter
-)  # of a dataclass or a pydantic model
+# Reads and writes the JSON of a type: a dataclass, a pydantic model, or a list or union of them.
+json_of: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 @dataclass(frozen=True)
