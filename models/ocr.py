@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import metadata, util
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from PIL import Image
@@ -35,6 +35,7 @@ class Line:
 
     text: str
     words: tuple[Word, ...]
+    source: Literal["ocr", "text_layer"] = "ocr"
 
 
 class Ocr(Protocol):

@@ -10,6 +10,8 @@ LEDGER = ".viscot-written.json"  # in a folder: the maker and SHA-256 of each fi
 LocatorName = Literal[
     "auto", "generate", "attention", "learned", "search", "center", "random", "none"
 ]
+Status = Literal["verified", "unverified", "not_found"]
+EvidenceSource = Literal["text_layer", "ocr", "detector", "zoom"]
 Shape = Literal["square", "fitted"]
 TrainingMethod = Literal["lora", "full"]
 

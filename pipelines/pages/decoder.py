@@ -42,6 +42,7 @@ class Page:
     image: Image.Image
     count: int
     warnings: tuple[Notice, ...] = ()
+    number: int = 1
 
 
 def read_page(
@@ -64,7 +65,7 @@ def read_page(
     if page is None and count > 1:
         message = f"The file has {count} pages or frames; the first was used. `page` picks another."
         warnings = (Notice("first_page_only", message), *warnings)
-    return Page(image, count, warnings)
+    return Page(image, count, warnings, page or 1)
 
 
 def count_pages(source: Path | bytes) -> int:

@@ -1,15 +1,30 @@
 """From a page to the lines of text on it."""
 
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from typing import Protocol
 
 from ...models.ocr import Line, Ocr
 from .decoder import Page
+from .turns import Turn
+
+
+@dataclass(frozen=True)
+class Reading:
+    lines: tuple[Line, ...]  # in pixels of the turned page
+    turn: Turn
 
 
 class PageReader(Protocol):
-    name: str  # credited with the boxes that are found in its text
+    async def read(self, page: Page) -> Reading: ...
 
-    async def read(self, page: Page) -> list[Line]: ...
+
+class Reader:
+    def __init__(self, ocr: Callable[[], Awaitable[Ocr]]) -> None:
+        self._ocr = ocr
+
+    async def read(self, page: Page) -> Reading:
+        return Reading(tuple(await (await self._ocr()).read(page.image)), Turn(page.image.size))
 
 
 class OcrReader:

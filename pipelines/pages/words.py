@@ -111,3 +111,6 @@ def _onwards(run: Run | None, start: int, down: bool) -> Iterator[Token]:
     while run:
         yield from run.tokens[start:]
         run, start = run.below if down else run.next_in_reading, 0
+
+
+NO_WORDS = Layout(())

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ...models.engine import Decoding, Delta, Message, pictures_in
 from ...models.errors import InputError
+from .aids import NO_AIDS, Aids
 from .dialects.viscot import BOX_REQUEST, REASONED_BOX_REQUEST, VISCOT
 from .model import VisionModel
 from .options import Options
@@ -15,15 +16,15 @@ _BOX_TOKENS = 28  # one for each character
 
 
 def converse(
-    model: VisionModel, messages: Sequence[Message], options: Options
+    model: VisionModel, messages: Sequence[Message], options: Options, aids: Aids = NO_AIDS
 ) -> AsyncGenerator[Event]:
     """`answer`, unless the user is running the two passes by hand."""
     questions = [message for message in messages if message.role == "user"]
     if asks_for_box(messages):
-        return _box_reply(model, messages, options)
+        return _box_reply(model, messages, options, aids)
     if len(questions) > 1 and _request_in(questions[-2]) and questions[-1].pictures:
         options = replace(options, locator="none")  # that picture is the crop
-    return answer(model, messages, options)
+    return answer(model, messages, options, aids)
 
 
 def asks_for_box(messages: Sequence[Message]) -> bool:
@@ -37,7 +38,7 @@ def _request_in(message: Message) -> str | None:
 
 
 async def _box_reply(
-    model: VisionModel, messages: Sequence[Message], options: Options
+    model: VisionModel, messages: Sequence[Message], options: Options, aids: Aids
 ) -> AsyncGenerator[Event]:
     """The box is found in the model's best way, and written in the paper's."""
     *history, last = messages
@@ -51,7 +52,7 @@ async def _box_reply(
         max_zooms=None,
         reasoning=request == REASONED_BOX_REQUEST,
     )
-    found = await locate(model, messages, options)
+    found = await locate(model, messages, options, aids=aids)
     text, steps = "", ()
     if step := found.step:
         size = pictures_in(messages)[step.image_index].image.size

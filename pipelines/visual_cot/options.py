@@ -19,6 +19,7 @@ class Options:
     sampler: Sampler = field(default_factory=Sampler)
     preset: Literal["paper"] | None = None
     reasoning: bool = False
+    ground: bool | None = None  # None: unless this is the paper's method or one of its ablations
     brief: bool = True  # ask for the short answer alone
     image_index: int | None = None  # which of a conversation's images to zoom into, from 0
     decoding: Decoding = field(default_factory=Decoding)  # of the answer; pass 1 is always greedy

@@ -8,6 +8,7 @@ from PIL.Image import Image
 from ...models.engine import Capability, Completion, Delta, Message, Picture, require
 from ...models.errors import InputError
 from ..events import Notice
+from .aids import NO_AIDS, Aids
 from .conversation import Conversation
 from .layouts import layout_for
 from .model import VisionModel
@@ -22,11 +23,11 @@ Event = Step | Notice | Delta | Answer
 
 
 async def answer(
-    model: VisionModel, messages: Sequence[Message], options: Options
+    model: VisionModel, messages: Sequence[Message], options: Options, aids: Aids = NO_AIDS
 ) -> AsyncGenerator[Event]:
     """Answer a conversation's last question. Yields each zoom, the text, and then the result."""
     plan = resolve(model, options)
-    run, conversation = Run(plan.model, options), plan.conversation(messages)
+    run, conversation = Run(plan.model, options, aids), plan.conversation(messages)
     targets = _targets(plan, conversation, options.image_index)
     zooms = [Zooms(run, plan, conversation, index, is_expression=False) for index in targets]
     steps, warnings = [], []
@@ -54,26 +55,33 @@ async def answer(
         tuple(warnings),
         run.usage,
         run.timings,
+        guess=reply.text,
     )
 
 
-def ask(model: VisionModel, image: Image, question: str, options: Options) -> AsyncGenerator[Event]:
+def ask(
+    model: VisionModel, image: Image, question: str, options: Options, aids: Aids = NO_AIDS
+) -> AsyncGenerator[Event]:
     """`answer`, for one question about one image."""
-    return answer(model, [Message.user(Picture(image), question)], options)
+    return answer(model, [Message.user(Picture(image), question)], options, aids)
 
 
 async def locate(
-    model: VisionModel, messages: Sequence[Message], options: Options, is_expression: bool = False
+    model: VisionModel,
+    messages: Sequence[Message],
+    options: Options,
+    is_expression: bool = False,
+    aids: Aids = NO_AIDS,
 ) -> Location:
     """Pass 1 alone, on the latest image, for a question or a referring expression."""
     plan = resolve(model, options)
-    run, conversation = Run(plan.model, options), plan.conversation(messages)
+    run, conversation = Run(plan.model, options, aids), plan.conversation(messages)
     if not (targets := _targets(plan, conversation, options.image_index)):
         raise InputError("A box needs an image, and a locator other than none.", param="locator")
     outcome = await Zooms(run, plan, conversation, targets[-1], is_expression).best()
     if isinstance(outcome, Notice):
         return Location(None, (outcome,), run.usage, run.timings)
-    return Location(outcome, (), run.usage, run.timings)
+    return Location(outcome, (), run.usage, run.timings, boxes=(outcome.box,))
 
 
 def _targets(plan: ZoomPlan, conversation: Conversation, index: int | None) -> list[int]:

@@ -8,6 +8,8 @@ from ...models.engine import Token, Usage
 from ...models.types import FinishReason
 from ..boxes import Box
 from ..events import Notice
+from ..grounding import Evidence
+from ..types import Status
 
 
 @dataclass(frozen=True)
@@ -21,15 +23,19 @@ class Step:
     crop: Image
     raw: str | None = None  # what the model wrote to find it: its box, or an answer so far
     thought: str | None = None
+    page: int = 1
+    chosen: bool = False  # the answer came from it. Only a result's steps can say so.
 
 
 @dataclass
 class Timings:
     """In milliseconds."""
 
+    read: float = 0  # the page's words
     locate: float = 0
     sample: float = 0
     answer: float = 0
+    ground: float = 0
     total: float = 0
 
 
@@ -41,6 +47,9 @@ class Location:
     warnings: tuple[Notice, ...]
     usage: Usage
     timings: Timings
+    status: Status = "unverified"
+    score: float | None = None  # of the best match, where the locator gives one
+    boxes: tuple[Box, ...] = ()  # every match, best first
 
 
 @dataclass(frozen=True)
@@ -53,3 +62,6 @@ class Answer:
     warnings: tuple[Notice, ...]
     usage: Usage  # summed over the passes
     timings: Timings
+    status: Status = "unverified"
+    guess: str = ""  # the model's own words, before grounding
+    evidence: tuple[Evidence, ...] = ()  # best first

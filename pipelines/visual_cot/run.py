@@ -7,14 +7,15 @@ from dataclasses import replace
 from typing import Literal
 
 from ...models.engine import Completion, Decoding, Message, Usage, complete
+from .aids import NO_AIDS, Aids
 from .model import VisionModel
 from .options import Options
 from .results import Timings
 
 
 class Run:
-    def __init__(self, model: VisionModel, options: Options) -> None:
-        self.model, self.options = model, options
+    def __init__(self, model: VisionModel, options: Options, aids: Aids = NO_AIDS) -> None:
+        self.model, self.options, self.aids = model, options, aids
         self.usage, self.timings = Usage(), Timings()
         self._started = time.perf_counter()
 

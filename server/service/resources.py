@@ -2,8 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
+from ...pipelines.pages.decoder import Page
+from ...pipelines.pages.readers import Reader
+from ...pipelines.visual_cot import Aids
+from ..pool import roles
 from ..pool.model_pool import ModelPool
 from ..pool.traffic import Traffic
 from ..settings import Settings
@@ -22,9 +27,14 @@ class Resources:
     files: Files
     images: ImageSources
     traffic: Traffic
+    reader: Reader
 
     @classmethod
     def of(cls, settings: Settings, mode: Mode, make_pool: MakePool = ModelPool) -> Self:
         traffic, files = Traffic(settings.max_requests), Files(settings.data_dir / "files")
         pool, images = make_pool(settings, mode, traffic), ImageSources(settings, files)
-        return cls(settings, mode, pool, files, images, traffic)
+        reader = Reader(partial(pool.get, roles.ocr))
+        return cls(settings, mode, pool, files, images, traffic, reader)
+
+    def aids(self, *pages: Page) -> Aids:
+        return Aids(pages, self.reader)

@@ -6,9 +6,11 @@ from contextlib import contextmanager
 
 import httpx
 
+from support.reading import ScriptedOcr
 from viscot.pipelines.visual_cot import VisionModel
 from viscot.server.http.app import create_app
 from viscot.server.http.server import in_background
+from viscot.server.pool import roles
 from viscot.server.pool.slots import Slot
 from viscot.server.runtime import Runtime
 from viscot.server.settings import Settings
@@ -34,11 +36,13 @@ class Lent:
         pass
 
 
-def runtime_with(engine, data_dir, **settings):
+def runtime_with(engine, data_dir, page="", **settings):
+    """OCR reads `page` on every image."""
     runtime = Runtime(Settings(data_dir=data_dir, **{"job_retry_seconds": 0} | settings))
     runtime.resources.pool.served = loaded(
         VisionModel.of(engine, runtime.resources.settings.dialect)
     )
+    runtime.resources.pool.slots[roles.ocr] = loaded(ScriptedOcr(page))
     return runtime
 
 

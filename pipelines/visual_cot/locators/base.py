@@ -10,6 +10,8 @@ from ....models.families import Family
 from ....models.types import Size
 from ...boxes import Box
 from ...events import Notice
+from ...pages.words import NO_WORDS, Layout
+from ...types import EvidenceSource
 from ..conversation import Conversation
 from ..dialects.dialect import BRIEF
 from ..focus import Array
@@ -17,6 +19,7 @@ from ..marks import marks_in
 from ..model import VisionModel
 from ..run import Run
 
+ABSENT = "not_found"  # the code of a locator's notice that the thing is not there
 DRAFT_TOKENS = 16  # the start of an answer shows where it stands
 DRAFT = Decoding(max_tokens=DRAFT_TOKENS, stop=("\n",))
 
@@ -27,6 +30,7 @@ class Query:
 
     conversation: Conversation
     is_expression: bool = False
+    layout: Layout = NO_WORDS  # the picture's words, where it was read
 
     @property
     def size(self) -> Size:
@@ -48,7 +52,9 @@ class Query:
 
     def within(self, crop: Image) -> "Query":
         """The same, asked of a crop as if that were the image."""
-        return replace(self, conversation=self.conversation.changing(0, image=crop))
+        return replace(
+            self, conversation=self.conversation.changing(0, image=crop), layout=NO_WORDS
+        )
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,8 @@ class Found:
     context: Box | None = None  # what to show, where the box is too coarse to cut by
     weight: float = 1.0  # against the best place that was found
     draft: Completion | None = None  # the one-look answer, if locating wrote one
+    score: float | None = None  # from 0 to 1, where the place is a match for a thing or for words
+    source: EvidenceSource = "zoom"
 
     def moved(self, x: float, y: float) -> "Found":
         """From a crop's pixels to those of the image that it was cut from."""

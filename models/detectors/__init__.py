@@ -1,0 +1,3 @@
+"""Open-vocabulary detectors, which box a thing by its name."""
+
+from .detector import Detection, Detector

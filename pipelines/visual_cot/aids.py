@@ -1,0 +1,20 @@
+"""What the passes may use beside the model."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from ...models.detectors import Detector
+from ..pages.decoder import Page
+from ..pages.readers import PageReader
+
+
+@dataclass(frozen=True)
+class Aids:
+    """Without a reader nothing is grounded. Each model is loaded when it is first asked for."""
+
+    pages: Sequence[Page] = ()  # that the conversation's pictures show, in their order
+    reader: PageReader | None = None
+    detector: Callable[[], Awaitable[Detector]] | None = None
+
+
+NO_AIDS = Aids()
