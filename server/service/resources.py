@@ -37,4 +37,4 @@ class Resources:
         return cls(settings, mode, pool, files, images, traffic, reader)
 
     def aids(self, *pages: Page) -> Aids:
-        return Aids(pages, self.reader)
+        return Aids(pages, self.reader, partial(self.pool.get, roles.detector))

@@ -56,9 +56,12 @@ class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
     """The port to listen on."""
 
     model: str | None = None
-    """A hub name or a folder. By default VisCoT-7b-336 on vLLM, and otherwise SmolVLM-256M."""
+    """A hub name or a folder. By default VisCoT-7b-336 on vLLM, and otherwise SmolVLM-500M."""
     dialect: str | None = None
     """How the model writes boxes. By default, told from its config."""
+    detector: str | None = None
+    """Boxes a thing by its name: a zero-shot object detector's hub name or folder. By default
+    OWL-ViT base."""
     engine: EngineKind | None = None
     """By default openai given a URL, vllm beside an NVIDIA GPU, and otherwise transformers."""
     device: str | None = None

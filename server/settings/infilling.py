@@ -28,7 +28,8 @@ class InfillSettings(Group):
     diffusion_batch_size: int = Field(4, ge=1)
     """Images drawn at once."""
     infill_device: str | None = None
-    """For the diffusion model, the embedder and a separate writer. By default `device`."""
+    """For the diffusion model, the embedder, the detector and a separate writer. By default
+    `device`."""
     infill_gpu_share: float = Field(0.25, ge=0, lt=1)
     """The share of the GPU's memory that vLLM leaves to infilling's models."""
     preload_infill: bool = False

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import httpx
 
+from support.detecting import ScriptedDetector
 from support.reading import ScriptedOcr
 from viscot.pipelines.visual_cot import VisionModel
 from viscot.server.http.app import create_app
@@ -36,13 +37,14 @@ class Lent:
         pass
 
 
-def runtime_with(engine, data_dir, page="", **settings):
-    """OCR reads `page` on every image."""
+def runtime_with(engine, data_dir, page="", things=None, **settings):
+    """OCR reads `page` on every image, and the detector sees `things` (see ScriptedDetector)."""
     runtime = Runtime(Settings(data_dir=data_dir, **{"job_retry_seconds": 0} | settings))
     runtime.resources.pool.served = loaded(
         VisionModel.of(engine, runtime.resources.settings.dialect)
     )
     runtime.resources.pool.slots[roles.ocr] = loaded(ScriptedOcr(page))
+    runtime.resources.pool.slots[roles.detector] = loaded(ScriptedDetector(things))
     return runtime
 
 

@@ -2,9 +2,11 @@
 
 from .attention import ATTENTION, LEARNED
 from .controls import CENTER, GIVEN, RANDOM
+from .detect import DETECT
 from .generate import GENERATE
 from .search import SEARCH
 
 LOCATORS = {
-    each.name: each for each in (GENERATE, ATTENTION, LEARNED, SEARCH, CENTER, RANDOM, GIVEN)
+    each.name: each
+    for each in (GENERATE, ATTENTION, LEARNED, SEARCH, DETECT, CENTER, RANDOM, GIVEN)
 }
