@@ -1,12 +1,19 @@
 """From a page to the lines of text on it."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+import hashlib
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
+from cachetools import LRUCache
+
 from ...models.ocr import Line, Ocr
 from .decoder import Page
-from .turns import Turn
+from .turns import Turn, box_of, turn_of
+
+KEPT_WORDS = 100_000  # about 40 MB, or 200 full pages
+_HASHED_PIXELS = 1 << 20  # at a time, so that a page is never copied whole
 
 
 @dataclass(frozen=True)
@@ -19,17 +26,66 @@ class PageReader(Protocol):
     async def read(self, page: Page) -> Reading: ...
 
 
+@dataclass
+class _Underway:
+    task: asyncio.Task[Reading]
+    callers: int = 0
+
+
 class Reader:
+    """Reads each page once, however many ask and whichever file it comes in."""
+
     def __init__(self, ocr: Callable[[], Awaitable[Ocr]]) -> None:
         self._ocr = ocr
+        self._kept = LRUCache[bytes, Reading](KEPT_WORDS, _weight)
+        self._underway: dict[bytes, _Underway] = {}
 
     async def read(self, page: Page) -> Reading:
-        return Reading(tuple(await (await self._ocr()).read(page.image)), Turn(page.image.size))
+        key = await asyncio.to_thread(_digest, page)
+        if reading := self._kept.get(key):
+            return reading
+        if key not in self._underway:
+            self._underway[key] = _Underway(asyncio.create_task(self._read(page, key)))
+        shared = self._underway[key]
+        shared.callers += 1
+        try:
+            return await asyncio.shield(shared.task)
+        finally:
+            shared.callers -= 1
+            if not shared.callers:  # OCR's queue holds no page that nobody waits for
+                self._underway.pop(key).task.cancel()
+
+    async def _read(self, page: Page, key: bytes) -> Reading:
+        lines = await (await self._ocr()).read(page.image)
+        reading = await asyncio.to_thread(_upright, page, lines)
+        if _weight(reading) <= KEPT_WORDS:
+            self._kept[key] = reading
+        return reading
 
 
-class OcrReader:
-    def __init__(self, ocr: Ocr) -> None:
-        self.name, self._ocr = ocr.name, ocr
+def _upright(page: Page, lines: list[Line]) -> Reading:
+    turn = turn_of(page.image, lines)
+    return Reading(_in_rows(map(turn.line, lines)), turn)
 
-    async def read(self, page: Page) -> list[Line]:
-        return await self._ocr.read(page.image)
+
+def _in_rows(lines: Iterable[Line]) -> tuple[Line, ...]:
+    """From the top down, and from left to right."""
+    rows: list[list[Line]] = []
+    for line in sorted(lines, key=lambda line: box_of(line).center[1]):
+        if rows and box_of(line).center[1] < box_of(rows[-1][0]).y1 and not rows[-1][0].quarters:
+            rows[-1].append(line)
+        else:
+            rows.append([line])
+    return tuple(line for row in rows for line in sorted(row, key=box_of))
+
+
+def _weight(reading: Reading) -> int:
+    return 10 + sum(1 + len(line.words) for line in reading.lines)
+
+
+def _digest(page: Page) -> bytes:
+    (width, height), rows = page.image.size, max(_HASHED_PIXELS // page.image.width, 1)
+    digest = hashlib.sha256(f"{width} {height}".encode())
+    for top in range(0, height, rows):
+        digest.update(page.image.crop((0, top, width, min(top + rows, height))).tobytes())
+    return digest.digest()

@@ -30,7 +30,7 @@ def served(settings: Settings) -> Source[VisionModel]:
 
 
 def ocr(settings: Settings) -> Source[PaddleOcr]:
-    return Source(PaddleOcr, "the OCR models", "the `ocr` extra", waits_its_turn=False)
+    return Source(PaddleOcr, "the OCR models", "", waits_its_turn=False)
 
 
 def detector(settings: Settings) -> Source[Detector]:

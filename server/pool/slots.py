@@ -66,7 +66,8 @@ class Slot(Generic[Loaded]):
             future.set_result(self._load())
         except Exception as error:
             reason = " ".join(str(error).split()) or repr(error)
-            message = f"Could not load {self._name}: {reason} (The setting is {self._setting}.)"
+            message = f"Could not load {self._name}: {reason}"
+            message += f" (The setting is {self._setting}.)" if self._setting else ""
             logger.error("%s", message, exc_info=logger.isEnabledFor(logging.DEBUG))
             self._failure, self._next_try = message, time.monotonic() + self._pause
             self._pause = min(2 * self._pause, LONGEST_PAUSE)

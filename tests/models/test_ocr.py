@@ -5,10 +5,9 @@ from PIL import Image
 
 from support.reading import printed
 from viscot.models.ocr import PaddleOcr
+from viscot.models.ocr_geometry import strips
 from viscot.pipelines.boxes import Box
-
-pytest.importorskip("rapidocr")
-pytestmark = pytest.mark.extras
+from viscot.pipelines.pages.turns import Turn, box_of
 
 
 @pytest.fixture(scope="module")
@@ -21,9 +20,45 @@ async def test_words_are_boxed_in_the_originals_pixels_without_a_download(ocr, m
     image, ink = printed((400, 200), "Platform 17", at=(150, 120))
     [line] = await ocr.read(image)
     assert [word.text for word in line.words] == ["Platform", "17"]
-    assert Box.union(Box(*word.edges) for word in line.words).iou(Box(*ink)) > 0.5
+    assert Box.union(Box(*word.edges) for word in line.words).iou(Box(*ink)) > 0.7
 
 
 @pytest.mark.parametrize("size", [(1, 1), (10_000, 20), (5, 1093)])
 async def test_a_blank_image_of_any_shape_has_no_lines(ocr, size):
     assert await ocr.read(Image.new("RGB", size, "white")) == []
+
+
+@pytest.mark.parametrize("quarters", range(4))
+async def test_a_line_is_read_and_boxed_whichever_way_it_runs(ocr, quarters):
+    upright, ink = printed((900, 600), "Total due 98.60", at=(150, 120))
+    _, first = printed((900, 600), "Total", at=(150, 120))
+    lying = Turn(upright.size, -quarters % 4)
+    [line] = await ocr.read(lying.image(upright))
+    assert (line.text, line.quarters) == ("Total due 98.60", quarters)
+    assert box_of(line).iou(lying.onto(Box(*ink))) > 0.7
+    assert Box(*line.words[0].edges).iou(lying.onto(Box(*first))) > 0.65
+
+
+@pytest.mark.parametrize("top", [0, 2990, 3190, 29_970])
+async def test_small_print_anywhere_in_a_long_screenshot_is_read_once(ocr, top):
+    image, ink = printed((1080, 30_000), "Locker code 6048", at=(40, top), height=14)
+    [line] = await ocr.read(image)
+    assert line.text == "Locker code 6048"
+    assert box_of(line).iou(Box(*ink)) > 0.6
+
+
+async def test_a_line_that_crosses_from_one_strip_into_the_next_keeps_each_word_once(ocr):
+    text = "the quick brown fox jumps over the lazy dog and runs into the wood behind the house"
+    image, _ = printed((7000, 1000), text, at=(3000, 500))
+    lines = await ocr.read(image)
+    assert len(lines) == 2
+    assert " ".join(line.text for line in lines) == text
+
+
+@pytest.mark.parametrize("size", [(1080, 30_000), (30_000, 300), (5000, 4000)])
+def test_no_strip_is_much_over_four_megapixels_and_a_blank_image_has_none(size):
+    sizes = [
+        strip.pixels[..., 0].size for strip in strips(Image.effect_noise(size, 64).convert("RGB"))
+    ]
+    assert 0 < max(sizes) < 4_100_000
+    assert list(strips(Image.new("RGB", size, "grey"))) == []

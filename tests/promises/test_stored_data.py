@@ -23,9 +23,8 @@ from support.pictures import as_url
 from support.reading import ScriptedOcr
 from support.scripted import ScriptedEngine, box_then
 from support.serving import Lent, loaded, runtime_with, serving, wait_until
-from viscot.server.jobs.kinds import annotate
 from viscot.server.jobs.kinds.train import job as train
-from viscot.server.pool import judge_roles
+from viscot.server.pool import judge_roles, roles
 
 ARCHIVES = sorted(Path(__file__).with_name("stored").glob("*.tar.xz"))
 SETTINGS = {"data_root": ["inbox"], "job_concurrency": 1, "infill_device": "cpu"}
@@ -182,7 +181,7 @@ def test_a_file_that_was_replaced_since_is_asked_again(promised):
     assert [row["answer"] for row in rows] == ["Later", "Earlier", "Later", "Later"]
 
 
-def scripted_runtime(kind, monkeypatch):
+def scripted_runtime(kind):
     """With models of the names that the release had, and the list of the served one's calls."""
     if kind in ("answer", "benchmark", "calibrate"):
         engine = ObservantEngine(lambda call: "Later", [SHARP])
@@ -196,15 +195,12 @@ def scripted_runtime(kind, monkeypatch):
     engine.script = writing(lambda call: "Later, in blue.")
     if kind == "annotate":
         engine.script = lambda call: "Question: Later, what was the total?\nAnswer: 9.00"
-        monkeypatch.setattr(
-            "viscot.server.pool.roles.PaddleOcr", lambda: ScriptedOcr("Total  9.00")
-        )
-        monkeypatch.setattr(annotate, "require_ocr", lambda: None)
+        runtime.resources.pool.slots[roles.ocr] = loaded(ScriptedOcr("Total  9.00"))
     return runtime, engine.calls
 
 
-def assert_only_the_second_half_is_done(kind, promised, monkeypatch):
-    runtime, calls = scripted_runtime(kind, monkeypatch)
+def assert_only_the_second_half_is_done(kind, promised):
+    runtime, calls = scripted_runtime(kind)
     with serving(runtime) as client:
         ended(client, promised["interrupted"])
         calls.clear()
@@ -223,13 +219,13 @@ KINDS = ["answer", "benchmark", "calibrate", "annotate", "infill", "infill_bench
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_half_finished_job_does_only_its_second_half(kind, promised, monkeypatch):
-    assert_only_the_second_half_is_done(kind, promised, monkeypatch)
+def test_a_half_finished_job_does_only_its_second_half(kind, promised):
+    assert_only_the_second_half_is_done(kind, promised)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_once_it_has_run_here_it_outlives_a_move_and_its_files_times(kind, promised, monkeypatch):
-    runtime, _ = scripted_runtime(kind, monkeypatch)
+    runtime, _ = scripted_runtime(kind)
     with serving(runtime) as client:
         ended(client, promised["interrupted"])
         runtime.resources.pool.served.loaded.engine.delay = 3600
@@ -237,7 +233,7 @@ def test_once_it_has_run_here_it_outlives_a_move_and_its_files_times(kind, promi
         wait_until(lambda: runtime.resources.pool.served.loaded.engine.running)
         client.post(f"/v1/jobs/{job_id}/cancel").raise_for_status()
     restore_elsewhere(monkeypatch)
-    assert_only_the_second_half_is_done(kind, promised, monkeypatch)
+    assert_only_the_second_half_is_done(kind, promised)
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,15 @@ from ...datasets import Draft
 from ...evaluation.attempts import Attempt
 from ...pages.decoder import read_page
 from ...pages.matcher import Miss, box_of_answer
-from ...pages.readers import PageReader
+from ...pages.readers import PageReader, Reading
+from ...pages.turns import Turn
 from ...pages.words import Layout, spaced
 from ...types import MAX_PIXELS, QUESTIONS_PER_IMAGE
 from .records import Doubt, Outcome
 from .scenes import box_of_objects
 from .writer import write_questions, write_thought
+
+_UNREAD = Reading((), Turn((0, 0)))
 
 
 @dataclass(frozen=True)
@@ -37,37 +40,41 @@ class Options:
 @dataclass(frozen=True)
 class Annotator:
     reader: PageReader
+    ocr_name: str
     writer: Engine | None  # where no row needs one
     options: Options
 
     async def annotate(self, drafts: Sequence[Draft], attempt: Attempt) -> list[Outcome]:
         """The rows share one image, which is read once. Each has at least one outcome."""
-        lines = await self._lines(drafts, attempt)
-        if isinstance(lines, ViscotError):
-            return [self._settled(draft, Doubt("error", str(lines))) for draft in drafts]
+        reading = await self._reading(drafts, attempt)
+        if isinstance(reading, ViscotError):
+            return [self._settled(draft, Doubt("error", str(reading))) for draft in drafts]
+        lines = reading.lines
         layout = await asyncio.to_thread(Layout, lines)
         outcomes = []
         for draft in drafts:
             asked = [Outcome(draft)] if draft.text else await self._written(draft, lines, attempt)
             for outcome in asked:
                 if not outcome.doubt:
-                    found = await asyncio.to_thread(_find, outcome.row, layout)
-                    settled = self._settled(outcome.row, found)
+                    found = await asyncio.to_thread(_find, outcome.row, layout, reading.turn)
+                    settled = self._settled(outcome.row, found, reading)
                     outcome = replace(settled, is_written=outcome.is_written)
                 if not outcome.doubt and self.options.needs_thought(outcome.row):
                     outcome = await self._reasoned(outcome, attempt)
                 outcomes.append(outcome)
         return outcomes
 
-    async def _lines(self, drafts: Sequence[Draft], attempt: Attempt) -> list[Line] | ViscotError:
-        async def read() -> list[Line]:
+    async def _reading(self, drafts: Sequence[Draft], attempt: Attempt) -> Reading | ViscotError:
+        async def read() -> Reading:
             path, page = drafts[0].image, drafts[0].page
             decoded = await asyncio.to_thread(read_page, path, page, self.options.max_pixels)
             return await self.reader.read(decoded)
 
-        return await attempt(read) if any(map(_is_about_text, drafts)) else []
+        return await attempt(read) if any(map(_is_about_text, drafts)) else _UNREAD
 
-    async def _written(self, draft: Draft, lines: list[Line], attempt: Attempt) -> list[Outcome]:
+    async def _written(
+        self, draft: Draft, lines: Sequence[Line], attempt: Attempt
+    ) -> list[Outcome]:
         writer, count = self._writer, self.options.questions_per_image
         if not (lines or draft.scene):
             return [Outcome(draft, Doubt("no_text", "OCR found no text to ask about."))]
@@ -80,14 +87,15 @@ class Annotator:
         rows = (replace(marked, text=question, answers=(answer,)) for question, answer in pairs)
         return [Outcome(row, _given_away(row), is_written=True) for row in rows]
 
-    def _settled(self, draft: Draft, found: Box | Doubt) -> Outcome:
+    def _settled(self, draft: Draft, found: Box | Doubt, reading: Reading = _UNREAD) -> Outcome:
         box = found.clipped(draft.size) if isinstance(found, Box) else None
         outcome = Outcome(draft, given=draft.box if draft.answers else None, found=box)
         if draft.box and not (self.options.replace_boxes and draft.answers):
             return outcome
         if isinstance(found, Doubt):
             return replace(outcome, doubt=found)
-        row = _marked(draft, self.reader.name, "bboxs") if _is_about_text(draft) else draft
+        finder = "text_layer" if _is_in_layer(found, reading) else self.ocr_name
+        row = _marked(draft, finder, "bboxs") if _is_about_text(draft) else draft
         return replace(outcome, row=replace(row, box=box))
 
     async def _reasoned(self, outcome: Outcome, attempt: Attempt) -> Outcome:
@@ -107,7 +115,7 @@ def _is_about_text(draft: Draft) -> bool:
     return not (draft.scene or draft.program) and bool(draft.answers or not draft.text)
 
 
-def _find(draft: Draft, layout: Layout) -> Box | Doubt:
+def _find(draft: Draft, layout: Layout, turn: Turn) -> Box | Doubt:
     """It never looks at the row's own box."""
     if not draft.answers:
         return Doubt("not_found", "The row has no answer to look for.")
@@ -116,9 +124,19 @@ def _find(draft: Draft, layout: Layout) -> Box | Doubt:
     found = box_of_answer(layout, draft.text, draft.answers)
     if isinstance(found, Miss):
         return Doubt(found.why, found.detail)
-    if not found.clipped(draft.size).area:
+    if not (found := turn.back(found)).clipped(draft.size).area:
         return Doubt("not_found", "OCR placed the answer outside the image.")
     return found
+
+
+def _is_in_layer(box: Box, reading: Reading) -> bool:
+    box = reading.turn.onto(box)
+    sources = {
+        line.source
+        for line in reading.lines
+        if any(box.intersection(Box(*word.edges)).area for word in line.words)
+    }
+    return sources == {"text_layer"}
 
 
 def _given_away(row: Draft) -> Doubt | None:

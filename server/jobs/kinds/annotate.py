@@ -7,11 +7,9 @@ from itertools import chain
 from pathlib import Path
 
 from ....models.errors import NoResult
-from ....models.ocr import require_ocr
 from ....pipelines.datasets import Draft, drafts
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice
-from ....pipelines.pages.readers import OcrReader
 from ....pipelines.training.annotation import (
     Annotator,
     Options,
@@ -22,7 +20,6 @@ from ....pipelines.training.annotation import (
 )
 from ...pool import infill_roles, roles
 from ...schemas.annotate import AnnotateRequest
-from ...service.resources import Resources
 from ..kind import Kind, identity
 from ..rows import sound_rows
 
@@ -31,10 +28,6 @@ Page = tuple[Draft, ...]  # the rows about one image
 
 class AnnotateJob(Kind[AnnotateRequest, Page, list[Outcome]]):
     request_type, record_type = AnnotateRequest, list[Outcome]
-
-    @classmethod
-    async def admit(cls, request: AnnotateRequest, resources: Resources) -> None:
-        require_ocr()
 
     def check(self) -> int:
         pages: dict[tuple[Path, int], list[Draft]] = defaultdict(list)
@@ -45,7 +38,6 @@ class AnnotateJob(Kind[AnnotateRequest, Page, list[Outcome]]):
 
     async def load(self) -> Mapping[str, str]:
         request, context, pool = self.request, self.context, self.context.resources.pool
-        require_ocr()  # the job may run on another machine than took it
         options = Options(
             request.questions_per_image,
             request.reasoning,
@@ -55,7 +47,7 @@ class AnnotateJob(Kind[AnnotateRequest, Page, list[Outcome]]):
         ocr, writer = await pool.get(roles.ocr), None
         if any(map(options.needs_writer, chain.from_iterable(self._pages))):
             writer = await pool.get(infill_roles.writer) or (await context.model()).engine
-        self._annotator = Annotator(OcrReader(ocr), writer, options)
+        self._annotator = Annotator(context.resources.reader, ocr.name, writer, options)
         return {"ocr": ocr.name} | ({"writer": identity(writer)} if writer else {})
 
     def items(self) -> Iterator[Page]:

@@ -8,7 +8,6 @@ from support.scripted import ScriptedEngine
 from support.serving import runtime_with, serving
 from viscot.clients.cli import main
 from viscot.pipelines.datasets import questions
-from viscot.server.jobs.kinds import annotate as kind
 
 ROW = {"question": "Total?", "answer": "9.00", "answers": ["9", "9.00", "9"]}
 
@@ -17,7 +16,6 @@ ROW = {"question": "Total?", "answer": "9.00", "answers": ["9", "9.00", "9"]}
 def _here(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("viscot.server.pool.roles.PaddleOcr", lambda: ScriptedOcr("Total  9.00"))
-    monkeypatch.setattr(kind, "require_ocr", lambda: None)
 
 
 def annotate(*arguments):
@@ -34,7 +32,7 @@ def test_the_folder_that_it_writes_is_data_as_it_stands(tmp_path, remote):
     blank(tmp_path / "scans" / "a.png")
     rows = [ROW | {"image": "a.png"}, {"image": "a.png", "question": "Who?", "answer": "Ann"}]
     data = write_rows(tmp_path / "labels" / "qa.jsonl", rows)
-    with serving(runtime_with(ScriptedEngine(), tmp_path / "server")) as client:
+    with serving(runtime_with(ScriptedEngine(), tmp_path / "server", "Total  9.00")) as client:
         result = annotate(data, "--image-root", "scans", *["--url", client.base_url] * remote)
     assert "Kept: 1 " in result.stdout and "Dropped, not_found: 1" in result.stdout
     out = tmp_path / "qa-annotated"

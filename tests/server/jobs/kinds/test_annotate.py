@@ -1,15 +1,14 @@
 import json
-import sys
 
 import pytest
 from PIL import Image
 
-from support.labelled import finished, lines_of, post, warnings_of, write_rows
+from support.labelled import finished, lines_of, warnings_of, write_rows
 from support.reading import ScriptedOcr
 from support.scripted import ScriptedEngine
-from support.serving import runtime_with, serving
+from support.serving import loaded, runtime_with, serving
 from viscot.models.errors import InputError
-from viscot.server.jobs.kinds import annotate
+from viscot.server.pool import roles
 
 PAGE = "Acme Tools\nTotal  9.00"
 NAME, TOTAL = [0, 0, 100, 20], [70, 20, 110, 40]
@@ -21,11 +20,8 @@ OBJECTS = {
 
 
 @pytest.fixture
-def ocr(monkeypatch):
-    ocr = ScriptedOcr(PAGE)
-    monkeypatch.setattr("viscot.server.pool.roles.PaddleOcr", lambda: ocr)
-    monkeypatch.setattr(annotate, "require_ocr", lambda: None)
-    return ocr
+def ocr():
+    return ScriptedOcr(PAGE)
 
 
 @pytest.fixture
@@ -34,8 +30,9 @@ def writer():
 
 
 @pytest.fixture
-def client(writer, tmp_path):
+def client(writer, ocr, tmp_path):
     runtime = runtime_with(writer, tmp_path / "server", data_root=[tmp_path], writer="served")
+    runtime.resources.pool.slots[roles.ocr] = loaded(ocr)
     with serving(runtime) as client:
         yield client
 
@@ -46,8 +43,8 @@ def run(client, ocr, tmp_path):
 
     def run(rows, **fields):
         data = write_rows(tmp_path / "in" / "qa.jsonl", [{"image": "a.png"} | row for row in rows])
-        for name in ("a.png", "b.png"):
-            Image.new("L", (200, 100)).save(data.parent / name)
+        for shade, name in enumerate(("a.png", "b.png")):
+            Image.new("L", (200, 100), shade).save(data.parent / name)
         job = finished(client, "annotate", data, **fields)
         return job, lines_of(client, job, "annotated.jsonl"), lines_of(client, job, "dropped.txt")
 
@@ -168,10 +165,3 @@ def test_a_writers_refusal_costs_only_what_it_would_have_written(run, writer):
     job, [kept], [dropped] = run([asked("woman", objects=OBJECTS), {"image": "b.png"}])
     assert "thought" not in kept and "no_thought" in warnings_of(job)
     assert (dropped["reason"], dropped["detail"]) == ("error", "The prompt is too long.")
-
-
-def test_without_ocr_the_job_is_refused_with_what_to_install(client, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "rapidocr", None)
-    response = post(client, "annotate", write_rows(tmp_path / "qa.jsonl", []))
-    assert response.status_code == 400
-    assert 'pip install ".[ocr]"' in response.json()["error"]["message"]

@@ -1,0 +1,130 @@
+"""Which pixels OCR is shown, and where in a line's pixels its words lie."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from PIL import Image
+
+Edges = tuple[float, float, float, float]  # x0, y0, x1, y1, in pixels of the image that was given
+
+# An image is scaled into this range of pixels. A long one is scaled as a page of its width would
+# be, and cut into strips.
+_LEAST_PIXELS, _MOST_PIXELS, _PAGE_SHAPE = 500_000, 4_000_000, 3
+_LEAST_SIDE, MOST_SIDE = 64, 16_000
+_OVERLAP = 200  # at each end of a strip: half of the longest word that is never cut
+_CELL, _FAINTEST = 32, 12  # a square of pixels is blank if its levels differ by less
+_MARGIN = 2  # in cells, around what is not blank
+_AIR = 0.12  # around a word's ink, in heights of it
+
+
+@dataclass(frozen=True)
+class Strip:
+    pixels: np.ndarray  # [height, width, 3], blue first
+    origin: np.ndarray  # x and y, in the scaled image
+    scale: np.ndarray  # across and down
+    own: tuple[int, float, float]  # an axis, and the range on it of the words that it reports
+
+    def in_image(self, corners: np.ndarray) -> Edges | None:
+        """None for a word that the next strip or the last has more of."""
+        corners, (axis, start, end) = corners + self.origin, self.own
+        if not start <= corners[:, axis].mean() < end:
+            return None
+        corners = corners / self.scale
+        (x0, y0), (x1, y1) = corners.min(0).tolist(), corners.max(0).tolist()
+        return x0, y0, x1, y1
+
+
+def strips(image: Image.Image) -> Iterator[Strip]:
+    """Mostly one. What is blank is left out, as finding lines costs by the pixel."""
+    short, long = sorted(image.size)
+    shrunk = min(1, math.sqrt(_MOST_PIXELS / (short * min(long, _PAGE_SHAPE * short))))
+    factor = max(shrunk, min(math.sqrt(_LEAST_PIXELS / (short * long)), MOST_SIDE / long))
+    size = np.ceil(np.array(image.size) * factor).astype(int)
+    scale, axis = size / image.size, int(image.height >= image.width)
+    longest = min(1.01 * _MOST_PIXELS / size.min(), MOST_SIDE)
+    count = 1 if size[axis] <= longest else math.ceil(size[axis] / (longest - 2 * _OVERLAP))
+    for start, end in pairwise(np.linspace(0, size[axis], count + 1).round().tolist()):
+        low, high = np.zeros(2, int), size.copy()
+        low[axis], high[axis] = max(start - _OVERLAP, 0), min(end + _OVERLAP, size[axis])
+        box = (*(low / scale).tolist(), *np.minimum(high / scale, image.size).tolist())
+        part = image.resize((high - low).tolist(), box=box, reducing_gap=2)
+        pixels = np.asarray(part)[..., ::-1]
+        for rows, columns in _marked_areas(pixels):
+            origin = low + np.array([columns.start, rows.start])
+            yield Strip(_padded(pixels[rows, columns]), origin, scale, (axis, start, end))
+
+
+def _marked_areas(pixels: np.ndarray) -> Iterator[tuple[slice, slice]]:
+    """Bands between wide blank gaps, without their blank sides."""
+    lightest, darkest = pixels, pixels
+    for axis in (0, 1):
+        starts = np.arange(0, pixels.shape[axis], _CELL)
+        lightest = np.maximum.reduceat(lightest, starts, axis)
+        darkest = np.minimum.reduceat(darkest, starts, axis)
+    is_marked = (lightest - darkest).max(2) >= _FAINTEST
+    rows = np.flatnonzero(is_marked.any(1))
+    for band in np.split(rows, np.flatnonzero(np.diff(rows) > 3 * _MARGIN) + 1):
+        if band.size:
+            yield _around(band), _around(np.flatnonzero(is_marked[band].any(0)))
+
+
+def _around(cells: np.ndarray) -> slice:
+    return slice(max(cells[0] - _MARGIN, 0) * _CELL, (cells[-1] + 1 + _MARGIN) * _CELL)
+
+
+def _padded(pixels: np.ndarray) -> np.ndarray:
+    lacking = [(0, max(_LEAST_SIDE - side, 0)) for side in pixels.shape[:2]]
+    return np.ascontiguousarray(np.pad(pixels, [*lacking, (0, 0)], constant_values=255))
+
+
+def ink_boxes(line: np.ndarray, words: Sequence[Sequence[float]]) -> list[Edges]:
+    """The recogniser knows only roughly where each letter's middle is, so the ink sets the edges.
+
+    `words` has those middles. They and the boxes are in shares of the upright line's sides.
+    """
+    height, width = line.shape[:2]
+    paper = np.median(np.concatenate([line[0], line[-1]]), axis=0)
+    strength = np.abs(line - paper).max(2)
+    ink = strength > 0.4 * np.percentile(strength, 98)
+    ink[ink.mean(1) > 0.95] = False  # an underline, or a table's rule
+    middles = [np.array(word) * width for word in words]
+    steps = np.concatenate([np.diff(word) for word in middles])
+    pitch = float(np.median(steps)) if steps.size else 0.6 * height
+    cuts = [0, *(_gap(ink, left[-1], right[0]) for left, right in pairwise(middles)), width]
+    boxes = []
+    for word, (start, end) in zip(middles, pairwise(cuts), strict=True):
+        start = min(max(start, int(word[0] - 1.5 * pitch)), width - 1)
+        end = max(min(end, int(word[-1] + 1.5 * pitch)), start + 1)
+        rows = _own_rows(ink[:, start:end])
+        columns = start + np.flatnonzero(ink[rows, start:end].any(0))
+        x0, x1 = (columns[0], columns[-1] + 1) if columns.size else (start, end)
+        x0, x1 = min(x0, word[0]), max(x1, word[-1])  # a faint letter may not pass for ink
+        air = _AIR * (rows.stop - rows.start)
+        box = np.array([x0 - air, rows.start - air, x1 + air, rows.stop + air])
+        boxes.append(tuple((box / [width, height, width, height]).clip(0, 1).tolist()))
+    return boxes
+
+
+def _gap(ink: np.ndarray, left: float, right: float) -> int:
+    """The middle of the widest run of the emptiest columns between two letters."""
+    amounts = ink[:, int(left) : int(right) + 1].sum(0)
+    if not amounts.size:
+        return int(left)
+    emptiest = np.flatnonzero(amounts == amounts.min())
+    widest = max(np.split(emptiest, np.flatnonzero(np.diff(emptiest) > 1) + 1), key=len)
+    return int(left) + round(widest.mean())
+
+
+def _own_rows(ink: np.ndarray) -> slice:
+    """Without the feet of the line above and the heads of that below, which touch the edges."""
+    is_inked, height = ink.any(1), len(ink)
+    blank = np.flatnonzero(~is_inked)
+    if blank.size and blank[0] < height / 4:
+        is_inked[: blank[0]] = False
+    if blank.size and blank[-1] > height * 3 / 4:
+        is_inked[blank[-1] :] = False
+    rows = np.flatnonzero(is_inked)
+    return slice(rows[0], rows[-1] + 1) if rows.size else slice(0, height)
