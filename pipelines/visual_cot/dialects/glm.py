@@ -2,11 +2,12 @@
 
 import re
 
-from .dialect import THOUSANDTHS, Dialect, region_request, spelling
+from .dialect import THOUSANDTHS, Dialect, listing, region_request, spelling
 from .frames import Frame
 from .replies import NUMBER
 
 _FORM = "Give me its bounding box as [[x1,y1,x2,y2]]."
+_BOXES = listing(rf"\[{THOUSANDTHS}(, ?{THOUSANDTHS}){{3}}\]", ", ?")
 
 GLM = Dialect(
     name="glm",
@@ -22,5 +23,5 @@ GLM = Dialect(
     marker="<|begin_of_box|>",
     # Written without those tokens, a box can be held to a grammar, which leaves no room to think.
     spell=spelling("[[{},{},{},{}]]"),
-    grammar=rf"\n?\[\[{THOUSANDTHS}(, ?{THOUSANDTHS}){{3}}\]\]",
+    grammar=rf"\n?\[{_BOXES}\]",
 )

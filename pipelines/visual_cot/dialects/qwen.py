@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from ....models.families import LARGEST_VIEW
-from .dialect import THOUSANDTHS, Dialect, region_request, spelling
+from .dialect import THOUSANDTHS, Dialect, listing, region_request, spelling
 from .frames import Frame
 from .replies import BRACKETED, NUMBER
 
@@ -14,10 +14,11 @@ _JSON = '[{{"bbox_2d": [{}, {}, {}, {}], "label": "region"}}]'
 
 
 def _json_grammar(number: str) -> str:
-    """One box, with the fence and label that the model would write if it were left alone."""
+    """Boxes, with the fence and labels that the model would write if it were left alone."""
     box = ", ".join([number] * 4)
     entry = rf'\{{\n?"bbox_2d": \[{box}\](, "label": "[^"\n]{{1,60}}")?\n?\}}'
-    return rf"(```json\n)?({entry}|\[[\n\t ]{{0,5}}{entry}\n?\])(\n```)?"
+    entries = listing(rf"[\n\t ]{{0,5}}{entry}", ",")
+    return rf"(```json\n)?({entry}|\[{entries}\n?\])(\n```)?"
 
 
 QWEN2_VL = Dialect(

@@ -1,6 +1,8 @@
-"""Which of a reply's boxes is its answer, and what the model thought on the way there."""
+"""Which of a reply's boxes are its answer, and what the model thought on the way there."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
 
 NUMBER = r"\s*(-?(?:\d+(?:\.\d+)?|\.\d+))\s*"
 BRACKETED = re.compile(rf"\[{NUMBER},{NUMBER},{NUMBER},{NUMBER}\]")
@@ -15,24 +17,43 @@ _LEAD_IN = re.compile(
     )+""",
     re.VERBOSE,
 )
+# Between the boxes of a list, words stand only in these.
+_MARKUP = re.compile(
+    r"""
+        "(?:[^"\\\n]|\\.){0,200}" | '[^'\n]{0,200}'
+        | <ref>[^<]*</ref> | <\|object_ref_start\|>[^<]*<\|object_ref_end\|> | <[^<>\s]*>
+        | ^[\w\ ]{0,200}\ ;  # PaliGemma's label
+    """,
+    re.VERBOSE,
+)
+_PROSE = re.compile(r"[^\W\d]{2}|[.?!](?!\d)")
 _BEGUN_BOX = re.compile(r"[\[(]\s*(?:[\d.]+\s*(?:,|$)|$)")
 _THOUGHT_MARKS = re.compile(r"</?think>|</?answer>|^\s*Reasoning steps:")
 
 
-def final_box(reply: str, pattern: re.Pattern[str], marker: str = "") -> re.Match[str] | None:
-    """The first box of an answer that is a list of them, or the last of one that argues for it."""
+def final_boxes(reply: str, pattern: re.Pattern[str], marker: str = "") -> list[re.Match[str]]:
+    """The box or list of boxes that an answer opens with, or else the one that it argues for."""
     # A chat template may have opened the thinking, so that the reply only closes it.
     _, _, answer = reply.rpartition("</think>")
     if "<think>" in answer:
-        return None
+        return []
     start = len(reply) - len(answer) + max(answer.find(marker), 0)
     boxes = list(pattern.finditer(reply, start))
     if not boxes:
-        return None
+        return []
+    gaps = [_MARKUP.sub("", reply[one.end() : other.start()]) for one, other in pairwise(boxes)]
     if not _without_lead_in(reply[start : boxes[0].start()]):
-        return boxes[0]
+        return boxes[: _listed(gaps)]
     # If the conclusion broke off, a box that was mentioned in passing must not stand in for it.
-    return None if _BEGUN_BOX.search(reply, boxes[-1].end()) else boxes[-1]
+    if _BEGUN_BOX.search(reply, boxes[-1].end()):
+        return []
+    # Nor is one that ends the line before the conclusion a part of it.
+    return boxes[-_listed(list(takewhile(lambda gap: "," in gap or "\n" not in gap, gaps[::-1]))) :]
+
+
+def _listed(gaps: Sequence[str]) -> int:
+    """How many boxes these gaps join, before the first with prose in it."""
+    return 1 + next((index for index, gap in enumerate(gaps) if _PROSE.search(gap)), len(gaps))
 
 
 def words(preamble: str) -> str:

@@ -26,6 +26,7 @@ VISCOT = Dialect(
     pattern=BRACKETED,
     spell=lambda coordinates: "[{:.3f}, {:.3f}, {:.3f}, {:.3f}]".format(*coordinates),
     grammar=rf" ?\[{_FRACTION}, {_FRACTION}, {_FRACTION}, {_FRACTION}\]( \.)?",
+    max_tokens=128,  # it was trained on one box
     brief_question="{question}",  # it was trained on short answers, with no such request
     crop_turn=(
         "Please answer the question based on the original image and local detail image.{question} "

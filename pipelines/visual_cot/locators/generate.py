@@ -6,7 +6,7 @@ from ..dialects import UnreadableBox
 from ..run import Run
 from .base import Found, Locator, Query, Traits
 
-BOX_TOKENS, REASONING_TOKENS = 128, 512
+REASONING_TOKENS = 512
 
 
 async def _find(run: Run, query: Query) -> list[Found] | Notice:
@@ -15,7 +15,7 @@ async def _find(run: Run, query: Query) -> list[Found] | Notice:
     ask = dialect.ask_reasoned_box if reasoning else dialect.ask_box
     request = (dialect.ask_expression if query.is_expression else ask)(query.conversation.question)
     decoding = Decoding(
-        max_tokens=REASONING_TOKENS if reasoning else BOX_TOKENS,
+        max_tokens=REASONING_TOKENS if reasoning else dialect.max_tokens,
         regex=dialect.grammar if model.can(Capability.REGEX) and not reasoning else None,
         keep_special_tokens=True,
     )
@@ -24,11 +24,13 @@ async def _find(run: Run, query: Query) -> list[Found] | Notice:
     try:
         if reasoning and reply.finish_reason == "length":  # a box so far was only in passing
             raise UnreadableBox("was not reached before its reasoning was cut short")
-        box = dialect.read(raw, query.size, model.view_size(query.size))
+        boxes = dialect.read(raw, query.size, model.view_size(query.size))
     except UnreadableBox as reason:
         message = f"The model's box {reason}, so there was no zoom. It wrote: {raw[:200]!r}"
         return Notice("unreadable_box", message)
-    return [Found(box, raw, dialect.thought(raw) if reasoning else None)]
+    first, *others = boxes[:1] if run.options.preset else boxes
+    thought = dialect.thought(raw) if reasoning else None
+    return [Found(first.box, first.text, thought), *(Found(each.box, each.text) for each in others)]
 
 
 _TRAITS = Traits(looks_again=True, writes_box=True, reasons=True)

@@ -7,6 +7,7 @@ from llguidance import LLMatcher, LLTokenizer
 from viscot.models.families import family_of
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.visual_cot.dialects import DIALECTS, VISCOT, UnreadableBox
+from viscot.pipelines.visual_cot.dialects.dialect import MAX_BOXES
 
 SIZE, VIEW = (2000, 1000), (1000, 500)
 BOX, OTHER = Box(200, 300, 900, 700), Box(1200, 100, 1800, 400)
@@ -15,7 +16,12 @@ every_dialect = pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALEC
 
 
 def read(dialect, reply):
-    return dialect.read(reply, SIZE, VIEW)
+    [box] = read_all(dialect, reply)
+    return box
+
+
+def read_all(dialect, reply):
+    return [each.box for each in dialect.read(reply, SIZE, VIEW)]
 
 
 def write(dialect, box):
@@ -80,7 +86,7 @@ def test_a_written_box_reads_back(dialect, size):
     view = family_of({"model_type": "qwen2_5_vl"}).view_size(size)
     width, height = size
     for box in Box(0, 0, *size), Box(0.61 * width, 0.12 * height, 0.83 * width, 0.37 * height):
-        again = dialect.read(dialect.write(box, size, view), size, view)
+        again = dialect.read(dialect.write(box, size, view), size, view)[0].box
         assert again == pytest.approx(box, abs=max(size) / 990)
 
 
@@ -135,6 +141,8 @@ def test_a_grammar_takes_one_written_box_and_nothing_else(name, accepts):
         ("qwen2.5-vl", '{\n"bbox_2d": [135, 114, 1016, 672]\n}'),
         ("qwen3-vl", '```json\n[\n\t{"bbox_2d": [9, 30, 450, 1000], "label": "总计"}\n]\n```'),
         ("glm", "\n[[100, 300, 450, 700]]"),
+        ("glm", "[[100,300,450,700],[600,100,900,400]]"),
+        ("qwen3-vl", '[\n\t{"bbox_2d": [9, 30, 45, 99]},\n\t{"bbox_2d": [50, 30, 90, 99]}\n]'),
     ],
 )
 def test_a_grammar_leaves_a_model_its_own_layout(name, reply, accepts):
@@ -247,15 +255,41 @@ def test_the_same_box_forever_is_read_once(dialect):
             "paligemma",
             "<loc0307><loc0102><loc0716><loc0460> a ; <loc0102><loc0614><loc0409><loc0921> a",
         ),
-        (
-            "glm",
-            "Left of [600,100,900,400] is <|begin_of_box|>[[100,300,450,700]]<|end_of_box|>, "
-            "and right of it [0,0,50,50].",
-        ),
+        ("glm", "Here: <|begin_of_box|>[[100,300,450,700],[600,100,900,400]]<|end_of_box|>"),
+        ("qwen2-vl", "<|box_start|>(100,300),(450,700)<|box_end|>\n(600,100),(900,400)"),
+        ("internvl", "[[100, 300, 450, 700], [470,], [90, 9, 5, 5], [600, 100, 900, 400], [7"),
+        ("internvl", "[[0, 0, 0, 0], [100, 300, 450, 700], [600, 100, 900, 400]]"),
+        ("glm", "[[100,300,450,700],[600,100,900,400],[101,300,450,700]]"),
+        ("internvl", "Not [0, 0, 50, 50] but [[100, 300, 450, 700], [600, 100, 900, 400]]"),
     ],
 )
-def test_of_several_answers_the_first_is_read(name, reply):
-    assert read(DIALECTS[name], reply) == near(BOX)
+def test_a_list_gives_each_of_its_usable_boxes_once_and_in_order(name, reply):
+    dialect = DIALECTS[name]
+    assert read_all(dialect, reply) == [near(BOX), near(OTHER)]
+    alone = [read(dialect, each.text) for each in dialect.read(reply, SIZE, VIEW)]
+    assert alone == [near(BOX), near(OTHER)]
+
+
+@every_dialect
+def test_a_long_list_is_cut(dialect):
+    boxes = [Box(x, 300, x + 50, 700) for x in range(0, 1900, 100)]
+    reply = ", ".join(write(dialect, box) for box in boxes)
+    assert read_all(dialect, reply) == [near(box) for box in boxes[:MAX_BOXES]]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Left of [600,100,900,400] is <|begin_of_box|>[[100,300,450,700]]<|end_of_box|>, "
+        "and right of it [0,0,50,50].",
+        "[[100,300,450,700]], which is left of [600,100,900,400]",
+        "Look left of [600,100,900,400]\n[[100,300,450,700]]",
+        "It is left of [600,100,900,400]. [[100,300,450,700]]",
+        "[600,100,900,400]</think>[[100,300,450,700]]",
+    ],
+)
+def test_a_box_in_passing_does_not_join_the_answer(reply):
+    assert read(DIALECTS["glm"], reply) == near(BOX)
 
 
 @every_dialect
