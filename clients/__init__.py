@@ -1,7 +1,7 @@
 """The Python client, and the `viscot` command that is built on it. Knows HTTP, not models."""
 
 from ..models.errors import InputError, ViscotError
-from ..server.schemas.answer import StepBody, TokenBody
+from ..server.schemas.answer import EvidenceBody, StepBody, TokenBody
 from ..server.schemas.chat_replies import ChatChunk
 from ..server.schemas.common import ProgressBody, WarningBody
 from ..server.schemas.files import FileBody
@@ -32,6 +32,7 @@ __all__ = [
     "Chat",
     "ChatChunk",
     "Client",
+    "EvidenceBody",
     "FileBody",
     "ImageInput",
     "InfillStepBody",

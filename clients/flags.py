@@ -28,6 +28,11 @@ json_flag = click.option(
 image_root_flag = click.option(
     "--image-root", metavar="FOLDER", help="Where the images are, if not with the data."
 )
+ground_flag = click.option(
+    "--ground/--no-ground",
+    default=None,
+    help="Look for the answer in the page's text, or take the model's word for it.",
+)
 locator_flag = click.option("--locator", type=choice(LocatorName), help="How to find the region.")
 
 

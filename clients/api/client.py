@@ -94,7 +94,7 @@ class AsyncClient(_Client):
     async def answer(
         self, image: ImageInput, question: str, **options: Unpack[AnswerOptions]
     ) -> Answer:
-        """Find the region that the question is about, crop it, and answer from both."""
+        """Find the region that the question is about, answer, and look for the proof."""
         body = await self._about(image, {"question": question, **options})
         answer = await self._session.call(Answer, "POST", "/v1/answer", json=body)
         return answer.about(Original.of(image, body))
@@ -161,7 +161,7 @@ class AsyncClient(_Client):
     async def stream_chat(
         self, messages: Messages, **options: Unpack[ChatOptions]
     ) -> AsyncGenerator[ChatChunk]:
-        """OpenAI's chunks. The first has the evidence."""
+        """OpenAI's chunks. The first has the zooms, and the last the status and the evidence."""
         body = await self._conversation(messages, options) | {"stream": True}
         path = "/v1/chat/completions"
         stream = self._session.events({"message": ChatChunk}, "POST", path, json=body)

@@ -37,6 +37,7 @@ class AnswerOptions(LocateOptions, total=False):
     box: Sequence[float] | None
     max_zooms: int | None
     detail: Detail
+    ground: bool | None
     response_format: Mapping[str, Any] | None
     max_tokens: int
     temperature: float

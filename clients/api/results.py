@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -13,8 +13,15 @@ from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
 
 from ...models.errors import InputError
 from ...pipelines.boxes import Box
-from ...pipelines.overlay import overlay
-from ...server.schemas.answer import AnswerReply, EvidenceReply, LocateReply, SampleReply
+from ...pipelines.overlay import grown, overlay, shown
+from ...pipelines.types import Status
+from ...server.schemas.answer import (
+    AnswerReply,
+    EvidenceBody,
+    EvidenceReply,
+    LocateReply,
+    SampleReply,
+)
 from ...server.schemas.chat_replies import ChatCompletion
 from ...server.schemas.common import Reply
 from ...server.schemas.infill import InfillReply
@@ -24,6 +31,20 @@ from .saving import Folder, destination
 from .storyboard import STORYBOARD, storyboard_page, write_storyboard
 
 _LONG_DATA = re.compile(r"(;base64,)[\w+/=]{64,}")
+_STATUSES: dict[Status, str] = {
+    "verified": "Verified",
+    "unverified": "Not verified",
+    "not_found": "Not found on the page",
+}
+
+
+def verdict(
+    status: Status, confidence: float | None, evidence: Sequence[EvidenceBody]
+) -> list[str]:
+    """For people: the status, and then what the page says."""
+    sure = "" if confidence is None else f", confidence {confidence:.2f}"
+    quotes = [f'Page {e.page} says "{e.text}" at {list(e.box)}' for e in evidence if e.text]
+    return [_STATUSES[status] + sure, *quotes]
 
 
 class Result(Reply):
@@ -85,18 +106,30 @@ class _Evidence(Result, EvidenceReply):
         return self
 
     def draw(self) -> Image.Image:
-        """The image, with each box in red and each region in blue."""
+        """The image, with the evidence framed in red and each region in thin blue."""
         if (drawn := self._drawn()) is None:
             raise InputError('The image is not at hand. Ask with include=["overlay"].')
         return drawn
 
+    def crops(self, margin: int = 8) -> list[Image.Image]:
+        """What `draw` frames, best first, cut out at the original resolution with a margin."""
+        image = self._pixels() or self.draw()
+        return [
+            image.crop(grown(box, margin).clipped(image.size).pixels()) for box in self._shown()
+        ]
+
+    def _shown(self) -> list[Box]:
+        raise NotImplementedError
+
+    def _pixels(self) -> Image.Image | None:
+        return self._original.pixels() if self._original else None
+
     def _drawn(self) -> Image.Image | None:
         if self.overlay:
             return _opened(self.overlay)
-        if not (self._original and (image := self._original.pixels())):
+        if not (image := self._pixels()):
             return None
-        boxes, regions = [Box(*s.box) for s in self.steps], [Box(*s.region) for s in self.steps]
-        return overlay(image, boxes, regions)
+        return overlay(image, self._shown(), [Box(*step.region) for step in self.steps])
 
     def _card(self, text: str, *facts: str) -> str:
         found = [f"{list(step.box)} ({step.locator})" for step in self.steps]
@@ -112,14 +145,22 @@ class Answer(_Evidence, AnswerReply):
     def __str__(self) -> str:
         return self.answer
 
+    def _shown(self) -> list[Box]:
+        found = (Box(*each.box) for each in self.evidence)
+        return shown(self.status, found, (Box(*step.box) for step in self.steps))
+
     def _repr_html_(self) -> str:
-        sure = [] if self.confidence is None else [f"confidence {self.confidence:.2f}"]
-        return self._card(self.answer, *sure)
+        facts = verdict(self.status, self.confidence, self.evidence)
+        return self._card(facts.pop(0) if self.status == "not_found" else self.answer, *facts)
 
 
 class Location(_Evidence, LocateReply):
+    def _shown(self) -> list[Box]:
+        return [Box(*box) for box in self.boxes]
+
     def _repr_html_(self) -> str:
-        return self._card(str(list(self.box)) if self.box else "No box was found.")
+        nothing = _STATUSES[self.status] if self.status == "not_found" else "No box was found."
+        return self._card(", ".join(str(list(box)) for box in self.boxes) or nothing)
 
 
 class Sample(Result, SampleReply):
@@ -142,6 +183,8 @@ class Chat(Result, ChatCompletion):
             found = choice.message.visual_cot
             urls = [found.overlay, *(step.crop for step in found.steps)]
             facts = [*(f"{list(step.box)} ({step.locator})" for step in found.steps), self.model]
+            if found.status:
+                facts = verdict(found.status, found.confidence, found.evidence) + facts
             pictures = [_opened(url) for url in urls if url]
             cards.append(card(choice.message.content, facts, pictures, found.warnings))
         return "".join(cards)

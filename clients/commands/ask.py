@@ -11,9 +11,9 @@ from PIL import Image
 from ...server.schemas.answer import StepBody, TokenBody
 from ...server.schemas.common import WarningBody
 from ..api.client import AnswerEvent
-from ..api.results import Answer
+from ..api.results import Answer, verdict
 from ..connection import Connection, server_flags
-from ..flags import FILE, json_flag, locator_flag
+from ..flags import FILE, ground_flag, json_flag, locator_flag
 from ..output import note, print_json, printable, warn
 from ..places import check_not_input
 
@@ -39,15 +39,19 @@ def _writable(context: click.Context, parameter: click.Parameter, path: Path | N
 @click.argument("question")
 @json_flag
 @locator_flag
+@ground_flag
 @click.option("--box", type=_box, metavar="X0,Y0,X1,Y1", help="Zoom here, in pixels.")
 @click.option("--page", type=int, help="A page of a PDF or TIFF, counted from 1.")
 @click.option("--detail", type=click.Choice(["low", "high"]), help="high tiles the whole image.")
 @click.option("--preset", type=click.Choice(["paper"]), help="Pin the published method.")
 @click.option("--reasoning", is_flag=True, help="Ask for reasoning steps while locating.")
-@click.option("--save", type=FILE, callback=_writable, help="Write the image with its box drawn.")
+@click.option("--save", type=FILE, callback=_writable, help="Write the image with its evidence.")
 @server_flags("model", "engine", "engine_url", "dialect")
 def ask(server: Connection, image: str, question: str, save: Path | None, **options: Any) -> None:
-    """Answer a QUESTION about an IMAGE, which is a file or a URL."""
+    """Answer a QUESTION about an IMAGE, which is a file or a URL.
+
+    Standard output gets the answer alone, which is an empty line if the page doesn't hold it.
+    """
     if save:
         check_not_input(save, [image], "--save")
     options |= {"model": server.requested_model(), "include": ["overlay"] if save else []}
@@ -73,3 +77,7 @@ def _show(event: AnswerEvent) -> None:
             click.echo(printable(event.text), nl=False)
         case Answer():
             click.echo()
+            for line in verdict(event.status, event.confidence, event.evidence):
+                note(line)
+            if event.guess and event.guess != event.answer:
+                note(f'The model\'s guess was "{event.guess}"')

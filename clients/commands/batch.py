@@ -1,13 +1,14 @@
 """viscot batch"""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
+from ...pipelines.types import Status
 from ..api.jobs import local
 from ..connection import Connection, server_flags
-from ..flags import FILE, json_flag, locator_flag
+from ..flags import FILE, ground_flag, json_flag, locator_flag
 from ..jobs import fingerprint, finished_job, version_of
 from ..output import note
 from ..places import check_not_input, check_writable, saved_in
@@ -38,6 +39,7 @@ def _writable(context: click.Context, parameter: click.Parameter, path: Path | N
 )
 @json_flag
 @locator_flag
+@ground_flag
 @click.option("--page", type=int, help="Only this page of each file, counted from 1.")
 @click.option("--detail", type=click.Choice(["low", "high"]), help="high tiles the whole image.")
 @click.option("--preset", type=click.Choice(["paper"]), help="Pin the published method.")
@@ -62,4 +64,6 @@ def batch(server: Connection, folder: str, out: Path | None, **fields: Any) -> N
                 job.download(_TABLE, partial / _TABLE)
             out = here.placed[_TABLE]
         result = job.body["result"]
-        note(f"Wrote {out}. Files: {result['files']:,}; rows: {result['rows']:,}.")
+        counted = [name for name in ("files", "rows", *get_args(Status)) if name in result]
+        counts = "; ".join(f"{name.replace('_', ' ')}: {result[name]:,}" for name in counted)
+        note(f"Wrote {out}. {counts.capitalize()}.")

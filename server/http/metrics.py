@@ -38,6 +38,7 @@ class Metrics:
         self._stages = seconds("stage_seconds", "One request's time in a stage", "stage")
         self._broken = counter("broken_streams", "Streams that ended with an error", "route")
         self._fallbacks = counter("fallbacks", "Work that went on, but not as asked", "code")
+        self._answers = counter("answers", "Answers and locations", "route", "status")
         self._prompt = counter("prompt_tokens", "Tokens in prompts")
         self._cached = counter("cached_tokens", "Tokens in prompts that the cache supplied")
         self._completion = counter("completion_tokens", "Tokens written")
@@ -61,6 +62,8 @@ class Metrics:
             self._stages.labels(stage).observe(seconds)
         for code in visit.fallbacks:
             self._fallbacks.labels(code).inc()
+        for status in visit.answers:
+            self._answers.labels(visit.route, status).inc()
         self._prompt.inc(visit.prompt_tokens)
         self._cached.inc(visit.cached_tokens)
         self._completion.inc(visit.completion_tokens)

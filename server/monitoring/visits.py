@@ -32,20 +32,27 @@ class Visit:
     error: str | None = None  # its code; a stream can fail after a 200
     stages: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))  # seconds
     fallbacks: list[str] = field(default_factory=list)  # the warnings' codes
+    answers: list[str] = field(default_factory=list)  # their statuses
     prompt_tokens: int = 0
     cached_tokens: int = 0
     completion_tokens: int = 0
 
     def add_result(
-        self, usage: Tokens, warnings: Iterable[Coded], timings_ms: Mapping[str, float]
+        self,
+        usage: Tokens,
+        warnings: Iterable[Coded],
+        timings_ms: Mapping[str, float],
+        status: str | None = None,
     ) -> None:
         self.prompt_tokens += usage.prompt_tokens
         self.cached_tokens += usage.cached_tokens
         self.completion_tokens += usage.completion_tokens
         self.fallbacks += (warning.code for warning in warnings)
+        self.answers += [status] if status else []
         for stage, milliseconds in timings_ms.items():
             if milliseconds and stage != "total":
-                self.stages[stage] += milliseconds / 1000
+                # Here `read` is the file's fetching and decoding, which OCR's time would drown.
+                self.stages["read_text" if stage == "read" else stage] += milliseconds / 1000
 
 
 _current: ContextVar[Visit] = ContextVar("visit")

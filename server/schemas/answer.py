@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, ConfigDict, Field, PlainSerializer, model_validator
 
 from ...models.types import Detail
-from ...pipelines.types import LocatorName, Shape
+from ...pipelines.types import EvidenceSource, LocatorName, Shape, Status
 from .common import (
     Body,
     ImageString,
@@ -69,6 +69,8 @@ class ZoomFields(LocatingFields):
     """The most for each image; 0 answers in one pass. Unset: up to three, as they are needed."""
     detail: Detail = "low"
     """`high` lets the model tile the whole image in its own way."""
+    ground: bool | None = None
+    """Look for the answer in the page's text. Unset: true, but for the preset and the ablations."""
 
 
 class AnswerFields(ZoomFields):
@@ -127,9 +129,12 @@ class SizeBody(Reply):
 
 
 class TimingsBody(Reply):
+    read: Milliseconds
+    """The page's words, from its text layer or by OCR."""
     locate: Milliseconds
     sample: Milliseconds
     answer: Milliseconds
+    ground: Milliseconds
     total: Milliseconds
 
 
@@ -137,6 +142,9 @@ class StepBody(Reply):
     locator: str
     image_index: int
     """Which of a conversation's images, from 0."""
+    page: int
+    chosen: bool
+    """The answer came from this zoom. False in a `step` event, which is sent before the answer."""
     box: BoxOut
     """The place that was found."""
     region: BoxOut
@@ -145,6 +153,15 @@ class StepBody(Reply):
     """What the model wrote to find the place: its box, or its answer up to then."""
     thought: str | None
     crop: str | None
+
+
+class EvidenceBody(Reply):
+    image_index: int
+    page: int
+    box: BoxOut
+    text: str | None
+    """The page's own characters. Null for a thing, or for a region that was only looked at."""
+    source: EvidenceSource
 
 
 class TokenBody(Reply):
@@ -164,14 +181,27 @@ class EvidenceReply(Reply):
 
 class AnswerReply(EvidenceReply):
     answer: str = Field(examples=["9.00"])
+    """Empty if `status` is `not_found`."""
+    status: Status
+    guess: str = Field(examples=["9.0"])
+    """The model's own words, before grounding."""
     confidence: float | None
-    """The mean probability of the answer's tokens, where the engine gives them."""
+    """The chance that the answer is right. Without grounding, its tokens' mean probability."""
+    evidence: list[EvidenceBody]
+    """Best first."""
 
 
 class LocateReply(EvidenceReply):
+    status: Status
     box: BoxOut | None
-    """Null, with a warning, if the model gave no usable box."""
+    """Null if the thing is not there or, with a warning, if the model gave no usable box."""
     region: BoxOut | None
+    page: int | None
+    """That the box is on."""
+    score: float | None
+    """How well the box matches, from 0 to 1, where the locator says."""
+    boxes: list[BoxOut]
+    """Every match, best first."""
 
 
 class SampleReply(Reply):

@@ -5,15 +5,32 @@ from typing import Any, Literal
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from ...models.types import FinishReason
-from .answer import StepBody
+from ...pipelines.types import Status
+from .answer import EvidenceBody, StepBody
 from .common import Reply, WarningBody
 
 
+class ChatStep(StepBody):
+    index: int
+    """Its place in the list, by which OpenAI's clients join a stream's chunks."""
+
+
+class ChatWarning(WarningBody):
+    index: int
+
+
 class Evidence(Reply):
-    steps: list[StepBody]
-    warnings: list[WarningBody]
-    overlay: str | None
-    """Of the image that the last step zoomed into."""
+    """A stream's first chunk has the zooms, and its last the rest. Nothing is sent twice."""
+
+    steps: list[ChatStep]
+    warnings: list[ChatWarning]
+    overlay: str | None = None
+    """Of the image that holds the first evidence, or else that the last step zoomed into."""
+    status: Status | None = None
+    """Null, like `confidence` and `guess`, in a conversation without an image."""
+    confidence: float | None = None
+    guess: str | None = None
+    evidence: list[EvidenceBody] = []
 
 
 class TopLogprob(Reply):

@@ -12,7 +12,8 @@ from ...models.engine import Decoding, Delta, Message, Picture
 from ...pipelines import visual_cot
 from ...pipelines.boxes import Box
 from ...pipelines.events import Notice
-from ...pipelines.overlay import overlay
+from ...pipelines.grounding import Evidence
+from ...pipelines.overlay import overlay, shown
 from ...pipelines.pages.decoder import Page
 from ...pipelines.visual_cot import Answer, Location, Step, VisionModel
 from ...pipelines.visual_cot.dialects import VISCOT
@@ -21,6 +22,7 @@ from ..monitoring.visits import current_visit
 from ..schemas.answer import (
     AnswerReply,
     AnswerRequest,
+    EvidenceBody,
     LocateReply,
     LocateRequest,
     SampleReply,
@@ -38,7 +40,8 @@ async def answer(body: AnswerRequest, resources: Resources) -> Events:
     page = await resources.images.read(body.image, body.page)
     model, options = await resources.pool.model(body.model), answer_options(body)
     unsent = list(page.warnings)  # held until the pipeline has accepted the request
-    async with aclosing(visual_cot.ask(model, page.image, body.question, options)) as events:
+    asking = visual_cot.ask(model, page.image, body.question, options, resources.aids(page))
+    async with aclosing(asking) as events:
         async for event in events:
             while unsent:
                 yield "warning", WarningBody.model_validate(unsent.pop(0))
@@ -49,11 +52,9 @@ async def answer(body: AnswerRequest, resources: Resources) -> Events:
                     yield "warning", WarningBody.model_validate(event)
                 case Delta() if event.text:
                     yield "token", TokenBody(text=event.text)
-                case Answer(text=text, confidence=confidence, steps=steps):
-                    rest = await asyncio.to_thread(
-                        _evidence, model, page, event, steps, body.include
-                    )
-                    yield "result", AnswerReply(answer=text, confidence=confidence, **rest)
+                case Answer():
+                    reply = await asyncio.to_thread(_answered, model, page, event, body.include)
+                    yield "result", reply
 
 
 async def locate(body: LocateRequest, resources: Resources) -> LocateReply:
@@ -61,13 +62,9 @@ async def locate(body: LocateRequest, resources: Resources) -> LocateReply:
     model = await resources.pool.model(body.model)
     messages = [Message.user(Picture(page.image), body.question or body.expression or "")]
     options = locating_options(body, Decoding(seed=body.seed))
-    found = await visual_cot.locate(model, messages, options, body.expression is not None)
-    steps = [found.step] if found.step else []
-    return LocateReply(
-        box=found.step.box.pixels() if found.step else None,
-        region=found.step.region.pixels() if found.step else None,
-        **await asyncio.to_thread(_evidence, model, page, found, steps, body.include),
-    )
+    is_expression, aids = body.expression is not None, resources.aids(page)
+    found = await visual_cot.locate(model, messages, options, is_expression, aids)
+    return await asyncio.to_thread(_located, model, page, found, body.include)
 
 
 async def sample(body: SampleRequest, resources: Resources) -> SampleReply:
@@ -91,29 +88,66 @@ def step_body(step: Step, include: Collection[str]) -> StepBody:
     return StepBody.model_validate(vars(step) | places)
 
 
-def overlay_url(image: Image, steps: Sequence[Step], include: Collection[str]) -> str | None:
+def evidence_body(evidence: Evidence) -> EvidenceBody:
+    return EvidenceBody.model_validate(vars(evidence) | {"box": evidence.box.pixels()})
+
+
+def overlay_url(
+    image: Image, boxes: Sequence[Box], steps: Sequence[Step], include: Collection[str]
+) -> str | None:
     if "overlay" not in include:
         return None
-    drawn = overlay(image, [step.box for step in steps], [step.region for step in steps])
+    drawn = overlay(image, boxes, [step.region for step in steps])
     return data_url(drawn, "jpeg" if max(drawn.size) <= 65_500 else "png")  # JPEG's longest side
 
 
-def _evidence(
+def _answered(
+    model: VisionModel, page: Page, answer: Answer, include: Collection[str]
+) -> AnswerReply:
+    boxes = shown(answer.status, (e.box for e in answer.evidence), (s.box for s in answer.steps))
+    return AnswerReply(
+        id=new_id("answer"),
+        answer=answer.text,
+        guess=answer.guess,
+        confidence=answer.confidence,
+        evidence=[evidence_body(each) for each in answer.evidence],
+        **_shared(model, page, answer, boxes, answer.steps, include),
+    )
+
+
+def _located(
+    model: VisionModel, page: Page, found: Location, include: Collection[str]
+) -> LocateReply:
+    steps = [found.step] if found.step else []
+    boxes = shown(found.status, found.boxes, (step.box for step in steps))
+    return LocateReply(
+        id=new_id("locate"),
+        box=boxes[0].pixels() if boxes else None,
+        region=found.step.region.pixels() if boxes and found.step else None,
+        page=page.number if boxes else None,
+        score=found.score,
+        boxes=[box.pixels() for box in boxes],
+        **_shared(model, page, found, boxes, steps, include),
+    )
+
+
+def _shared(
     model: VisionModel,
     page: Page,
     result: Answer | Location,
+    boxes: Sequence[Box],
     steps: Sequence[Step],
     include: Collection[str],
 ) -> dict[str, Any]:
     """The fields that both replies have. Their figures go into the metrics and the log."""
     warnings = page.warnings + result.warnings
-    current_visit().add_result(result.usage, warnings, vars(result.timings))
+    current_visit().add_result(result.usage, warnings, vars(result.timings), result.status)
     return {
-        "id": new_id("answer" if isinstance(result, Answer) else "locate"),
         "model": model.engine.name,
+        "status": result.status,
         "image": page.image,
         "steps": [step_body(step, include) for step in steps],
-        "overlay": overlay_url(page.image, steps, include),
+        "overlay": overlay_url(page.image, boxes, steps, include),
         "warnings": warnings,
         "usage": result.usage,
         "timings_ms": result.timings,

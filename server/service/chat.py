@@ -7,18 +7,21 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
-from ...models.engine import Decoding, Delta, Message, Picture, Token, Usage, pictures_in
+from ...models.engine import Decoding, Delta, Message, Picture, Token, Usage
 from ...models.errors import InputError
 from ...pipelines.events import Notice, result_of
+from ...pipelines.overlay import shown
 from ...pipelines.pages.decoder import Page
-from ...pipelines.visual_cot import Answer, Options, Step, VisionModel, asks_for_box, converse
+from ...pipelines.visual_cot import Aids, Answer, Options, Step, VisionModel, asks_for_box, converse
 from ..monitoring.visits import current_visit
 from ..schemas.chat import DIRECT, ChatRequest, TextPart
 from ..schemas.chat_replies import (
     AssistantMessage,
     ChatChunk,
     ChatCompletion,
+    ChatStep,
     ChatUsage,
+    ChatWarning,
     Choice,
     ChoiceDelta,
     ChunkChoice,
@@ -27,18 +30,21 @@ from ..schemas.chat_replies import (
     Logprobs,
     PromptTokensDetails,
 )
-from ..schemas.common import WarningBody, new_id
-from .answer import overlay_url, step_body
+from ..schemas.common import new_id
+from .answer import evidence_body, overlay_url, step_body
 from .events import Events
 from .options import zoom_options
 from .resources import Resources
 
 DEFAULT_MAX_TOKENS = 1024
 
+_NOTHING = Evidence(steps=[], warnings=[])
+
 
 async def chat(body: ChatRequest, resources: Resources) -> Events:
     model = await resources.pool.model(body.model and body.model.removesuffix(DIRECT))
-    reply = _Chat(body, model, *await _messages(body, resources))
+    messages, pages = await _messages(body, resources)
+    reply = _Chat(body, model, messages, resources.aids(*pages))
     async with aclosing(reply.chunks() if body.stream else reply.whole()) as events:
         async for event in events:
             yield event
@@ -60,8 +66,8 @@ def _options(body: ChatRequest, choice: int) -> Options:
     return replace(options, brief=False, image_index=body.visual_cot.image_index)
 
 
-async def _messages(body: ChatRequest, resources: Resources) -> tuple[list[Message], list[Notice]]:
-    messages, warnings = [], []
+async def _messages(body: ChatRequest, resources: Resources) -> tuple[list[Message], list[Page]]:
+    messages, pages = [], []
     for i, message in enumerate(body.messages):
         parts: list[str | Picture] = []
         for j, part in enumerate(message.content):
@@ -72,10 +78,10 @@ async def _messages(body: ChatRequest, resources: Resources) -> tuple[list[Messa
             page = await _page(resources, part.image_url.url, body.visual_cot.page, where)
             is_small = part.image_url.detail in ("auto", "low")
             parts.append(Picture(page.image, "low" if is_small else "high"))
-            warnings += page.warnings
+            pages.append(page)
         role = "system" if message.role == "developer" else message.role
         messages.append(Message(role, tuple(parts) or ("",)))
-    return messages, warnings
+    return messages, pages
 
 
 async def _page(resources: Resources, source: str, number: int | None, param: str) -> Page:
@@ -91,9 +97,12 @@ class _Chat:
     """One request. Its `n` choices run in turn, so all but the first find the caches warm."""
 
     def __init__(
-        self, body: ChatRequest, model: VisionModel, messages: list[Message], warnings: list[Notice]
+        self, body: ChatRequest, model: VisionModel, messages: list[Message], aids: Aids
     ) -> None:
-        self._body, self._model, self._messages, self._warnings = body, model, messages, warnings
+        self._body, self._model, self._messages, self._aids = body, model, messages, aids
+        self._warnings = [warning for page in aids.pages for warning in page.warnings]
+        # Unless further zooms are allowed, the reply is written from all of them together.
+        self._may_choose = (body.visual_cot.max_zooms or 1) > 1
         name = body.model or model.engine.name
         self._heading = Heading(id=new_id("chatcmpl"), created=int(time.time()), model=name)
         self._usage = Usage()
@@ -113,35 +122,48 @@ class _Chat:
         yield None, "[DONE]"
 
     async def _choice(self, index: int) -> Choice:
-        events = converse(self._model, self._messages, _options(self._body, index))
+        events = converse(self._model, self._messages, _options(self._body, index), self._aids)
         answer = await result_of(events, Answer)
         self._require_logprobs(answer)
         self._account(answer)
-        evidence = await asyncio.to_thread(self._evidence, [*answer.steps, *answer.warnings])
+        zooms = await asyncio.to_thread(self._opening, answer)
         return Choice(
             index=index,
-            message=AssistantMessage(content=answer.text, visual_cot=evidence),
+            message=AssistantMessage(content=answer.text, visual_cot=self._judged(zooms, answer)),
             logprobs=self._logprobs(answer.tokens),
             finish_reason=answer.finish_reason,
         )
 
     async def _deltas(self, index: int) -> AsyncGenerator[ChunkChoice]:
-        found: list[Step | Notice] = []
-        events = converse(self._model, self._messages, _options(self._body, index))
+        # What the first chunk has said can't be changed, so it waits for whatever it depends on.
+        must_wait = self._may_choose or "overlay" in self._body.visual_cot.include
+        opener, held = Answer if must_wait else Delta | Answer, []
+        events = converse(self._model, self._messages, _options(self._body, index), self._aids)
         async with aclosing(events):
-            while isinstance(event := await anext(events), Step | Notice):
-                found.append(event)
+            while not isinstance(event := await anext(events), opener):
+                held.append(event)
             self._require_logprobs(event)  # now, while a refusal can still have its status
-            evidence = await asyncio.to_thread(self._evidence, found)
-            opening = ChoiceDelta(role="assistant", content="", visual_cot=evidence)
+            if isinstance(event, Answer):
+                sent = await asyncio.to_thread(self._opening, event)
+            else:
+                steps, notices = ([e for e in held if isinstance(e, t)] for t in (Step, Notice))
+                sent = await asyncio.to_thread(self._zooms, steps, notices)
+            opening = ChoiceDelta(role="assistant", content="", visual_cot=sent)
             yield ChunkChoice(index=index, delta=opening)
+            for delta in (each for each in held if isinstance(each, Delta)):
+                yield self._text(index, delta)
             while not isinstance(event, Answer):
                 if isinstance(event, Delta):
-                    delta, logprobs = ChoiceDelta(content=event.text), self._logprobs(event.tokens)
-                    yield ChunkChoice(index=index, delta=delta, logprobs=logprobs)
+                    yield self._text(index, event)
                 event = await anext(events)
         self._account(event)
-        yield ChunkChoice(index=index, delta=ChoiceDelta(), finish_reason=event.finish_reason)
+        rest = await asyncio.to_thread(self._zooms, event.steps, event.warnings, sent)
+        closing = ChoiceDelta(visual_cot=self._judged(rest, event) if self._aids.pages else None)
+        yield ChunkChoice(index=index, delta=closing, finish_reason=event.finish_reason)
+
+    def _text(self, index: int, said: Delta) -> ChunkChoice:
+        delta = ChoiceDelta(content=said.text)
+        return ChunkChoice(index=index, delta=delta, logprobs=self._logprobs(said.tokens))
 
     def _require_logprobs(self, said: Delta | Answer) -> None:
         if self._body.logprobs and said.text and not (said.tokens or asks_for_box(self._messages)):
@@ -150,25 +172,46 @@ class _Chat:
 
     def _account(self, answer: Answer) -> None:
         self._usage += answer.usage
-        current_visit().add_result(answer.usage, answer.warnings, vars(answer.timings))
+        status = answer.status if self._aids.pages else None
+        current_visit().add_result(answer.usage, answer.warnings, vars(answer.timings), status)
 
     def _logprobs(self, tokens: Sequence[Token]) -> Logprobs | None:
         return _logprobs(tokens) if self._body.logprobs else None
 
-    def _evidence(self, found: Sequence[Step | Notice]) -> Evidence:
-        steps = [each for each in found if isinstance(each, Step)]
-        include = self._body.visual_cot.include
-        warnings = self._warnings + [each for each in found if isinstance(each, Notice)]
-        overlay = None
-        if steps:
-            index = steps[-1].image_index
-            own = [step for step in steps if step.image_index == index]
-            overlay = overlay_url(pictures_in(self._messages)[index].image, own, include)
+    def _opening(self, answer: Answer) -> Evidence:
+        zooms = self._zooms(answer.steps, answer.warnings)
+        if leading := answer.evidence[:1] or answer.steps[-1:]:
+            index = leading[0].image_index
+            steps = [step for step in answer.steps if step.image_index == index]
+            found = (each.box for each in answer.evidence if each.image_index == index)
+            boxes = shown(answer.status, found, (step.box for step in steps))
+            image, include = self._aids.pages[index].image, self._body.visual_cot.include
+            zooms.overlay = overlay_url(image, boxes, steps, include)
+        return zooms
+
+    def _zooms(
+        self, steps: Sequence[Step], notices: Sequence[Notice], sent: Evidence = _NOTHING
+    ) -> Evidence:
+        """The steps and warnings that follow those that were `sent`."""
+        include, warnings = self._body.visual_cot.include, [*self._warnings, *notices]
+        steps = steps if self._may_choose else [replace(step, chosen=True) for step in steps]
         return Evidence(
-            steps=[step_body(step, include) for step in steps],
-            warnings=[WarningBody.model_validate(warning) for warning in warnings],
-            overlay=overlay,
+            steps=[
+                ChatStep(index=n, **dict(step_body(steps[n], include)))
+                for n in range(len(sent.steps), len(steps))
+            ],
+            warnings=[
+                ChatWarning(index=n, **vars(warnings[n]))
+                for n in range(len(sent.warnings), len(warnings))
+            ],
         )
+
+    def _judged(self, zooms: Evidence, answer: Answer) -> Evidence:
+        if not self._aids.pages:
+            return zooms
+        found = [evidence_body(each) for each in answer.evidence]
+        said = {"status": answer.status, "confidence": answer.confidence, "guess": answer.guess}
+        return zooms.model_copy(update=said | {"evidence": found})
 
 
 def _logprobs(tokens: Sequence[Token]) -> Logprobs:

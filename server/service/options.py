@@ -29,7 +29,9 @@ def zoom_options(body: ZoomFields, decoding: Decoding, form: ResponseFormat | No
     if form:
         decoding = replace(decoding, regex=form.regex, json_schema=form.enforced_schema)
     options, box = locating_options(body, decoding), Box(*body.box) if body.box else None
-    return replace(options, box=box, max_zooms=body.max_zooms, detail=body.detail)
+    return replace(
+        options, box=box, max_zooms=body.max_zooms, detail=body.detail, ground=body.ground
+    )
 
 
 def answer_options(body: AnswerFields) -> Options:

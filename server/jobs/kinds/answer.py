@@ -7,23 +7,29 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
+
+from pydantic import model_validator
 
 from ....models.errors import InputError, NoResult, ViscotError
 from ....pipelines import visual_cot
 from ....pipelines.datasets import documents
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice, result_of
+from ....pipelines.overlay import shown
 from ....pipelines.pages.decoder import Page, count_pages, read_page
+from ....pipelines.types import Status
 from ....pipelines.visual_cot.zooms import SKIPPED
-from ...schemas.answer import BoxOut
+from ...schemas.answer import BoxOut, EvidenceBody
 from ...schemas.answer_job import AnswerJobRequest
 from ...schemas.common import Reply, WarningBody
+from ...service.answer import evidence_body
 from ...service.options import answer_options
 from ..cells import text_cell
 from ..kind import Kind, identity
 
 COLUMNS = ("file", "page", "question", "answer", "confidence", "x0", "y0", "x1", "y1")
-COLUMNS += ("error", "warnings")
+COLUMNS += ("error", "warnings", "status", "guess", "evidence")
 
 
 @dataclass(frozen=True)
@@ -49,12 +55,22 @@ class Row(Reply):
     thought: str | None = None
     warnings: list[WarningBody] = []
     error: str | None = None
+    status: Status | None = None
+    guess: str | None = None
+    evidence: list[EvidenceBody] = []
+
+    @model_validator(mode="after")
+    def _stored_without_a_status(self) -> Self:
+        if self.answer is not None and self.status is None:
+            self.status, self.guess = "unverified", self.answer
+        return self
 
     def cells(self) -> list[object]:
         confidence = None if self.confidence is None else round(self.confidence, 4)
         cells = [self.file, self.page, self.question, self.answer, confidence]
         cells += [*(self.box or [None] * 4), self.error]
         cells.append(" ".join(f"{each.code}: {each.message}" for each in self.warnings))
+        cells += [self.status, self.guess, " | ".join(e.text for e in self.evidence if e.text)]
         return [text_cell(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
@@ -69,6 +85,9 @@ class AnswerResult(Reply):
     rows: int
     errors: int
     """Of the rows, those with an error in place of an answer."""
+    verified: int = 0
+    unverified: int = 0
+    not_found: int = 0
 
 
 class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
@@ -97,7 +116,7 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
 
     def fold(self, records: Iterable[Answered]) -> AnswerResult:
         result, last_file = AnswerResult(files=0, pages=0, rows=0, errors=0), None
-        output, warned = self.context.output, Counter[str]()
+        output, warned, statuses = self.context.output, Counter[str](), Counter[str]()
         with (
             (output / "answers.csv").open("w", encoding="utf-8-sig", newline="") as table,
             (output / "answers.jsonl").open("w", encoding="utf-8") as lines,
@@ -113,6 +132,7 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
                     result.rows += 1
                     result.errors += row.error is not None
                     warned.update(each.code for each in row.warnings if each.code != SKIPPED)
+                    statuses.update([row.status] if row.status else [])
                     last_file = row.file
         if result.errors == result.rows:
             first = next(iter(records)).rows[0]
@@ -124,7 +144,7 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
             counts = ", ".join(f"{code} on {count:,}" for code, count in warned.most_common())
             message = f"Of {result.rows:,} rows, some have warnings: {counts}."
             self.context.warn(Notice("rows_with_warnings", message))
-        return result
+        return result.model_copy(update=statuses)
 
     def _of(self, path: Path) -> list[Sheet]:
         data = self.context.data
@@ -145,9 +165,8 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
 
     async def _answered(self, row: Row, page: Page, attempt: Attempt) -> Row:
         async def ask() -> visual_cot.Answer:
-            asking = visual_cot.ask(
-                self._model, page.image, row.question, answer_options(self.request)
-            )
+            options, aids = answer_options(self.request), self.context.resources.aids(page)
+            asking = visual_cot.ask(self._model, page.image, row.question, options, aids)
             return await result_of(asking, visual_cot.Answer)
 
         answer = await attempt(ask)
@@ -158,7 +177,11 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
             return row.model_copy(update={"error": str(answer)})
         row.answer, row.confidence = answer.text, answer.confidence
         row.warnings += [WarningBody.model_validate(notice) for notice in answer.warnings]
-        if answer.steps:
-            step = answer.steps[0]
-            row.box, row.region, row.thought = step.box.pixels(), step.region.pixels(), step.thought
+        row.status, row.guess = answer.status, answer.guess
+        row.evidence = [evidence_body(each) for each in answer.evidence]
+        steps = [step for step in answer.steps if step.chosen] or answer.steps
+        if steps:
+            row.region, row.thought = steps[0].region.pixels(), steps[0].thought
+        if boxes := shown(answer.status, (e.box for e in answer.evidence), (s.box for s in steps)):
+            row.box = boxes[0].pixels()
         return row

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support.grounded import NOT_FOUND, VERIFIED, WORDS, concluding
 from support.pictures import as_url, encoded, from_url, noise
 from viscot.clients import InputError
 from viscot.pipelines.boxes import Box
@@ -20,7 +21,10 @@ def pictures(result):
 def test_an_answer_draws_its_box_on_the_page_that_was_asked_about(client, tmp_path):
     path = tmp_path / "pages.tif"
     path.write_bytes(encoded(noise(seed=1), "TIFF", save_all=True, append_images=[PHOTO]))
-    for answer in (client.answer(path, "Total?", page=2), client.locate(PHOTO, "Total?")):
+    for answer in (
+        client.answer(path, "Total?", page=2, ground=False),
+        client.locate(PHOTO, "Total?"),
+    ):
         [step] = answer.steps
         assert answer.draw() == overlay(PHOTO, [Box(*step.box)], [Box(*step.region)])
         side = step.region[2] - step.region[0]
@@ -55,3 +59,21 @@ def test_a_printed_result_is_short(client):
     assert sample.draw().size == pictures(sample)[0].size == (300, 300)
     assert "base64,…" in repr(sample) and len(repr(sample)) < 200
     assert str(client.answer(PHOTO, "Total?")) == "RM 9.00"
+
+
+def test_the_evidence_is_drawn_cut_out_and_quoted(client, monkeypatch):
+    concluding(monkeypatch, VERIFIED)
+    *_, answer = client.stream_answer(PHOTO, "Total?")
+    boxes = [evidence.box for evidence in VERIFIED["evidence"]]
+    assert answer.draw() == overlay(PHOTO, boxes, [Box(*answer.steps[0].region)])
+    assert answer.crops(margin=0)[0] == PHOTO.crop(WORDS)
+    assert [crop.size for crop in answer.crops(margin=20)] == [(120, 60), (70, 50)]
+    chat = client.chat([{"role": "user", "content": [PHOTO, "Total?"]}])
+    for shown in (html.unescape(result._repr_html_()) for result in (answer, chat)):
+        assert 'Verified, confidence 0.97 · Page 1 says "=9.00"' in shown
+
+
+def test_what_is_not_found_says_so_and_has_no_crop(client, monkeypatch):
+    concluding(monkeypatch, NOT_FOUND)
+    answer = client.answer(PHOTO, "Total?")
+    assert (str(answer), answer.crops()) == ("", []) and "Not found" in answer._repr_html_()

@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
+from support.grounded import NOT_FOUND, VERIFIED, concluding
 from support.pictures import noise
 from support.scripted import ScriptedEngine, box_then
 from support.serving import runtime_with, serving
@@ -34,6 +35,29 @@ def test_ask_needs_no_server_and_prints_only_the_answer_on_standard_output(photo
     assert "[500, 300, 600, 350]" in result.stderr
     with Image.open(tmp_path / "overlay.png") as overlay:
         assert (overlay.format, overlay.size) == ("PNG", (1000, 600))
+
+
+def test_the_status_and_the_quote_go_to_standard_error(photo, engine, monkeypatch):
+    concluding(monkeypatch, VERIFIED)
+    result = viscot("ask", photo, "Total?")
+    assert result.stdout == "RM [2J9.00\n"
+    assert 'Verified, confidence 0.97\nPage 1 says "=9.00" at [700, 100, 780, 120]' in result.stderr
+
+
+def test_what_is_not_found_is_an_empty_line_and_no_failure(photo, engine, monkeypatch):
+    concluding(monkeypatch, NOT_FOUND)
+    result = viscot("ask", photo, "Total?")
+    assert (result.exit_code, result.stdout) == (0, "\n")
+    assert "Not found on the page" in result.stderr and 'guess was "9.0"' in result.stderr
+
+
+@pytest.mark.parametrize(("flags", "ground"), [([], None), (["--no-ground"], False)])
+def test_grounding_is_left_to_the_server_unless_a_flag_says(
+    photo, engine, monkeypatch, flags, ground
+):
+    calls = concluding(monkeypatch, {})
+    viscot("ask", photo, "Total?", *flags)
+    assert calls[0][0].ground is ground
 
 
 def test_with_a_url_and_json_it_prints_the_servers_body(photo, tmp_path):

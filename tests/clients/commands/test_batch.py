@@ -5,6 +5,7 @@ import signal
 import pytest
 from click.testing import CliRunner
 
+from support.grounded import NOT_FOUND, concluding
 from support.jobs import GatedEngine, command_process, ended, reading, scans, submit, upload_scans
 from support.serving import runtime_with, serving, wait_until
 from viscot.clients.cli import main
@@ -182,3 +183,10 @@ def test_an_answer_that_was_cut_off_is_marked_and_mentioned(engine, tmp_path):
     with (tmp_path / "answers.csv").open(encoding="utf-8-sig") as table:
         [code] = {row["warnings"].partition(":")[0] for row in csv.DictReader(table)}
     assert code and result.exit_code == 0 and f"{code} on 2" in result.stderr
+
+
+def test_rows_are_counted_by_status_and_not_found_is_no_failure(engine, tmp_path, monkeypatch):
+    calls = concluding(monkeypatch, NOT_FOUND)
+    result = viscot("batch", scans(tmp_path / "scans", 2), "-q", "Total?", "--no-ground")
+    assert (result.exit_code, calls[0][0].ground) == (0, False)
+    assert "Files: 2; rows: 2; verified: 0; unverified: 0; not found: 2." in result.stderr

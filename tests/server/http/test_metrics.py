@@ -3,12 +3,14 @@ from dataclasses import replace
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from support.grounded import NOT_FOUND, concluding
 from support.jobs import GatedEngine, submit, upload_scans
 from support.pictures import as_url, noise
 from support.scripted import ScriptedEngine, box_then
 from support.serving import runtime_with, serving, wait_until
 from viscot.models.engine import Completion
 from viscot.models.errors import EngineError
+from viscot.pipelines.visual_cot import Timings
 
 ASK = {"image": as_url(noise()), "question": "Total?", "locator": "generate"}
 
@@ -41,6 +43,16 @@ def test_an_answer_is_counted_once_with_its_stages_and_cache_hits(tmp_path, stre
         assert value(client, "request_seconds_count", route="/v1/answer") == 1
         assert value(client, "cached_tokens_total") == 2 * 7
         assert value(client, "prompt_tokens_total") == (10 + 64) + (10 + 2 * 64)
+
+
+def test_answers_are_counted_by_status_and_reading_words_is_its_own_stage(tmp_path, monkeypatch):
+    concluding(monkeypatch, NOT_FOUND | {"timings": Timings(read=9000, ground=2000)})
+    with serving(runtime_with(ScriptedEngine(), tmp_path)) as client:
+        client.post("/v1/answer", json=ASK)
+        labels = {"route": "/v1/answer", "status": "not_found"}
+        wait_until(lambda: value(client, "answers_total", **labels) == 1)
+        assert value(client, "stage_seconds_sum", stage="read_text") == 9
+        assert value(client, "stage_seconds_sum", stage="ground") == 2
 
 
 def test_fallbacks_and_broken_streams_are_counted(tmp_path):

@@ -35,7 +35,8 @@ def test_a_request_has_one_line_under_the_id_in_its_reply(tmp_path, log):
     [line] = log()
     assert line["request_id"] == response.headers["x-request-id"]
     assert (line["route"], line["status"], line["completion_tokens"]) == ("/v1/answer", 200, 1)
-    assert line["stages"].keys() == {"read", "locate", "sample", "answer"}
+    assert line["stages"].keys() >= {"read", "locate", "sample", "answer"}
+    assert line["answers"] == [response.json()["status"]]
 
 
 def test_a_callers_id_is_kept_if_it_is_a_plain_word_even_in_a_refusal(tmp_path):

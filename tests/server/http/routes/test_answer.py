@@ -4,11 +4,13 @@ import threading
 import httpx
 import pytest
 
+from support.grounded import NOT_FOUND, VERIFIED, WORDS, concluding
 from support.pictures import as_url, encoded, from_url, noise
 from support.scripted import BOX, ScriptedEngine, box_then
 from support.serving import events_of, runtime_with, serving, wait_until
 from support.upstream import upstream
 from viscot.models.errors import EngineError
+from viscot.pipelines.boxes import Box
 from viscot.server.pool.slots import Slot
 from viscot.server.runtime import Runtime
 from viscot.server.settings import Settings
@@ -24,8 +26,16 @@ def client(tmp_path_factory):
         yield client
 
 
-def test_an_answer_comes_with_its_evidence(client):
-    reply = client.post("/v1/answer", json=ASK | {"include": ["crop", "overlay"]}).json()
+def is_red(overlay, point):
+    """On average along a line, since the image is noise and the overlay a JPEG."""
+    x, y = point
+    red, green, _ = from_url(overlay).crop((x - 20, y, x + 20, y + 1)).reduce(40).getpixel((0, 0))
+    return red > green + 80
+
+
+def test_an_answer_comes_with_its_zoom(client):
+    body = ASK | {"include": ["crop", "overlay"], "ground": False}
+    reply = client.post("/v1/answer", json=body).json()
 
     [step] = reply["steps"]
     assert (reply["answer"], reply["model"], reply["warnings"]) == ("RM 9.00", "scripted", [])
@@ -33,16 +43,58 @@ def test_an_answer_comes_with_its_evidence(client):
     assert (step["locator"], step["raw"]) == ("generate", BOX)
     assert (step["box"], step["region"]) == ([500, 300, 600, 350], [438, 213, 662, 437])
     assert from_url(step["crop"]).tobytes() == IMAGE.crop(step["region"]).tobytes()
-    red, green, _ = from_url(reply["overlay"]).getpixel((550, 301))
-    assert red > 180 > 90 > green
+    assert is_red(reply["overlay"], (550, 297))
     assert reply["usage"]["image_tokens"] == 3 * 64
-    assert reply["timings_ms"].keys() == {"locate", "sample", "answer", "total"}
+    assert list(reply["timings_ms"]) == ["read", "locate", "sample", "answer", "ground", "total"]
+    assert (reply["status"], reply["guess"], step["page"]) == ("unverified", "RM 9.00", 1)
+
+
+def test_the_evidence_is_in_the_reply_and_is_what_the_overlay_frames(client, monkeypatch):
+    concluding(monkeypatch, VERIFIED)
+    reply = client.post("/v1/answer", json=ASK | {"include": ["overlay"]}).json()
+    assert (reply["status"], reply["guess"], reply["confidence"]) == ("verified", "9.0", 0.97)
+    first = {"image_index": 0, "page": 1, "box": WORDS, "text": "=9.00", "source": "ocr"}
+    assert (reply["evidence"][0], len(reply["evidence"])) == (first, 2)
+    assert is_red(reply["overlay"], (740, 97)) and not is_red(reply["overlay"], (550, 297))
+
+
+def test_what_is_not_found_is_a_result_with_nothing_framed(client, monkeypatch):
+    concluding(monkeypatch, NOT_FOUND)
+    body = ASK | {"include": ["overlay"], "stream": True}
+    *_, (name, reply) = events_of(client.post("/v1/answer", json=body))
+    assert (name, reply["answer"], reply["status"]) == ("result", "", "not_found")
+    assert not is_red(reply["overlay"], (550, 297))
+
+
+@pytest.mark.parametrize("ground", [None, True, False])
+def test_the_pipeline_is_given_ground_and_the_page_that_was_asked_for(client, monkeypatch, ground):
+    calls = concluding(monkeypatch, {})
+    pages = as_url(encoded(noise(), "TIFF", save_all=True, append_images=[noise(seed=1)]))
+    client.post("/v1/answer", json=ASK | {"image": pages, "page": 2, "ground": ground})
+    located = client.post("/v1/locate", json=ASK | {"image": pages, "page": 2}).json()
+    assert (calls[0][0].ground, located["page"]) == (ground, 2)
+    assert [(aids.pages[0].number, bool(aids.reader)) for _, aids in calls] == [(2, True)] * 2
+
+
+def test_locate_gives_every_match(client, monkeypatch):
+    boxes = [[500, 300, 600, 350], WORDS]
+    concluding(monkeypatch, {"score": 0.6, "boxes": tuple(Box(*box) for box in boxes)})
+    reply = client.post("/v1/locate", json=ASK | {"include": ["overlay"]}).json()
+    assert (reply["box"], reply["boxes"], reply["score"]) == (boxes[0], boxes, 0.6)
+    assert is_red(reply["overlay"], (550, 297)) and is_red(reply["overlay"], (740, 97))
+
+
+def test_locate_has_no_box_for_what_is_not_there(client, monkeypatch):
+    concluding(monkeypatch, {"status": "not_found"})
+    reply = client.post("/v1/locate", json=ASK).json()
+    places = [reply[name] for name in ("box", "region", "page", "boxes")]
+    assert (reply["status"], places) == ("not_found", [None, None, None, []])
 
 
 def test_every_optional_field_may_be_null(client):
     names = "page locator box max_zooms detail sampler preset reasoning response_format model"
     nulls = dict.fromkeys(
-        [*names.split(), "max_tokens", "temperature", "seed", "include", "stream"]
+        [*names.split(), "max_tokens", "temperature", "seed", "include", "stream", "ground"]
     )
     reply = client.post("/v1/answer", json=ASK | nulls).json()
     assert (reply["answer"], reply["overlay"], reply["steps"][0]["crop"]) == ("RM 9.00", None, None)
@@ -50,13 +102,13 @@ def test_every_optional_field_may_be_null(client):
 
 def test_a_stream_is_warnings_the_box_the_tokens_and_one_result(client):
     pages = encoded(IMAGE, "TIFF", save_all=True, append_images=[IMAGE])
-    events = events_of(
-        client.post("/v1/answer", json=ASK | {"image": as_url(pages), "stream": True})
-    )
+    body = ASK | {"image": as_url(pages), "stream": True, "ground": False}
+    events = events_of(client.post("/v1/answer", json=body))
 
     assert [name for name, _ in events] == ["warning", "step", "token", "token", "result"]
     (_, warning), (_, step), *tokens, (_, result) = events
-    assert (result["warnings"], result["steps"]) == ([warning], [step])
+    assert result["warnings"] == [warning]
+    assert [each | {"chosen": False} for each in result["steps"]] == [step]
     assert "".join(token["text"] for _, token in tokens) == result["answer"]
 
 

@@ -1,12 +1,16 @@
 """The chat route's contract, through the `openai` package, on a scripted engine."""
 
+from dataclasses import replace
+
 import openai
 import pytest
 
 from support.chat import user
+from support.grounded import VERIFIED, WORDS, concluding
 from support.pictures import as_url, encoded, noise
 from support.scripted import BOX, ScriptedEngine, box_then
 from support.serving import runtime_with, serving, wait_until
+from viscot.pipelines.events import Notice
 
 QUESTION = [user("What is the total?", noise(1000, 600))]
 
@@ -39,12 +43,52 @@ def test_the_reply_is_the_answer_with_the_evidence_beside_it(chat):
     assert (reply.usage.completion_tokens, reply.usage.total_tokens) == (7, 7 + 74 + 138)
 
 
-def test_a_stream_has_the_evidence_first_and_the_usage_last(chat):
+def test_a_stream_has_the_zooms_first_and_the_usage_last(chat):
     first, *middle, end, usage = chat(stream=True, stream_options={"include_usage": True})
     assert first.choices[0].delta.visual_cot["steps"][0]["raw"] == BOX
     assert "".join(chunk.choices[0].delta.content for chunk in middle) == "It is 9.00."
     assert end.choices[0].finish_reason == "stop"
     assert (usage.choices, usage.usage) == ([], chat().usage)
+
+
+@pytest.mark.parametrize("options", [{}, {"include": ["crop", "overlay"]}, {"max_zooms": 2}])
+def test_a_stream_adds_up_to_the_plain_reply(served, chat, monkeypatch, options):
+    def conclusion(answer):
+        steps = tuple(replace(step, chosen=True) for step in answer.steps)
+        return VERIFIED | {"steps": steps, "warnings": (*answer.warnings, Notice("late", "Late."))}
+
+    concluding(monkeypatch, conclusion)
+    pages = encoded(noise(1000, 600), "TIFF", save_all=True, append_images=[noise()])
+    fields = {"model": "scripted", "messages": [user("Total?", as_url(pages))], "n": 2}
+    fields["extra_body"] = {"visual_cot": options}
+    with served[1].chat.completions.stream(**fields) as stream:
+        chunks = [event.chunk.choices[0].delta for event in stream if event.type == "chunk"]
+        streamed = stream.get_final_completion()
+    for whole, joined in zip(chat(**fields).choices, streamed.choices, strict=True):
+        assert whole.message.content == joined.message.content == "It is 9.00."
+        assert (found := whole.message.visual_cot) == joined.message.visual_cot
+        assert (found["status"], found["confidence"], found["guess"]) == ("verified", 0.97, "9.0")
+        assert found["evidence"][0]["box"] == WORDS and found["steps"][0]["chosen"]
+        assert [each["code"] for each in found["warnings"]] == ["first_page_only", "late"]
+    first, last = chunks[0].visual_cot, chunks[-1].visual_cot
+    assert (first["steps"], first["overlay"]) == (found["steps"], found["overlay"])
+    assert (first["status"], last["status"], last["steps"]) == (None, "verified", [])
+
+
+def test_the_pipeline_is_given_ground_and_every_page_in_order(chat, monkeypatch):
+    calls = concluding(monkeypatch, {})
+    messages = [user("A?", noise(40, 40)), {"role": "assistant", "content": "B"}]
+    messages.append(user("C?", noise(50, 50), noise(60, 60)))
+    chat(messages=messages, extra_body={"visual_cot": {"ground": False}})
+    [(options, aids)] = calls
+    assert (options.ground, [page.image.width for page in aids.pages]) == (False, [40, 50, 60])
+
+
+def test_a_conversation_without_an_image_has_no_status(chat):
+    found = chat(messages=[user("Hi")]).choices[0].message.visual_cot
+    assert [found[name] for name in ("status", "confidence", "guess")] == [None] * 3
+    *_, end = chat(messages=[user("Hi")], stream=True)
+    assert end.choices[0].delta.to_dict() == {}
 
 
 def test_the_direct_model_never_zooms(served, chat, engine):

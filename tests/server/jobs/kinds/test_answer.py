@@ -1,14 +1,17 @@
 import csv
 import io
 import os
+from dataclasses import replace
 
 import pytest
 
+from support.grounded import NOT_FOUND, VERIFIED, WORDS, concluding
 from support.jobs import content, ended, post_job, reading, rows_of, scans, submit
 from support.pdfs import in_no_font
 from support.pictures import as_url, noise
 from support.scripted import box_then
 from viscot.models.errors import InputError
+from viscot.pipelines.boxes import Box
 from viscot.server.jobs.kinds import answer
 
 
@@ -23,7 +26,7 @@ def three_pages(path):
 
 
 def test_a_row_holds_what_the_answer_route_gives(client, root):
-    options = {"sampler": {"min_size": 50}, "max_tokens": 9}
+    options = {"sampler": {"min_size": 50}, "max_tokens": 9, "ground": False}
     job = ended(client, submit(client, scans(root, 1), **options))
     body = {"image": as_url((root / "scan1.png").read_bytes()), "question": "Total?"} | options
     reply = client.post("/v1/answer", json=body).json()
@@ -49,7 +52,7 @@ def test_every_question_is_asked_of_every_page_which_is_decoded_once(client, roo
     ]
     assert len({row["answer"] for row in rows[:6]}) == 6
     assert sorted(decoded) == [1, 1, 2, 2, 3, 3]
-    assert job["result"] == {"files": 2, "pages": 6, "rows": 12, "errors": 0}
+    assert job["result"].items() >= {"files": 2, "pages": 6, "rows": 12, "errors": 0}.items()
 
 
 def test_page_picks_one_page_of_each_file(client, root):
@@ -143,10 +146,47 @@ def test_the_table_holds_the_warnings_of_the_page_and_of_the_answer(client, engi
     assert all(
         f"{each['code']}: {each['message']}" in cells["warnings"] for each in row["warnings"]
     )
-    assert list(cells)[-2:] == ["error", "warnings"] and not cells["error"]
+    assert list(cells)[9:11] == ["error", "warnings"] and not cells["error"]
     assert "missing_font on 1, answer_cut_short on 1" in job["warnings"][0]["message"]
 
 
 def test_a_stored_row_without_warnings_has_an_empty_cell():
     row = answer.Row.model_validate({"file": "a.png", "page": 1, "question": "Total?"})
     assert dict(zip(answer.COLUMNS, row.cells(), strict=True))["warnings"] == ""
+
+
+def test_a_row_that_was_stored_without_a_status_is_unverified():
+    stored = {"file": "a.png", "page": 1, "question": "Total?"}
+    answered, failed = (answer.Row(**stored, **more) for more in ({"answer": "9"}, {"error": "No"}))
+    assert (answered.status, answered.guess, failed.status) == ("unverified", "9", None)
+
+
+def test_a_rows_box_is_its_first_evidence_whose_text_stays_text(client, root, monkeypatch):
+    calls = concluding(monkeypatch, VERIFIED)
+    job = ended(client, submit(client, scans(root, 1)))
+    [row], [cells] = rows_of(client, job), table_of(client, job)
+    assert (row["box"], row["evidence"][0]["text"], cells["x0"]) == (WORDS, "=9.00", "700")
+    last = [("status", "verified"), ("guess", "9.0"), ("evidence", "'=9.00 | net")]
+    assert list(cells.items())[-3:] == last
+    assert [job["result"][name] for name in ("verified", "unverified", "not_found")] == [1, 0, 0]
+    assert calls[0][1].reader
+
+
+def test_without_evidence_a_row_has_the_zoom_that_was_chosen(client, root, monkeypatch):
+    won = {"box": Box(*WORDS), "region": Box(1, 2, 3, 4), "thought": "Here.", "chosen": True}
+
+    def conclusion(result):
+        [step] = result.steps
+        return {"evidence": (), "steps": (replace(step, chosen=False), replace(step, **won))}
+
+    concluding(monkeypatch, conclusion)
+    [row] = rows_of(client, ended(client, submit(client, scans(root, 1))))
+    assert (row["box"], row["region"], row["thought"]) == (WORDS, [1, 2, 3, 4], "Here.")
+
+
+def test_what_is_not_found_is_no_error_and_has_no_box(client, root, monkeypatch):
+    concluding(monkeypatch, NOT_FOUND)
+    job = ended(client, submit(client, scans(root, 1)))
+    [row] = rows_of(client, job)
+    assert (row["answer"], row["status"], row["box"], row["error"]) == ("", "not_found", None, None)
+    assert (job["result"]["not_found"], job["result"]["errors"], job["warnings"]) == (1, 0, [])
