@@ -8,6 +8,7 @@ from typing import Any
 import huggingface_hub
 
 from .errors import EngineUnavailable
+from .sizes import cached_revision
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken"]
 
@@ -23,15 +24,15 @@ class Checkpoint:
         return json.loads((self.folder / "config.json").read_bytes())
 
 
-def fetch(name: str) -> Checkpoint:
+def fetch(name: str, revision: str | None = None) -> Checkpoint:
     """A folder as it is, or a hub model downloaded with progress bars, in one weight format."""
     if (local := Path(name).expanduser()).is_dir():
         if not (local / "config.json").is_file():
             raise EngineUnavailable(f"{local} is not a model's folder: it has no config.json.")
         return Checkpoint(name, local)
-    folder = _download(name, "*.safetensors")
+    folder = _download(name, revision, "*.safetensors")
     if not any(folder.glob("*.safetensors")):
-        folder = _download(name, "pytorch_model*.bin")
+        folder = _download(name, revision, "pytorch_model*.bin")
     return Checkpoint(name, folder, revision=folder.name)
 
 
@@ -42,10 +43,14 @@ def fetch_config(name: str) -> dict[str, Any]:
     return json.loads(Path(huggingface_hub.hf_hub_download(name, "config.json")).read_bytes())
 
 
-def _download(name: str, weights: str) -> Path:
+def _download(name: str, revision: str | None, weights: str) -> Path:
     # Subfolders hold exports for other runtimes, often larger than the model itself.
     return Path(
         huggingface_hub.snapshot_download(
-            name, allow_patterns=[*_SMALL_FILES, weights], ignore_patterns=["*/*"]
+            name,
+            revision=revision,
+            allow_patterns=[*_SMALL_FILES, weights],
+            ignore_patterns=["*/*"],
+            local_files_only=bool(revision and cached_revision(name, revision)),
         )
     )

@@ -42,6 +42,12 @@ def same_weights(repository: str, *revisions: str) -> bool:
     return len(blobs) == 1 and all(blobs)
 
 
+def cached_revision(repository: str, revision: str | None = None) -> str | None:
+    """That commit, or else the last one fetched, if the hub's cache holds its weights."""
+    folder = _snapshot(repository, revision)
+    return folder.name if folder and _weights(_names_in(folder)) else None
+
+
 def _in_folder(folder: Path, half: bool) -> int:
     parse = huggingface_hub.parse_local_safetensors_file_metadata
     return sum(

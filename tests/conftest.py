@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from viscot.models.engines import EngineSpec, load_engine
+from viscot.models.engines import QUICK_MODEL, EngineSpec, load_engine
 
 # Torch slows tenfold when its threads contend, so the workers share the cores out before it loads.
 if workers := os.environ.get("PYTEST_XDIST_WORKER_COUNT"):
@@ -28,8 +28,8 @@ def _no_settings_from_outside(monkeypatch, tmp_path):
 
 @pytest.fixture(scope="session")
 def smolvlm(tmp_path_factory):
-    """The CPU's default model, with its real weights, on the embedded engine."""
-    spec = EngineSpec(tmp_path_factory.mktemp("data"), kind="transformers", device="cpu")
+    """The smallest SmolVLM, with its real weights, on the embedded engine."""
+    spec = EngineSpec(tmp_path_factory.mktemp("data"), QUICK_MODEL, "transformers", "cpu")
     return load_engine(spec)
 
 

@@ -11,8 +11,9 @@ from .spec import EngineSpec, local_kind
 
 DEFAULT_MODELS = {
     "vllm": "deepcs233/VisCoT-7b-336",
-    "transformers": "HuggingFaceTB/SmolVLM-256M-Instruct",
+    "transformers": "HuggingFaceTB/SmolVLM-500M-Instruct",
 }
+QUICK_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"  # on offer beside the CPU's default
 
 
 def load_engine(spec: EngineSpec) -> Engine:
@@ -24,7 +25,7 @@ def load_engine(spec: EngineSpec) -> Engine:
         return RemoteEngine(spec)
     if kind == "vllm" and importlib.util.find_spec("vllm") is None:
         raise EngineUnavailable("vLLM is not installed. Install this project's `vllm` extra.")
-    checkpoint = fetch(spec.model or DEFAULT_MODELS[kind])
+    checkpoint = fetch(spec.model or DEFAULT_MODELS[kind], spec.revision)
     if is_original_llava(checkpoint.config):
         checkpoint = converted(checkpoint, spec.data_dir / "converted")
     if kind == "vllm":

@@ -19,6 +19,7 @@ class EngineSpec:
     model: str | None = None
     kind: EngineKind | None = None
     # transformers and vllm
+    revision: str | None = None  # a commit on the hub
     device: str | None = None
     dtype: str | None = None
     int8: bool = True  # on a CPU and without a dtype, for the towers that it is known to suit

@@ -112,6 +112,7 @@ class Helper:
                 warnings.append,
                 measured=_holder_only,
                 advanced=_holder_only,
+                began_with=job.models,
             )
             kind = KINDS[job.request.kind](job.request, context)
             await asyncio.to_thread(kind.check)

@@ -54,6 +54,7 @@ class Context:
     # For a kind whose work is one long item: its own done, total and seconds left. The item's end
     # counts as one more done.
     advanced: Callable[[int, int, float | None], Awaitable[None]]
+    began_with: Mapping[str, str]  # what `Kind.load` gave on an earlier run; known from `load` on
 
     @property
     def settings(self) -> Settings:
@@ -67,7 +68,7 @@ class Context:
 
     async def model(self, name: str | None = None) -> VisionModel:
         """The answering model. Unlike a request, a job waits for it to load."""
-        return await self.resources.pool.model(name, wait=True)
+        return await self.resources.pool.model(name, wait=True, began_with=self.began_with.values())
 
     async def turn(self) -> None:
         """Give way to interactive requests. Every attempt begins with this."""

@@ -63,6 +63,7 @@ class Run:
         self._warnings: list[dict[str, str]] = []
         self._stopped = threading.Event()  # for threads, which can't be cancelled
         self._done_before, self._models = 0, dict[str, str]()
+        self._began_with: dict[str, str] = {}  # filled in place: the check may have begun already
 
     async def checked(self) -> tuple[Kind[Any, Any, Any], int]:
         """The kind and its count of items. A check begun at submission carries on into the run."""
@@ -74,6 +75,7 @@ class Run:
     async def finish(self, job: JobRow) -> None:
         """Take a running job to its end. Cancelling this leaves it ready to go on."""
         self._done_before = job.done
+        self._began_with.update(job.models)
         try:
             kind, total = await self.checked()
             self._curve = await to_the_end(partial(Curve, self._workspace.scratch))
@@ -110,6 +112,7 @@ class Run:
             self._warn,
             self._measured,
             self._advanced,
+            self._began_with,
         )
         kind = KINDS[self._request.kind](self._request, context)
         return kind, kind.check()

@@ -11,7 +11,7 @@ from ...pipelines.evaluation.provenance import Weights
 from ...pipelines.events import Notice
 from ...pipelines.infilling import Models, Options
 from ...pipelines.infilling.stories import pool_for, request_for
-from ..pool.infill_roles import has_gpu, writer
+from ..pool.infill_roles import has_gpu
 from ..schemas.infill_jobs import StoriesRequest
 from ..service import infill
 from ..service.options import infill_options
@@ -60,11 +60,8 @@ async def models_for(context: Context, options: Options, chosen: Sequence[Sequen
     request = await request_for(most.story, options, most.pool[:1], context.settings.max_pixels)
     if options.image_source == "generate":  # another story may lack the images that this one has
         request = replace(request, options=replace(options, depth=max(options.depth, 1)))
-    if request.needs_captioner:
-        await context.model()
-    if await (pool := context.resources.pool).get(writer) is None:
-        await context.model()
-    return yielding(await infill.infill_models(pool, request), context)
+    models = await infill.infill_models(context.resources.pool, request, context.model)
+    return yielding(models, context)
 
 
 def check_work(context: Context, options: Options, story: Story, hidden: int | None = None) -> None:

@@ -1,11 +1,13 @@
 """The roles that benchmarks score with."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from ...models.embedders import Embedder, load_embedder
 from ...models.engine import Engine
 from ...models.engines import load_engine
 from ...models.errors import InputError
+from ...pipelines.visual_cot import VisionModel
 from ..settings import Settings
 from .model_pool import ModelPool
 from .roles import Source, engine_spec
@@ -39,7 +41,9 @@ def is_judged(settings: Settings, asked: bool | None) -> bool:
     return is_set and asked is not False
 
 
-async def judge_for(pool: ModelPool, asked: bool | None) -> Engine | None:
+async def judge_for(
+    pool: ModelPool, asked: bool | None, served: Callable[[], Awaitable[VisionModel]] | None = None
+) -> Engine | None:
     if not is_judged(pool.settings, asked):
         return None
-    return await pool.get(judge) or (await pool.served.get()).engine
+    return await pool.get(judge) or (await (served or pool.served.get)()).engine

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Container
+from collections.abc import AsyncIterator, Container, Iterable
 from concurrent import futures
 from contextlib import asynccontextmanager, suppress
 from typing import Any, cast
@@ -68,14 +68,25 @@ class ModelPool:
         self.check_alive()
         await check_health(self.served.now().engine)
 
-    async def model(self, name: str | None = None, *, wait: bool = False) -> VisionModel:
-        """The served model, or one that a job has made. Only a job may `wait` for it to load."""
+    async def model(
+        self, name: str | None = None, *, wait: bool = False, began_with: Iterable[str] = ()
+    ) -> VisionModel:
+        """The served model, one on offer beside it, or one that a job has made.
+
+        Only a job may `wait` for it to load. One that `began_with` another default model, given
+        as name@revision, goes on with that.
+        """
         model = await (self.served.get() if wait else self.base())
         if self._lending.locked():
             message = "The GPU is lent to a training job. The model is back when that ends."
             raise EngineUnavailable(message, code="gpu_lent")
+        offered, revisions = self.trained.offered(model.engine), dict(map(_parted, began_with))
+        if name is None and model.engine.name not in revisions:
+            name = next((each for each in offered if each in revisions), None)
         if name is None or name == model.engine.name:
             return model
+        if name in offered:
+            return await self.trained.untrained(name, revisions.get(name))
         if entry := await asyncio.to_thread(self.catalog.find, name):
             return await self.trained.model(entry, model)
         message = (
@@ -122,3 +133,8 @@ class ModelPool:
         own = [model.engine] if (model := self.served.loaded) else []
         beside = [each for each in loaded if hasattr(each, "generate")]
         return [*beside, *self.trained.shelf.engines, *own]
+
+
+def _parted(identity: str) -> tuple[str, str]:
+    name, _, revision = identity.partition("@")
+    return name, revision

@@ -1,6 +1,7 @@
 """Recursive infilling: a request's images, its limits, its models and its events."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 
 from ...models.engine import Capability, require
@@ -8,6 +9,7 @@ from ...models.errors import InputError
 from ...pipelines import infilling
 from ...pipelines.events import Notice, Progress
 from ...pipelines.infilling import Infilled, Models, Options, Step, Visual
+from ...pipelines.visual_cot import VisionModel
 from ..monitoring.visits import current_visit
 from ..pool import infill_roles as roles
 from ..pool.model_pool import ModelPool
@@ -41,17 +43,22 @@ async def infill(body: InfillRequest, resources: Resources) -> Events:
                     yield "result", result
 
 
-async def infill_models(pool: ModelPool, request: infilling.Request) -> Models:
+async def infill_models(
+    pool: ModelPool,
+    request: infilling.Request,
+    served: Callable[[], Awaitable[VisionModel]] | None = None,
+) -> Models:
     """Only what the request needs. The writer is slow to load, so others may fail first."""
     captioner = illustrator = None
+    served = served or pool.model
     if request.needs_captioner:
-        captioner = (await pool.model()).engine
+        captioner = (await served()).engine
         instead = 'Serve a model that can caption, or send texts alone with `images: "none"`.'
         require(captioner, Capability.IMAGES, param="images", instead=instead)
     if request.needs_illustrator:
         illustrator = await pool.get(roles.illustrator)
     embedder = await pool.get(roles.embedder if illustrator else roles.text_embedder(pool.settings))
-    writer = await pool.get(roles.writer) or (await pool.model()).engine
+    writer = await pool.get(roles.writer) or (await served()).engine
     return Models(writer, embedder, captioner, illustrator)
 
 

@@ -37,7 +37,7 @@ class Manifest(BaseModel, frozen=True):
     format: Literal[1] = 1
     job: str
     created: int  # seconds since 1970
-    base: str  # the model that the operator served, however many trained ones lie in between
+    base: str  # the untrained model, however many trained ones lie in between
     base_revision: str | None = None
     dialect: str | None = None  # None, here and below: as the model's family has it
     writes_boxes: bool | None = None
@@ -103,13 +103,14 @@ class Catalog:
         *,
         base: str,
         job: str,
+        revision: str | None = None,
         dialect: str | None = None,
         writes_boxes: bool | None = None,
     ) -> str:
         """Take `folder` over, and return the model's name. A job's second call changes nothing.
 
-        `base` is the engine's name, and may be a trained model's. If `name` was taken while the
-        job ran, it gets a suffix: hours of work are not lost to a clash.
+        `base` and `revision` are the engine's, which may be a trained model. If `name` was taken
+        while the job ran, it gets a suffix: hours of work are not lost to a clash.
         """
         if made := next((each for each in self.entries() if each.manifest.job == job), None):
             return made.name
@@ -120,7 +121,7 @@ class Catalog:
         staging = self._hidden()
         try:
             staging.mkdir(parents=True)
-            manifest = self._gather(folder, staging, base, job)
+            manifest = self._gather(folder, staging, base, revision, job)
             given = {"dialect": dialect, "writes_boxes": writes_boxes}
             manifest = manifest.model_copy(update={k: v for k, v in given.items() if v is not None})
             (staging / MANIFEST).write_text(manifest.model_dump_json(indent=2))
@@ -180,7 +181,9 @@ class Catalog:
             raise _missing(name) from None
         shutil.rmtree(doomed, ignore_errors=True)
 
-    def _gather(self, folder: Path, staging: Path, base: str, job: str) -> Manifest:
+    def _gather(
+        self, folder: Path, staging: Path, base: str, revision: str | None, job: str
+    ) -> Manifest:
         """Link the job's files, and whichever weights of a trained `base` they rest on."""
         part = uuid.uuid4().hex[:16]
         marks = {
@@ -198,6 +201,8 @@ class Catalog:
             return Manifest.model_validate(
                 fields | {"base": base, "base_revision": served.revision}
             )
+        if not _NAME.fullmatch(base):  # an untrained model beside the served one
+            return Manifest.model_validate(fields | {"base": base, "base_revision": revision})
         if not (parent := self.find(base)):
             if served and "checkpoint" not in new:
                 message = f"The model {base!r} was deleted while the job that builds on it ran."

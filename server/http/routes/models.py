@@ -23,7 +23,7 @@ async def list_models(
     trained: Annotated[bool, Query(description="Only trained ones, each once.")] = False,
 ) -> ModelList:
     """The served model, then trained ones. Each is also `NAME:direct`, which never zooms."""
-    served = [] if trained else [await _served_card(resources)]
+    served = [] if trained else await _untrained_cards(resources)
     made = await asyncio.to_thread(
         lambda: [_card(e, resources) for e in resources.pool.catalog.entries()]
     )
@@ -50,8 +50,8 @@ def download_model(name: str, resources: CurrentResources) -> StreamingResponse:
 @router.get("/{name:path}")
 async def describe_model(name: str, resources: CurrentResources) -> ModelCard:
     """One entry of the list."""
-    card, plain = await _served_card(resources), name.removesuffix(DIRECT)
-    if plain != card.id:
+    cards, plain = await _untrained_cards(resources), name.removesuffix(DIRECT)
+    if not (card := next((each for each in cards if each.id == plain), None)):
         card = await asyncio.to_thread(lambda: _card(resources.pool.catalog.get(plain), resources))
     return card.model_copy(update={"id": name})
 
@@ -67,9 +67,11 @@ async def delete_model(name: str, resources: CurrentResources) -> ModelDeleted:
     return ModelDeleted(id=name)
 
 
-async def _served_card(resources: Resources) -> ModelCard:
+async def _untrained_cards(resources: Resources) -> list[ModelCard]:
+    """The served model, and those of its family that are on offer beside it."""
     model = await resources.pool.base()
-    return ModelCard(id=model.engine.name, dialect=model.dialect.name)
+    names = [model.engine.name, *resources.pool.trained.offered(model.engine)]
+    return [ModelCard(id=name, dialect=model.dialect.name) for name in names]
 
 
 def _card(entry: Entry, resources: Resources) -> ModelCard:

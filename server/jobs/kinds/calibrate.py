@@ -121,7 +121,11 @@ class CalibrateJob(Kind[CalibrateRequest, Question, Seen]):
             context.warn(Notice("no_better_than_position", message))
         result = CalibrateResult(
             model=context.resources.pool.catalog.add(
-                folder, self.request.name, base=self._model.engine.name, job=context.job_id
+                folder,
+                self.request.name,
+                base=self._model.engine.name,
+                job=context.job_id,
+                revision=self._model.engine.revision,
             ),
             locator=calibration.locator,
             winner=outcome.winner,

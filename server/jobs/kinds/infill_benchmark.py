@@ -65,7 +65,7 @@ class InfillBenchmarkJob(Kind[InfillBenchmarkRequest, _Gap | Sequenced, Record])
 
     async def load(self) -> Mapping[str, str]:
         context, pool = self.context, self.context.resources.pool
-        judge = await judge_roles.judge_for(pool, self.request.judge)
+        judge = await judge_roles.judge_for(pool, self.request.judge, context.model)
         scorer = await pool.get(judge_roles.scorer)
         models = await models_for(context, self._options, self._stories)
         if PurePath(scorer.name).name.lower() == PurePath(models.embedder.name).name.lower():

@@ -3,7 +3,7 @@ import pytest
 from support.pictures import noise
 from viscot.models.checkpoints import fetch
 from viscot.models.engine import Message, Picture
-from viscot.models.engines import DEFAULT_MODELS
+from viscot.models.engines import QUICK_MODEL
 from viscot.models.engines.prompts import Prompter, load_processor
 from viscot.models.errors import InputError
 from viscot.models.families import family_of
@@ -11,7 +11,7 @@ from viscot.models.families import family_of
 
 @pytest.fixture(scope="module")
 def smol():
-    checkpoint = fetch(DEFAULT_MODELS["transformers"])
+    checkpoint = fetch(QUICK_MODEL)
     family = family_of(checkpoint.config)
     return Prompter(checkpoint, family), load_processor(checkpoint, family).tokenizer
 

@@ -8,7 +8,7 @@ from support.scripted import ScriptedEngine
 from viscot.models.checkpoints import fetch
 from viscot.models.conversion import converted
 from viscot.models.engine import Capability, pictures_in
-from viscot.models.engines import DEFAULT_MODELS
+from viscot.models.engines import QUICK_MODEL
 from viscot.models.engines.prompts import Prompter, load_processor
 from viscot.models.families import family_of
 from viscot.models.training.corpus import Corpus, writing
@@ -75,7 +75,7 @@ def viscot(original_llava, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def smol():
-    return Bench(fetch(DEFAULT_MODELS["transformers"]))
+    return Bench(fetch(QUICK_MODEL))
 
 
 async def test_viscot_gets_the_papers_four_turns_and_loss_on_its_own_two(viscot):

@@ -74,3 +74,11 @@ async def test_a_trained_checkpoint_needs_what_is_spare_beside_vllm(start, tmp_p
     with pytest.raises(InputError, match=r"14.0 GB, and vLLM leaves 0.5 GB.*--model .*whole"):
         await start(24).resources.pool.model("whole")
     assert (await start(80).resources.pool.model("whole")).engine.name == "whole"
+
+
+async def test_so_does_the_base_of_an_adapter(start, tmp_path, monkeypatch):
+    monkeypatch.setattr(trained_models, "weight_bytes", lambda name, half: 14 * GB)
+    base, pool = str(made(tmp_path / "base", "checkpoint")), start(24).resources.pool
+    pool.catalog.add(made(tmp_path / "a", "adapter"), "tuned", base=base, job="1")
+    with pytest.raises(InputError, match=r"14.0 GB, and vLLM leaves.*--model .*base"):
+        await pool.model("tuned")

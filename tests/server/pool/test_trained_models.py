@@ -99,6 +99,7 @@ async def test_another_revision_of_the_base_will_do_only_with_the_same_weights(
         engine_called(str(folder.parent / first)),
     ):
         assert await runtime_with(engine, tmp_path).resources.pool.model("tuned")
+    (folder.parent / first / "model.safetensors").unlink()
     with pytest.raises(InputError, match=f"revision {first} of org/base"):
         await runtime_with(engine_called("org/base", retrained), tmp_path).resources.pool.model(
             "tuned"

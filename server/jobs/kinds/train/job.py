@@ -114,6 +114,7 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
             self.request.name,
             base=base.engine.name,
             job=context.job_id,
+            revision=base.engine.revision,
             dialect=base.dialect.name,
             writes_boxes=record.writes_boxes,
         )

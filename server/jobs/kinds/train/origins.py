@@ -13,6 +13,7 @@ from .....models.families import TEXT_ONLY, UNLISTED, Family
 from .....models.training.joined_model import joined_family
 from .....models.training.plan import Parts
 from .....pipelines.visual_cot import VisionModel
+from ....pool.trained_models import own_weights
 from ....schemas.train import TrainRequest
 from ....service.resources import Resources
 from ...kind import Context, identity
@@ -80,10 +81,9 @@ class Origin:
         entry = resources.pool.catalog.find(self.model.engine.name)
         if entry and entry.checkpoint:
             return entry.checkpoint, entry.adapter
-        served = resources.pool.served.now()
-        checkpoint = fetch(served.engine.name)
-        if served.engine.revision not in (None, checkpoint.revision):  # the hub has moved on
-            checkpoint = fetch(str(checkpoint.folder.with_name(served.engine.revision or "")))
+        served = resources.pool.served.now().engine
+        base = (own_weights(entry, served) or served) if entry else self.model.engine
+        checkpoint = fetch(base.name, base.revision)
         if is_original_llava(checkpoint.config):
             checkpoint = converted(checkpoint, resources.settings.data_dir / "converted")
         return checkpoint.folder.absolute(), entry.adapter if entry else None
