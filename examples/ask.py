@@ -4,7 +4,9 @@ from viscot.clients import Client, StepBody, TokenBody
 
 with Client() as client:
     answer = client.answer("examples/notice.png", "What is the booking number?")
-    print(answer.answer, [step.box for step in answer.steps])
+    print(answer.status, answer.answer)
+    for evidence in answer.evidence:
+        print(f"Page {evidence.page} has {evidence.text!r} at {evidence.box}")
     answer.draw().save("overlay.png")
 
     for event in client.stream_answer("examples/notice.png", "What is the booking number?"):

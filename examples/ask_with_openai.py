@@ -18,4 +18,4 @@ with OpenAI(base_url=f"{url}/v1", api_key=os.environ.get("VISCOT_API_KEY", "unus
         model=client.models.list().data[0].id, messages=[{"role": "user", "content": question}]
     )
 message = reply.choices[0].message
-print(message.content, [step["box"] for step in message.visual_cot["steps"]])
+print(message.content, message.visual_cot["status"], message.visual_cot["evidence"])

@@ -6,6 +6,7 @@ from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
 from support.browser import HTML, button, choose, downloaded, fits_its_window, hand_over
+from support.grounded import NOT_FOUND, VERIFIED, WORDS, concluding
 from support.jobs import GatedEngine
 from support.pictures import encoded, noise
 from support.scripted import ScriptedEngine, box_then
@@ -63,6 +64,22 @@ def test_the_box_and_its_crop_come_before_the_answer_and_html_stays_text(visit, 
     expect(page.locator(".answer")).to_have_text(HTML)
     expect(page.locator("#picture-name")).to_have_text("<i>scan.png")
     assert page.locator(".turn :is(b, script, [onerror])").count() == 0
+
+
+def test_the_status_is_in_words_and_the_solid_box_is_the_evidence(visit, tmp_path, monkeypatch):
+    page = visit(runtime_with(ScriptedEngine(), tmp_path))
+    hand_over(page.locator("body"), "paste", SQUARE)
+    with monkeypatch.context() as patch:
+        concluding(patch, NOT_FOUND)
+        ask(page, "What is the order number?")
+        expect(page.locator(".answer")).to_have_text("That is not on the page.")
+        expect(page.locator("#box")).to_be_hidden()
+
+    concluding(monkeypatch, VERIFIED)
+    expect(button(page, "Ask")).to_be_visible()
+    ask(page, "And the total?")
+    expect(page.locator(".facts .badge")).to_have_text(["Not found", "Verified on the page"])
+    assert drawn(page) == WORDS
 
 
 def test_a_follow_up_carries_the_conversation_and_one_look_gets_no_crop(visit, tmp_path):
@@ -160,7 +177,7 @@ def test_a_page_of_a_pdf_is_shown_asked_and_kept(visit, tmp_path):
     assert (row.page, list(row.box)) == (2, [160, 80, 240, 120])
 
 
-def test_several_zooms_are_all_drawn_and_the_first_is_the_one_to_correct(visit, tmp_path):
+def test_several_zooms_are_all_drawn_and_the_answers_own_is_the_one_to_correct(visit, tmp_path):
     def with_an_earlier_zoom(route):
         reply = route.fetch()
         step = json.loads(re.search(r"event: step\ndata: (.*)", reply.text())[1])
@@ -176,7 +193,7 @@ def test_several_zooms_are_all_drawn_and_the_first_is_the_one_to_correct(visit, 
     expect(page.locator(".look h4")).to_have_text("2 zooms")
     expect(page.locator(".crop")).to_have_count(2)
     assert drawn(page, selector=".region:first-child") == [0, 400, 1000, 700]
-    assert drawn(page) == [400, 450, 700, 600]
+    assert drawn(page) == FOUND
 
 
 def test_a_bad_file_a_failure_and_a_missing_box_are_said_in_words(visit, tmp_path):
@@ -196,7 +213,7 @@ def test_a_bad_file_a_failure_and_a_missing_box_are_said_in_words(visit, tmp_pat
     engine.script = box_then("9.00", box="no idea")
     button(page, "Try again").click()
     expect(page.locator(".look h4")).to_have_text("One look")
-    expect(page.locator(".look .warning")).to_be_visible()
+    expect(page.locator(".look .notice.warning")).to_be_visible()
     expect(page.locator("#box")).to_be_hidden()
 
 

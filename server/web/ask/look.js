@@ -7,11 +7,17 @@ import { count, duration, number, percent } from "../common/words.js";
 import { answering } from "./requests.js";
 
 const HEADLINE_LENGTH = 60; // characters; a longer answer is set as running text
+const STATUSES = {
+  verified: ["span.badge.success", "Verified on the page"],
+  unverified: ["span.badge.warning", "Not verified"],
+  not_found: ["span.badge", "Not found"],
+};
 
 export class Look {
   steps = [];
   /** Null until the whole answer is there. */
   answer = null;
+  #result = null;
   #title = h("h4");
   #crops = h("div.crops");
   #text = h("p.answer", { dir: "auto" });
@@ -31,8 +37,17 @@ export class Look {
     return this.request.options.locator === "none";
   }
 
+  /** The boxes to draw, the solid one first: the evidence, or else the places that were found. */
+  get boxes() {
+    const { status, evidence = [], steps = [] } = this.#result ?? {};
+    if (status === "not_found") return [];
+    const found = evidence.filter(({ source }) => source !== "zoom");
+    const places = steps.length ? steps.toSorted((a, b) => b.chosen - a.chosen) : this.steps;
+    return (found.length ? found : places).map(({ box }) => box);
+  }
+
   async run(signal) {
-    this.steps = [];
+    [this.steps, this.#result] = [[], null];
     for (const part of [this.#crops, this.#text, this.#notes]) fill(part);
     this.#retitle();
     this.element.ariaBusy = true;
@@ -74,9 +89,11 @@ export class Look {
     this.#facts.textContent = "Answering…";
   }
 
-  #finish({ answer, confidence, usage, model }, seconds) {
-    this.answer = answer;
-    fill(this.#text, answer || h("span.hint", "The model wrote nothing."));
+  #finish(result, seconds) {
+    const { answer, status, confidence, usage, model } = result;
+    [this.answer, this.#result] = [answer, result];
+    const said = answer || (status === "not_found" && "That is not on the page.");
+    fill(this.#text, said || h("span.hint", "The model wrote nothing."));
     const facts = [
       duration(seconds),
       `${count(usage.prompt_tokens, "token")} in, ${number(usage.completion_tokens)} out`,
@@ -85,10 +102,12 @@ export class Look {
     ];
     fill(
       this.#facts,
+      h(...STATUSES[status]),
       facts.map((fact) => (fact ? h("span", fact) : null)),
     );
     this.#retitle();
-    announce(`Answer: ${answer}`);
+    if (this.steps.length || this.boxes.length) this.#onShow(this, { asked: false });
+    announce(`Answer: ${said || "none"}. ${STATUSES[status][1]}.`);
   }
 
   #retitle() {

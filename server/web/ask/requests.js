@@ -13,7 +13,7 @@ export function answering({ picture, question, history, model, options }, signal
   }
   const messages = history.flatMap((turn) => [
     { role: "user", content: turn.question },
-    { role: "assistant", content: turn.answer },
+    { role: "assistant", content: turn.answer || "That is not on the page." },
   ]);
   messages.push({ role: "user", content: question });
   messages[0].content = [
@@ -33,8 +33,10 @@ export function answering({ picture, question, history, model, options }, signal
 
 async function* asAnswerEvents(chunks) {
   let answer = "";
+  let verdict = null;
   for await (const [, { choices, usage, model }] of chunks) {
     const { delta, finish_reason } = choices[0] ?? {};
+    verdict = delta?.visual_cot ?? verdict; // the last has the status and the evidence
     for (const step of delta?.visual_cot?.steps ?? []) yield ["step", step];
     for (const warning of delta?.visual_cot?.warnings ?? []) {
       if (warning.code !== "first_page_only") yield ["warning", warning]; // the pager says so
@@ -46,6 +48,6 @@ async function* asAnswerEvents(chunks) {
     if (finish_reason === "length") {
       yield ["warning", { message: `The answer was cut off at ${FOLLOW_UP_TOKENS} tokens.` }];
     }
-    if (usage) yield ["result", { answer: answer.trim(), usage, model, confidence: null }];
+    if (usage) yield ["result", { ...verdict, answer: answer.trim(), usage, model }];
   }
 }

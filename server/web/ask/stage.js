@@ -10,7 +10,7 @@ const SLIP = 4; // screen pixels that a click may move without becoming a drag
 export class Stage {
   /** The user's own box, or null while the model's stands. */
   draft = null;
-  #steps = [];
+  #found;
   #picture;
   #onChange;
 
@@ -36,17 +36,17 @@ export class Stage {
     $("picture").src = picture.url;
     $("canvas").style.setProperty("--ratio", picture.width / picture.height);
     this.#magnify(false);
-    this.show([]);
+    this.show();
   }
 
-  /** The first zoom's box is the one to correct. Any others are only drawn. */
-  show(steps, draft = null) {
-    this.#steps = steps;
+  /** The first box is the one to correct. Any others are only drawn. */
+  show({ steps = [], boxes = [] } = {}, draft = null) {
+    this.#found = boxes[0];
     const mark = (name, box, label) => place(h(name, label), box, this.#picture);
     fill(
       $("marks"),
       steps.map(({ region }, n) => mark("div.region", region, steps[1] && h("b", n + 1))),
-      steps.slice(1).map(({ box }) => mark("div.other", box)),
+      boxes.slice(1).map((box) => mark("div.other", box)),
     );
     this.#set(draft);
   }
@@ -58,7 +58,7 @@ export class Stage {
   }
 
   get #box() {
-    return this.draft ?? this.#steps[0]?.box;
+    return this.draft ?? this.#found;
   }
 
   #set(draft) {

@@ -44,7 +44,7 @@ function startOver() {
   stop();
   [turns, shownTurn] = [[], null];
   fill($("turns"));
-  stage.show([]);
+  stage.show();
 }
 
 function stop() {
@@ -75,7 +75,7 @@ function askAgain() {
 
 function look(turn, options) {
   shownTurn = turn;
-  stage.show(options.box ? [{ box: options.box, region: options.box }] : []);
+  stage.show(options.box ? { steps: [{ region: options.box }], boxes: [options.box] } : {});
   turn.look(options);
 }
 
@@ -96,7 +96,7 @@ const desk = {
 
   show(turn, look, { asked }) {
     shownTurn = turn;
-    stage.show(look.steps, asked ? null : stage.draft);
+    stage.show(look, asked ? null : stage.draft);
     $("turns").querySelector(".shown")?.classList.remove("shown");
     look.element.classList.add("shown");
     if (asked) $("box").scrollIntoView({ block: "nearest", inline: "nearest" });
