@@ -146,7 +146,8 @@ class _Chat:
             if isinstance(event, Answer):
                 sent = await asyncio.to_thread(self._opening, event)
             else:
-                steps, notices = ([e for e in held if isinstance(e, t)] for t in (Step, Notice))
+                steps = [each for each in held if isinstance(each, Step)]
+                notices = [each for each in held if isinstance(each, Notice)]
                 sent = await asyncio.to_thread(self._zooms, steps, notices)
             opening = ChoiceDelta(role="assistant", content="", visual_cot=sent)
             yield ChunkChoice(index=index, delta=opening)
