@@ -53,6 +53,14 @@ def numbered_answers(fields: Mapping[str, Any]) -> list[str]:
     return [name for name in fields if re.fullmatch(r"answer_?\d+", name)]
 
 
+def has_answer_field(fields: Mapping[str, Any]) -> bool:
+    return bool(first_of((*ANSWER, *OTHERS), fields) or numbered_answers(fields))
+
+
+def has_box_field(fields: Mapping[str, Any]) -> bool:
+    return bool(first_of(BOX, fields) or corners(fields))
+
+
 def corners(fields: Mapping[str, Any]) -> tuple[str, ...]:
     """A box's four columns. One such name alone is taken for a column about something else."""
     names = max(_CORNERS, key=lambda names: len(fields.keys() & names))

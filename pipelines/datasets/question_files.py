@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from .oversights import Oversights, Warn, unheard
 from .records import Problem, Question
 from .rows import Row
 from .sources import image_folders, source_name
-from .tables import Header
+from .tables import Header, snake
 
 _THOUSANDS = "thousands"  # as a validation's context: a table's 1.202 is 1202
 _BOX_REQUEST = re.compile(
@@ -28,18 +29,31 @@ _BOX_REQUEST = re.compile(
 
 
 def questions(
-    data: Path, image_root: Path | None = None, max_pixels: int = MAX_PIXELS, warn: Warn = unheard
+    data: Path,
+    image_root: Path | None = None,
+    max_pixels: int = MAX_PIXELS,
+    warn: Warn = unheard,
+    with_absent: bool = False,
 ) -> Iterator[Question | Problem]:
-    """Stream one file, or every data file under a folder. Opens each image to check it."""
-    oversights = Oversights()
+    """Stream one file, or every data file under a folder. Opens each image to check it.
+
+    Rows about what the image lacks are left out, with a warning, unless they are asked for.
+    """
+    oversights, read = Oversights(), partial(_question, with_absent=with_absent)
     for file in without_twins(data_files(data, image_root, max_pixels, oversights)):
-        yield from parsed(file, Header((columns.IMAGE, columns.TEXT)), _question)
+        yield from filter(None, parsed(file, Header((columns.IMAGE, columns.TEXT)), read))
     oversights.tell(warn)
 
 
-def _question(file: DataFile, row: Row) -> Question:
+def _question(file: DataFile, row: Row, with_absent: bool) -> Question | None:
     note_unread(file, row)
-    return question_in(file, row)
+    question = question_in(file, row, may_be_absent=True)
+    if question.is_absent and not with_absent:
+        file.oversights.note("absent_rows_left_out", place(file, row))
+        return None
+    if question.is_absent and any(isinstance(value, Cell) for value in row.fields.values()):
+        file.oversights.note("empty_cells", place(file, row))  # a forgotten label looks the same
+    return question
 
 
 def note_unread(file: DataFile, row: Row, also_read: Container[str] = ()) -> None:
@@ -137,15 +151,20 @@ class _Conversation(Fields):
         return {"image": image, "question": text, "answer": answer, "bboxs": box}
 
 
-def question_in(file: DataFile, row: Row) -> Question:
+def question_in(file: DataFile, row: Row, may_be_absent: bool = False) -> Question:
     fields = row.fields
     if "conversations" in fields:
         fields = fields | _Conversation.model_validate(fields).flattened()
     labelled = _Labelled.model_validate(fields)
     if not labelled.text:
         raise InputError("The question is empty.")
-    if not labelled.answers and not labelled.boxes:
-        raise InputError("There is neither an `answer` nor a `box`.")
+    # The detection files call their questions expressions too, but number them as questions.
+    refers = "expression" in fields and not {"question", "question_id"} & fields.keys()
+    is_absent = not labelled.answers and not labelled.boxes
+    if is_absent and not (may_be_absent and _is_left_empty(row, refers)):
+        empty = "`box`" if refers else "`answer`"
+        hint = f" For what the image lacks, give an empty {empty}." if may_be_absent else ""
+        raise InputError(f"There is neither an `answer` nor a `box`.{hint}")
     source = source_name(labelled.dataset or file.path.stem)
     names = [labelled.image, labelled.image.removeprefix("cot/")]  # `image_root` may be cot/ itself
     image = file.image(names, image_folders(source))
@@ -155,8 +174,6 @@ def question_in(file: DataFile, row: Row) -> Question:
         labelled = _likelier(labelled, _Labelled.model_validate(fields, context=_THOUSANDS), size)
     if any(cell.is_local_date and cell in labelled.answers for cell in cells):
         file.oversights.note("dates_as_iso", place(file, row))
-    # The detection files call their questions expressions too, but number them as questions.
-    refers = "expression" in fields and not {"question", "question_id"} & fields.keys()
     return Question(
         id=f"{file.name}:{row.number}",
         source=source,
@@ -170,7 +187,17 @@ def question_in(file: DataFile, row: Row) -> Question:
         full_answer=labelled.full_answer,
         page=labelled.page,
         kind="expression" if refers else "question",
+        is_absent=is_absent,
     )
+
+
+def _is_left_empty(row: Row, refers: bool) -> bool:
+    """Whether its label is there but empty, as in a reply: a null box, or an answer of "".
+
+    A null answer is only unknown.
+    """
+    written = {snake(name): v for name, v in row.written.items() if refers or v is not None}
+    return columns.has_box_field(written) if refers else columns.has_answer_field(written)
 
 
 def _likelier(fractions: _Labelled, thousands: _Labelled, size: tuple[int, int]) -> _Labelled:

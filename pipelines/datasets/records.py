@@ -23,11 +23,17 @@ class Question:
     full_answer: str | None = None  # the answer as a sentence, which is not scored
     page: int | None = None  # of a PDF or TIFF, from 1
     kind: Literal["question", "expression"] = "question"
+    is_absent: bool = False  # the image lacks what is asked for, so it has no answers and no box
 
     @property
     def wants_answer(self) -> bool:
         """Referring expressions, and questions with a box alone, are only located."""
         return self.kind == "question" and bool(self.answers)
+
+    @property
+    def is_asked(self) -> bool:
+        """Whether its reply can be scored: against its answers, or as one to withhold."""
+        return self.kind == "question" and (bool(self.answers) or self.is_absent)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import islice
 from typing import Any, TextIO
@@ -28,6 +28,7 @@ class Row:
     number: int  # from 1; a whole JSON array may be on one line
     fields: dict[str, Any]  # names in snake case, without the empty values
     sheet: str | None = None  # of a workbook
+    written: dict[str, Any] = field(default_factory=dict)  # as in the file, empty values too
 
 
 def rows(file: DataFile, header: Header) -> Iterator[Row | Problem]:
@@ -42,7 +43,7 @@ def rows(file: DataFile, header: Header) -> Iterator[Row | Problem]:
             elif _UNDECODED.search(json.dumps(value, ensure_ascii=False, default=str)):
                 yield Problem(file.name, line, _NOT_UTF8)
             else:
-                yield Row(line, number, tidy(value), sheet)
+                yield Row(line, number, tidy(value), sheet, value)
     except OSError as error:
         yield Problem(file.name, 1, f"The file can't be read: {error.strerror}.")
 

@@ -48,7 +48,8 @@ class Arm:
     def applies_to(self, question: Question) -> bool:
         if self.true_box and question.box is None:
             return False
-        return question.wants_answer or bool(question.box and self.plan.locator)
+        is_located = question.box is not None or question.is_absent
+        return question.is_asked or (is_located and self.plan.locator is not None)
 
     def options_for(self, question: Question, seed: int, salt: str | None) -> Options:
         """Arms draw alike for one question, and differently for each."""

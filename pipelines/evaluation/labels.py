@@ -6,11 +6,19 @@ TITLES = {
     "judge": "Judge",
     "anls": "ANLS",
     "contains": "Contains",
-    "exact_match": "Exact",
+    "exact": "Exact",
+    "exact_match": "Strict",
     "vqa_accuracy": "VQA",
     "relaxed_accuracy": "Relaxed",
     "box_accuracy": "Box@0.5",
     "crop_holds_box": "Crop holds box",
+    "evidence_iou": "Evidence IoU",
+    "verified": "Verified",
+    "verified_precision": "Right if verified",
+    "not_found": "Wrongly not found",
+    "absent_not_found": "Absent: not found",
+    "absent_verified": "Absent: verified",
+    "calibration_error": "Calibration error",
     "seconds_per_question": "Seconds",
     "image_tokens_per_question": "Image tokens",
     "nearness": "Nearness",
@@ -19,6 +27,9 @@ TITLES = {
     "novelty": "Novelty",
     "copy_rate": "Copy rate",
 }
+ANSWER_MEASURES = ("judge", "anls", "contains", "exact", "exact_match", "vqa_accuracy")
+EVIDENCE_MEASURES = ("verified", "verified_precision", "not_found", "absent_not_found")
+EVIDENCE_MEASURES += ("absent_verified", "evidence_iou", "calibration_error")
 ABSENT = "–"
 
 

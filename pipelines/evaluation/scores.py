@@ -1,6 +1,7 @@
 """Scores of a reply against its true answers, from 0 to 1, that need no model."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from rapidfuzz.distance import Levenshtein
@@ -27,6 +28,11 @@ def contains(reply: str, answers: Sequence[str]) -> float:
     """A truth's closing full stop doesn't count, since a brief reply loses its own."""
     truths = (_phrase(answer) or _plain(answer) for answer in answers)
     return float(any(truth in _plain(reply).casefold() for truth in truths))
+
+
+def exact(reply: str, answers: Sequence[str]) -> float:
+    """Equal but for letter case, spaces and punctuation."""
+    return float(_bare(reply) in map(_bare, answers))
 
 
 def exact_match(reply: str, answers: Sequence[str]) -> float:
@@ -57,6 +63,12 @@ def _plain(text: str) -> str:
 
 def _phrase(text: str) -> str:
     return _plain(text).casefold().removesuffix(".").rstrip()
+
+
+def _bare(text: str) -> str:
+    """Its letters, their marks and its digits. Without any, such as "%", it stays whole."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return "".join(c for c in folded if unicodedata.category(c)[0] in "LMN") or _plain(text)
 
 
 def _number(text: str) -> float | None:

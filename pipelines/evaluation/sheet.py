@@ -9,15 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .intervals import Column
+from .scores import exact
 from .trials import Outcome, Trial
 
 AnswerScore = Literal[
-    "judge", "anls", "contains", "exact_match", "vqa_accuracy", "relaxed_accuracy"
+    "judge", "anls", "contains", "exact", "exact_match", "vqa_accuracy", "relaxed_accuracy"
+]
+BoxScore = Literal["box_accuracy", "crop_holds_box", "evidence_iou"]
+StatusScore = Literal[
+    "verified", "verified_precision", "not_found", "absent_not_found", "absent_verified"
 ]
 Measure = Literal[
     AnswerScore,
-    "box_accuracy",
-    "crop_holds_box",
+    BoxScore,
+    StatusScore,
+    "confidence",
     "seconds",
     "image_tokens",
     "scored",
@@ -26,6 +32,7 @@ Measure = Literal[
 ]
 Rows = NDArray[np.bool_]  # [trials]: which of them to count
 
+_MEASURES: tuple[Measure, ...] = get_args(Measure)
 IOU_THRESHOLD = 0.5
 TALL = 0.25  # of the image's height; a box matched by OCR that spans more is usually a mismatch
 
@@ -46,7 +53,8 @@ class Sheet:
             keys.append(images.setdefault((trial.image, trial.page), len(images)))
             boxes.extend(_box_measures(trial))
             for arm in arms:
-                measured.extend(_measures(trial.arms.get(arm)))
+                values = _measures(trial, trial.arms[arm]) if arm in trial.arms else {}
+                measured.extend(np.nan if (v := values.get(m)) is None else v for m in _MEASURES)
             self._note(trial)
         self.sources = list(sources)
         self._source, self.image = np.array(keys, dtype=np.int64).reshape(-1, 2).T
@@ -58,7 +66,7 @@ class Sheet:
         return len(self.image)
 
     def column(self, arm: str, measure: Measure) -> Column:
-        return self._measured[:, self.arms.index(arm), get_args(Measure).index(measure)]
+        return self._measured[:, self.arms.index(arm), _MEASURES.index(measure)]
 
     def rows(self, source: str | None = None) -> Rows:
         if source is None:
@@ -82,18 +90,31 @@ def _box_measures(trial: Trial) -> list[float]:
     return [box.area / (width * height), box.height / height, box.area**0.5]
 
 
-def _measures(outcome: Outcome | None) -> list[float]:
-    """In the order of `Measure`."""
-    if outcome is None:
-        return [np.nan] * len(get_args(Measure))
-    values = [
-        *(getattr(outcome, score) for score in get_args(AnswerScore)),
-        None if outcome.iou is None else outcome.iou >= IOU_THRESHOLD,
-        outcome.crop_holds_box,
-        outcome.seconds,
-        (outcome.usage and outcome.usage.image_tokens) or None,  # a remote engine does not say
-        outcome.error is None or None,
-        outcome.error is not None,
-        outcome.judge_error is not None,
-    ]
-    return [np.nan if value is None else float(value) for value in values]
+def _measures(trial: Trial, outcome: Outcome) -> dict[Measure, float | None]:
+    """One that does not apply is None, or left out."""
+    if outcome.error is not None:
+        return {"failed": True}
+    verified, not_found = outcome.status == "verified", outcome.status == "not_found"
+    costs: dict[Measure, float | None] = {
+        "seconds": outcome.seconds,
+        # A remote engine does not say.
+        "image_tokens": (outcome.usage and outcome.usage.image_tokens) or None,
+    }
+    if trial.is_absent:
+        return {**costs, "absent_not_found": not_found, "absent_verified": verified}
+    # Not the outcome's own score, which the older records of a resumed run may lack.
+    right = None if outcome.answer is None else exact(outcome.answer, trial.answers)
+    return {
+        **costs,
+        **{score: getattr(outcome, score) for score in get_args(AnswerScore)},
+        "exact": right,
+        "box_accuracy": None if outcome.iou is None else outcome.iou >= IOU_THRESHOLD,
+        "crop_holds_box": outcome.crop_holds_box,
+        "evidence_iou": outcome.evidence_iou,
+        "verified": None if right is None else verified,
+        "verified_precision": right if verified else None,
+        "not_found": not_found,
+        "confidence": outcome.confidence,
+        "scored": True,
+        "judge_failed": outcome.judge_error is not None,
+    }

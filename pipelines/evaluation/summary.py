@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import get_args
+from typing import Literal, get_args
 
 import numpy as np
 
 from ..datasets import DOMAINS
 from .intervals import Estimate, bootstrap, count, mean
-from .sheet import TALL, AnswerScore, Measure, Rows, Sheet
+from .reliability import Bin, calibration_error, reliability
+from .sheet import TALL, AnswerScore, BoxScore, Measure, Rows, Sheet, StatusScore
+
+_HEADLINES: tuple[Measure, ...] = ("judge", "anls", "box_accuracy", "absent_not_found")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,13 +21,22 @@ class Means:
     judge: float | None
     anls: float | None
     contains: float | None
+    exact: float | None
     exact_match: float | None
     vqa_accuracy: float | None
     relaxed_accuracy: float | None
     box_accuracy: float | None
     crop_holds_box: float | None
+    evidence_iou: float | None
     box_accuracy_without_tall: float | None
     crop_holds_box_without_tall: float | None
+    evidence_iou_without_tall: float | None
+    verified: float | None
+    verified_precision: float | None
+    not_found: float | None
+    absent_not_found: float | None
+    absent_verified: float | None
+    calibration_error: float | None
     seconds_per_question: float | None
     image_tokens_per_question: float | None
 
@@ -32,9 +44,11 @@ class Means:
 @dataclass(frozen=True, kw_only=True)
 class Scores(Means):
     n: int  # questions that were scored
+    absent: int  # further questions, about what the image lacks
     failed: int  # further questions, on which the engine gave an error
     judge_failed: int  # of `n`, those that are missing from `judge`
     gains: dict[str, Estimate]  # by score: this arm's less the baseline's, question by question
+    reliability: list[Bin]  # confidence against `exact`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,9 +94,7 @@ def summarise(sheet: Sheet, baseline: str | None, seed: int) -> Summary:
 
 def _headline(sheet: Sheet) -> Measure:
     """The score that the charts and the gallery go by."""
-    if sheet.has("judge"):
-        return "judge"
-    return "anls" if sheet.has("anls") else "box_accuracy"
+    return max(_HEADLINES, key=sheet.has)  # the first that it has
 
 
 def _scores(sheet: Sheet, arm: str, rows: Rows, baseline: str | None, seed: int) -> Scores:
@@ -98,18 +110,21 @@ def _scores(sheet: Sheet, arm: str, rows: Rows, baseline: str | None, seed: int)
         if gain := bootstrap(differences[rows], sheet.image[rows], seed):
             gains[score] = gain
     without_tall = rows & (sheet.box_height <= TALL)
+    bins = reliability(sheet.column(arm, "confidence")[rows], sheet.column(arm, "exact")[rows])
     return Scores(
-        **{score: average(score) for score in get_args(AnswerScore)},
-        box_accuracy=average("box_accuracy"),
-        crop_holds_box=average("crop_holds_box"),
-        box_accuracy_without_tall=average("box_accuracy", without_tall),
-        crop_holds_box_without_tall=average("crop_holds_box", without_tall),
+        **{
+            score: average(score) for score in get_args(Literal[AnswerScore, BoxScore, StatusScore])
+        },
+        **{f"{score}_without_tall": average(score, without_tall) for score in get_args(BoxScore)},
+        calibration_error=calibration_error(bins),
         seconds_per_question=average("seconds"),
         image_tokens_per_question=average("image_tokens"),
         n=count(sheet.column(arm, "scored")[rows]),
+        absent=count(sheet.column(arm, "absent_not_found")[rows]),
         failed=total("failed"),
         judge_failed=total("judge_failed"),
         gains=gains,
+        reliability=bins,
     )
 
 

@@ -5,25 +5,27 @@ from typing import Any
 
 from .infill.summary import MEASURES
 from .intervals import Estimate
-from .labels import ABSENT, TITLES, figure, interval
+from .labels import ABSENT, ANSWER_MEASURES, EVIDENCE_MEASURES, TITLES, figure, interval
 
 Json = Mapping[str, Any]
 # Its title, the heading of its rows' names, those names, and its columns by their headings.
 Table = tuple[str, str, Iterable[str], Mapping[str, Sequence[str]]]
 
-_ANSWER_MEASURES = ("judge", "anls", "contains", "exact_match", "vqa_accuracy")
 _COSTS = ("seconds_per_question", "image_tokens_per_question")
 _BOX_MEASURES = ("box_accuracy", "crop_holds_box")
 
 
 def benchmark_tables(result: Json) -> Iterator[Table]:
     arms, score = result["arms"], result["headline"]
-    columns = _columns(arms, (*_ANSWER_MEASURES, *_COSTS))
+    columns = _columns(arms, (*ANSWER_MEASURES, *_COSTS))
     if any(score in arm["gains"] for arm in arms.values()):
         title = f"{TITLES[score]} gain over {result['baseline']} [95%]"
         columns[title] = [_gain(arm["gains"], score) for arm in arms.values()]
     title = f"{result['questions']:,} questions on {result['images']:,} images"
     yield title, "Arm", arms, _counts(arms) | columns
+
+    if columns := _columns(arms, EVIDENCE_MEASURES):
+        yield "Status and evidence", "Arm", arms, columns
 
     if located := {name: arm for name, arm in arms.items() if arm["box_accuracy"] is not None}:
         columns = _columns(located, _BOX_MEASURES) | {
@@ -69,14 +71,15 @@ def infill_tables(result: Json) -> Iterator[Table]:
 
 
 def _counts(rows: Json) -> dict[str, list[str]]:
-    return {"n": [f"{row['n']:,}" for row in rows.values()]}
+    names = ("n", "absent") if any(row.get("absent") for row in rows.values()) else ("n",)
+    return {name: [f"{row[name]:,}" for row in rows.values()] for name in names}
 
 
 def _columns(rows: Json, measures: Sequence[str]) -> dict[str, list[str]]:
     return {
         TITLES[measure]: [figure(row[measure], measure) for row in rows.values()]
         for measure in measures
-        if any(row[measure] is not None for row in rows.values())
+        if any(row.get(measure) is not None for row in rows.values())
     }
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,9 +20,11 @@ from ..boxes import Box
 from ..concurrency import together
 from ..datasets import Question
 from ..events import result_of
+from ..grounding import Evidence
 from ..pages.decoder import Page, read_page
-from ..types import MAX_PIXELS
-from ..visual_cot import Answer, Location, Options, Step
+from ..pages.readers import PageReader
+from ..types import MAX_PIXELS, Status
+from ..visual_cot import Aids, Answer, Location, Options, Step
 from ..visual_cot.zooms import SKIPPED
 from . import scores
 from .arms import Arm
@@ -30,17 +32,30 @@ from .attempts import Attempt
 from .judge import Judge
 from .seeds import seed_for
 
+_SCORES = (  # each is named as its field in an outcome
+    scores.anls,
+    scores.exact,
+    scores.exact_match,
+    scores.contains,
+    scores.vqa_accuracy,
+    scores.relaxed_accuracy,
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
     """What one arm made of one question. A score is None where it does not apply."""
 
     answer: str | None = None
+    status: Status | None = None
+    guess: str | None = None
     confidence: float | None = None
-    box: Box | None = None
+    evidence: tuple[Evidence, ...] = ()
+    box: Box | None = None  # of the zoom that the answer came from, or else of the first
     region: Box | None = None
     raw: str | None = None
     anls: float | None = None
+    exact: float | None = None
     exact_match: float | None = None
     contains: float | None = None
     vqa_accuracy: float | None = None
@@ -49,6 +64,7 @@ class Outcome:
     judge_error: str | None = None
     iou: float | None = None
     crop_holds_box: bool | None = None
+    evidence_iou: float | None = None
     seconds: float | None = None
     usage: Usage | None = None
     warnings: tuple[str, ...] = ()  # their codes
@@ -65,6 +81,7 @@ class Trial:
     question: str
     answers: tuple[str, ...]
     box: Box | None
+    is_absent: bool = False
     arms: dict[str, Outcome]  # without those that don't apply to it
 
 
@@ -98,20 +115,23 @@ class Bench:
     arms: Sequence[Arm]
     seed: int
     salt: str  # new for every run, or a second run would gain from the first one's cache
+    aids: Callable[[Page], Aids]
+    new_reader: Callable[[], PageReader]  # with nothing in its cache
     roots: Sequence[Path] = ()  # the folders that images are named from
     judge: Judge | None = None
     max_pixels: int = MAX_PIXELS
     timed: bool = True
     _shown: tuple[tuple[Path, int | None], Page] | None = field(default=None, init=False)
+    _readers: dict[str, PageReader] = field(default_factory=dict, init=False)  # by timed arm
 
     async def trial(self, question: Question, attempt: Attempt) -> Trial:
         is_first = self._shown is None
         page = await self._page(question)
-        image, noted = page.image, tuple(warning.code for warning in page.warnings)
+        noted = tuple(warning.code for warning in page.warnings)
         arms = [arm for arm in self.arms if arm.applies_to(question)]
         if is_first and self.timed:
-            await self._warm_up(arms, question, image)
-        calls = (attempt(partial(self._scored, arm, question, image)) for arm in arms)
+            await self._warm_up(arms, question, page)
+        calls = (attempt(partial(self._scored, arm, question, page)) for arm in arms)
         given = [await call for call in calls] if self.timed else await together(calls)
         outcomes = {
             arm.name: replace(outcome, warnings=noted + outcome.warnings)
@@ -119,17 +139,18 @@ class Bench:
             else Outcome(error=str(outcome), warnings=noted)
             for arm, outcome in zip(arms, given, strict=True)
         }
-        if self.judge:
+        if self.judge and not question.is_absent:
             outcomes = await _judged(self.judge, question, outcomes, attempt)
         return Trial(
             id=question.id,
             source=question.source,
             image=name_within(self.roots, question.image),
             page=question.page,
-            size=image.size,
+            size=page.image.size,
             question=question.text,
             answers=question.answers,
             box=question.box,
+            is_absent=question.is_absent,
             arms=outcomes,
         )
 
@@ -140,21 +161,28 @@ class Bench:
         key = question.image, question.page
         if self._shown is None or self._shown[0] != key:
             self._shown = key, await asyncio.to_thread(read_page, *key, self.max_pixels)
+            self._readers = {arm.name: self.new_reader() for arm in self.arms if self.timed}
         return self._shown[1]
 
-    async def _warm_up(self, arms: Sequence[Arm], question: Question, image: Image) -> None:
-        """An engine's first calls page in weights and compile grammars. No arm pays for that."""
-        for arm in {(arm.model.engine.name, arm.plan.name): arm for arm in arms}.values():
+    async def _warm_up(self, arms: Sequence[Arm], question: Question, page: Page) -> None:
+        """Models' first calls page in weights and compile grammars. No arm pays for that."""
+        aids = replace(self.aids(page), reader=self.new_reader())
+        kinds = {(arm.model.engine.name, arm.plan.name, arm.options.ground): arm for arm in arms}
+        for arm in kinds.values():
             options = arm.options_for(question, self.seed, self.salt)
             decoding = replace(options.decoding, max_tokens=1)
             with suppress(ViscotError):  # the timed call will meet it again, and report it
-                await _run(arm, question, image, replace(options, detail="low", decoding=decoding))
+                await _run(arm, question, replace(options, detail="low", decoding=decoding), aids)
 
-    async def _scored(self, arm: Arm, question: Question, image: Image) -> Outcome:
-        salt = f"{self.salt}-{seed_for(0, arm.name)}" if self.timed else None
+    async def _scored(self, arm: Arm, question: Question, page: Page) -> Outcome:
+        salt, aids = None, self.aids(page)
+        if self.timed:
+            salt = f"{self.salt}-{seed_for(0, arm.name)}"
+            aids = replace(aids, reader=self._readers[arm.name])
         options, start = arm.options_for(question, self.seed, salt), time.perf_counter()
-        result = await _run(arm, question, image, options)
+        result = await _run(arm, question, options, aids)
         outcome = Outcome(
+            status=result.status,
             seconds=round(time.perf_counter() - start, 4) if self.timed else None,
             usage=result.usage,
             warnings=tuple(warning.code for warning in result.warnings),
@@ -162,29 +190,36 @@ class Bench:
         if isinstance(result, Location):
             return _with_box(outcome, result.step, question.box)
         outcome = _with_answer(outcome, result, question.answers)
+        if question.box and (result.evidence or arm.plan.locator):
+            outcome = replace(outcome, evidence_iou=_evidence_iou(result.evidence, question.box))
         if not arm.plan.locator or SKIPPED in outcome.warnings:
             return outcome
-        return _with_box(outcome, result.steps[0] if result.steps else None, question.box)
+        step = max(result.steps, key=lambda step: step.chosen, default=None)
+        return _with_box(outcome, step, question.box)
 
 
-async def _run(arm: Arm, question: Question, image: Image, options: Options) -> Answer | Location:
-    if question.wants_answer:
-        return await result_of(visual_cot.ask(arm.model, image, question.text, options), Answer)
-    messages = [Message.user(Picture(image), question.text)]
-    return await visual_cot.locate(arm.model, messages, options, question.kind == "expression")
+async def _run(arm: Arm, question: Question, options: Options, aids: Aids) -> Answer | Location:
+    messages = [Message.user(Picture(aids.pages[0].image), question.text)]
+    if question.is_asked:
+        return await result_of(visual_cot.answer(arm.model, messages, options, aids), Answer)
+    is_expression = question.kind == "expression"
+    return await visual_cot.locate(arm.model, messages, options, is_expression, aids)
 
 
 def _with_answer(outcome: Outcome, answer: Answer, truths: Sequence[str]) -> Outcome:
     return replace(
         outcome,
         answer=answer.text,
+        guess=answer.guess,
         confidence=answer.confidence,
-        anls=scores.anls(answer.text, truths),
-        exact_match=scores.exact_match(answer.text, truths),
-        contains=scores.contains(answer.text, truths),
-        vqa_accuracy=scores.vqa_accuracy(answer.text, truths),
-        relaxed_accuracy=scores.relaxed_accuracy(answer.text, truths),
+        evidence=answer.evidence,
+        **{score.__name__: score(answer.text, truths) for score in _SCORES if truths},
     )
+
+
+def _evidence_iou(evidence: Sequence[Evidence], truth: Box) -> float:
+    """An answer of several lines has an entry for each, and the true box spans them all."""
+    return Box.union([each.box for each in evidence]).iou(truth) if evidence else 0.0
 
 
 def _with_box(outcome: Outcome, step: Step | None, truth: Box | None) -> Outcome:

@@ -32,14 +32,17 @@ class ArmFields(AnswerFields):
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
+_PURE = {"ground": False}  # grounding would hide what the paper's method and its ablations do
 _NAMED = {
     **{name: {"locator": name} for name in ("none", *get_args(ArmLocator))},  # the baseline first
+    "generate": {"locator": "generate", **_PURE},
+    "ungrounded": _PURE,
     "tiled": {"locator": "none", "detail": "high"},
     "paper": {"preset": "paper"},
-    "square": {"sampler": {"shape": "square"}},
-    "no-expand": {"sampler": {"expand": False}},
-    "no-center": {"sampler": {"center": False}},
-    "no-expand-no-center": {"sampler": {"expand": False, "center": False}},
+    "square": {"sampler": {"shape": "square"}, **_PURE},
+    "no-expand": {"sampler": {"expand": False}, **_PURE},
+    "no-center": {"sampler": {"center": False}, **_PURE},
+    "no-expand-no-center": {"sampler": {"expand": False, "center": False}, **_PURE},
 }
 NAMED_ARMS = {name: ArmFields.model_validate(options) for name, options in _NAMED.items()}
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from PIL.Image import Image
 
 from ...visual_cot.locators import LOCATORS
+from ..labels import ANSWER_MEASURES, EVIDENCE_MEASURES
 from ..provenance import Setup
 from ..sheet import Sheet
 from ..summary import Summary
@@ -36,13 +37,17 @@ def benchmark_report(
     if baseline:
         bands = {arm: charts.gain_by_box_size(sheet, arm, baseline, score) for arm in compared}
     estimates = [arm.gains[score] for arm in summary.arms.values() if score in arm.gains]
+    confident = [name for name, arm in summary.arms.items() if arm.reliability]
     return render(
         "benchmark.jinja",
         summary=summary,
         setup=setup,
         locators=LOCATORS,
         score=score,
+        answer_measures=(*ANSWER_MEASURES, "relaxed_accuracy"),
+        evidence_measures=EVIDENCE_MEASURES,
         featured=featured,
+        plotted=featured if featured in confident else next(iter(confident), None),
         compared=bool(compared),
         gain_axis=charts.Axis.around_zero(estimates) if estimates else None,
         scatters=[c for cost in _COSTS if (c := charts.against_cost(summary.arms, score, cost))],

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from ....models.errors import InputError, NoResult
@@ -16,14 +17,16 @@ from ....pipelines.evaluation.sheet import Sheet
 from ....pipelines.evaluation.summary import Summary, summarise
 from ....pipelines.evaluation.trials import Bench, Trial, lineup
 from ....pipelines.events import Notice
+from ....pipelines.pages.readers import Reader
 from ....pipelines.visual_cot import VisionModel
+from ...pool import roles
 from ...pool.judge_roles import is_judged, judge_for
 from ...schemas.benchmark import NAMED_ARMS, ArmFields, BenchmarkRequest
 from ...service.options import answer_options
 from ..kind import Kind, identity
 from ..rows import sound_rows, write_json, write_lines
 
-_BY_NAME_ONLY = ("auto", "paper")  # each comes to much the same as one of the other arms
+_BY_NAME_ONLY = ("ungrounded", "paper")  # each comes to much the same as one of the other arms
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +45,7 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, Trial]):
         for name, fields in request.named_arms.items():
             if (served := resources.pool.served.loaded) and not (fields.model or request.model):
                 _checked(_arm(fields, name, served))
-        rows = sound_rows(questions, self.context, request.skip_bad)
+        rows = sound_rows(partial(questions, with_absent=True), self.context, request.skip_bad)
         self._questions = {each.id: each for each in lineup(rows, request.limit)}
         return len(self._questions)
 
@@ -62,11 +65,13 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, Trial]):
         if request.baseline not in (None, *(names := [arm.name for arm in self._arms])):
             message = f"The baseline must be one of the arms: {', '.join(names)}."
             raise InputError(message, param="baseline")
-        judge = await judge_for(context.resources.pool, request.asks_for_judge)
+        judge = await judge_for(context.resources.pool, request.asks_for_judge, context.model)
         self._bench = Bench(
             busy,
             request.seed,
             salt=uuid.uuid4().hex,
+            aids=context.resources.aids,
+            new_reader=partial(Reader, partial(context.resources.pool.get, roles.ocr)),
             roots=context.roots[::-1],
             judge=Judge(judge, request.judge_prompt or JUDGE_PROMPT) if judge else None,
             max_pixels=context.settings.max_pixels,
@@ -90,7 +95,7 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, Trial]):
         original = originals(self._questions.values(), self.context.settings.max_pixels)
         by_original = (replace(each, image=original[each.id], page=None) for each in trials)
         sheet = Sheet(by_original, [arm.name for arm in self._arms])
-        if not sheet.has("scored"):
+        if not sheet.has("scored") and not sheet.has("absent_not_found"):
             raise NoResult(f"No question could be answered. The first error: {sheet.first_error}")
         one_pass = next((arm.name for arm in self._bench.arms if arm.one_pass), None)
         summary = summarise(sheet, self.request.baseline or one_pass, self.request.seed)
@@ -106,10 +111,12 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, Trial]):
         return result
 
     def _default_arms(self) -> dict[str, ArmFields]:
+        names_things = any(each.kind == "expression" for each in self._questions.values())
+        left_out = _BY_NAME_ONLY if names_things else (*_BY_NAME_ONLY, "detect")
         allowed = {
             name: fields
             for name, fields in NAMED_ARMS.items()
-            if name not in _BY_NAME_ONLY and _arm(fields, name, self._model).suits_its_model
+            if name not in left_out and _arm(fields, name, self._model).suits_its_model
         }
         return allowed or {"none": NAMED_ARMS["none"]}  # whose refusal will say what is wrong
 
@@ -138,7 +145,7 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, Trial]):
                 f"The judge failed on {failed:,} answers. The first: {sheet.first_judge_error}"
             )
             warn(Notice("judge_failed", message))
-        for name in (name for name, arm in arms.items() if not arm.n + arm.failed):
+        for name in (name for name, arm in arms.items() if not arm.n + arm.absent + arm.failed):
             warn(Notice("idle_arm", f"The arm {name!r} applies to none of these questions."))
         if summary.baseline is None and sheet.has("anls"):
             warn(
@@ -148,7 +155,8 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, Trial]):
 
 def _arm(fields: ArmFields, name: str, model: VisionModel) -> Arm:
     given = fields.locator == "given"
-    fields = fields.model_copy(update={"locator": "auto"}) if given else fields
+    if given:  # an ablation, unlike a caller's box
+        fields = fields.model_copy(update={"locator": "auto", "ground": bool(fields.ground)})
     return Arm(name, model, answer_options(fields), true_box=given)
 
 

@@ -1,6 +1,7 @@
 import json
 import tracemalloc
 
+import openpyxl
 import pytest
 from PIL import Image
 
@@ -344,3 +345,47 @@ def test_a_name_is_found_however_its_accents_and_capitals_are_written(put, on_di
     image = put(on_disk)
     [found] = questions(put("q.jsonl", [ROW | {"image": in_row}]))
     assert found.image.samefile(image)
+
+
+@pytest.mark.parametrize(
+    ("fields", "outcome"),
+    [
+        ({"question": "Fax?", "answer": ""}, True),
+        ({"question": "Fax?", "Ground Truth": " ", "box": None}, True),
+        ({"question": "Fax?", "answers": []}, True),
+        ({"expression": "the cat", "box": None}, True),
+        ({"question": "Fax?", "answer": "", "box": [1, 2, 30, 40]}, False),
+        ({"question": "Fax?", "answer": "", "answers": ["12"]}, False),
+        ({"question": "Fax?", "answer": 0}, False),
+        ({"question": "Fax?"}, "give an empty `answer`"),
+        ({"question": "Fax?", "answer": None, "box": None}, "give an empty `answer`"),
+        ({"expression": "the cat"}, "give an empty `box`"),
+    ],
+)
+def test_an_empty_label_is_absent_and_a_missing_one_is_a_problem(put, image, fields, outcome):
+    warnings = []
+    data = put("q.jsonl", [{"image": "a.png"} | fields])
+    [row] = questions(data, warn=warnings.append, with_absent=True)
+    assert outcome in row.message if isinstance(outcome, str) else row.is_absent is outcome
+    assert not warnings
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_tables_empty_answer_cell_is_absent_with_a_warning(put, image, suffix):
+    table = [["image", "question", "answer"], ["a.png", "Total?", "9"], ["a.png", "Fax?", ""]]
+    data, warnings = put(f"q.{suffix}", "\n".join(map(",".join, table))), []
+    if suffix == "xlsx":
+        book = openpyxl.Workbook()
+        for cells in table:
+            book.active.append(list(filter(None, cells)))
+        book.save(data)
+    rows = questions(data, warn=warnings.append, with_absent=True)
+    assert [row.is_absent for row in rows] == [False, True]
+    assert [(each.code, "line 3" in each.message) for each in warnings] == [("empty_cells", True)]
+
+
+def test_those_who_learn_from_rows_get_no_absent_ones(put, image):
+    warnings = []
+    data = put("q.jsonl", [{"image": "a.png", "question": "Fax?", "answer": ""}, ROW])
+    assert [row.line for row in questions(data, warn=warnings.append)] == [2]
+    assert [warning.code for warning in warnings] == ["absent_rows_left_out"]

@@ -74,3 +74,18 @@ def test_vqa_accuracy_needs_several_answers_and_can_reach_one_with_few():
 )
 def test_relaxed_accuracy_allows_a_number_five_percent(reply, truth, expected):
     assert scores.relaxed_accuracy(reply, [truth]) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "truth", "expected"),
+    [
+        ("No.2,JALAN 19/9", "no 2, Jalan 19 / 9.", 1),
+        ("$\uff19.00", "9,00", 1),
+        ("RM 9.00", "9.00", 0),
+        ("काम", "कम", 0),
+        ("", "%", 0),
+        ("%", "%", 1),
+    ],
+)
+def test_exact_goes_by_letters_and_digits_alone(reply, truth, expected):
+    assert scores.exact(reply, ["other", truth]) == expected

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from viscot.pipelines.boxes import Box
@@ -80,3 +82,24 @@ def test_an_axis_takes_in_its_values(values):
     axis = Axis.over(values)
     assert 2 <= len(axis.ticks) <= 8
     assert all(0 <= axis.share(value) <= 1 for value in values)
+
+
+def test_absent_questions_count_in_their_own_scores_alone():
+    replies = [("A.", "verified"), ("b", "verified"), ("a", "unverified"), ("", "not_found")]
+    trials = [trial(arm={"answer": answer, "status": status}) for answer, status in replies]
+    for status in ("not_found", "not_found", "not_found", "verified", "unverified"):
+        asked = trial(arm={"answer": "", "status": status, "confidence": 0.9})
+        trials.append(replace(asked, answers=(), box=None, is_absent=True))
+    arm = summarise(Sheet(trials, ["arm"]), None, seed=0).arms["arm"]
+    assert (arm.n, arm.exact, arm.not_found, arm.reliability) == (4, 0.5, 0.25, [])
+    assert (arm.verified, arm.verified_precision) == (0.5, 0.5)
+    assert (arm.absent, arm.absent_not_found, arm.absent_verified) == (5, 0.6, 0.2)
+
+
+def test_the_calibration_error_weighs_each_bins_gap_by_its_answers():
+    replies = [("a", 1.0), ("a", 0.9), ("b", 0.95), ("b", 0.3), ("a", None)]
+    trials = [trial(arm={"answer": answer, "confidence": sure}) for answer, sure in replies]
+    arm = summarise(Sheet(trials, ["arm"]), None, seed=0).arms["arm"]
+    bins = [(each.low, each.n, each.right) for each in arm.reliability]
+    assert bins == [(0.3, 1, 0), (0.9, 3, 2 / 3)]
+    assert arm.calibration_error == pytest.approx((0.3 + 3 * (0.95 - 2 / 3)) / 4)
