@@ -10,7 +10,7 @@ from ...boxes import Box
 from ...events import Notice
 from ...pages.words import Layout, tokens_of
 from ..run import Run
-from .base import ABSENT, Found, Locator, Query
+from .base import ABSENT, Found, Locator, Query, Traits
 from .phrases import content_words, label_in, name_in, thing_asked_about, which_of
 
 _LEAST_SIMILARITY = 0.8  # exclusive, so that a word of five letters must be exact
@@ -40,7 +40,7 @@ async def _matches(run: Run, query: Query, name: str) -> list[Found]:
     if label := label_in(name):
         # "The red button" may describe one. A detector would take any button for "Print".
         is_quoted = layout.runs and (not label.islower() or f"{label} " not in f"{name} ")
-        if (found := _labelled(layout, label)) or is_quoted:
+        if (found := labelled(layout, label)) or is_quoted:
             return found
     if run.aids.detector is None:
         raise InputError("There is no detector here.", param="locator")
@@ -48,10 +48,10 @@ async def _matches(run: Run, query: Query, name: str) -> list[Found]:
     detections = await detector.detect(query.conversation.pictures[0].image, name)
     if detections or len(layout.runs) < _PAGE_LINES:
         return [Found(Box(*each.edges), score=each.score, source="detector") for each in detections]
-    return [each for each in _labelled(layout, name) if (each.score or 0) >= _CLEAR]
+    return [each for each in labelled(layout, name) if (each.score or 0) >= _CLEAR]
 
 
-def _labelled(layout: Layout, label: str) -> list[Found]:
+def labelled(layout: Layout, label: str) -> list[Found]:
     found = sorted(_lines_with(layout, tokens_of(label)), key=lambda each: -(each.score or 0))
     return [each for each in found if (each.score or 0) >= _AS_GOOD * (found[0].score or 0)]
 
@@ -71,7 +71,9 @@ def _lines_with(layout: Layout, wanted: list[str]) -> Iterator[Found]:
             rest = sum(len(text) for text in texts[:start] + texts[end:] if text.isalpha())
             box = Box.union(token.box for token in line.tokens[start:end])
             score = similarity * len(target) / (len(target) + rest)
-            yield Found(box, score=score, source=getattr(line, "source", "ocr"))
+            yield Found(box, score=score, source=line.source)
 
 
-DETECT = Locator("detect", "A detector finds the thing that is named", _find)
+DETECT = Locator(
+    "detect", "A detector finds the thing that is named", _find, Traits(needs_words=True)
+)

@@ -25,7 +25,7 @@ _ABOUT_PLACE = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         rf"\bhow many (.+?)(?: are (?:there|visible|{_DOING}|{_BESIDE})\b| (?:can|do) you see)",
-        r"\bhow many (\w+)$",
+        r"\bhow many (\w+|(?!are |were )\w+ \w+(?= are))(?: are)?$",
         rf"\bwhere{_IS} (?!.* (?:from|to|\w+[^e]ed|held|made|sent|sold)\b)(.+)",
         rf"\bwhat{_IS} (?:{_BESIDE}) (.+)",
     )
@@ -55,7 +55,8 @@ _LABELS = [
     for pattern in (
         rf"(?:{_WIDGET} )?{_QUOTED}(?: \w+)?$",
         rf"\w+ (?:labell?ed|named|marked|titled|saying|that (?:says|reads)) (?:{_QUOTED}|(.+))",
-        rf"(.+?) (?:(?:text|input|radio) )?{_WIDGET}$",
+        # In "blue Save button", the capital shows where the label begins.
+        rf"(?-i:(?:[a-z]+ )+(?=[A-Z]))?(.+?) (?:text |radio )?{_WIDGET}(?: (?:{_BESIDE}) .+)?$",
         r"(?:words?|label|heading) (?!(?:on|of|in|at) )(.+)",
     )
 ]

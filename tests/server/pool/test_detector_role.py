@@ -1,0 +1,29 @@
+import pytest
+
+from support.detecting import ScriptedDetector
+from support.scripted import ScriptedEngine
+from support.serving import runtime_with
+from viscot.server.pool import roles
+
+
+@pytest.mark.parametrize(
+    ("settings", "name", "device"),
+    [
+        ({}, "google/owlvit-base-patch32", None),
+        ({"detector": "org/finder", "infill_device": "cuda:1"}, "org/finder", "cuda:1"),
+        ({"engine": "vllm", "infill_gpu_share": 0}, "google/owlvit-base-patch32", "cpu"),
+    ],
+)
+async def test_the_detector_loads_once_at_need_and_where_there_is_room(
+    settings, name, device, tmp_path, monkeypatch
+):
+    loads = []
+    monkeypatch.setattr(
+        roles, "load_detector", lambda *how: loads.append(how) or ScriptedDetector()
+    )
+    resources = runtime_with(ScriptedEngine(), tmp_path, **settings).resources
+    del resources.pool.slots[roles.detector]
+    aids = resources.aids()
+    assert not loads
+    assert await aids.detector() is await aids.detector()
+    assert loads == [(name, device)]
