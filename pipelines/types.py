@@ -8,7 +8,16 @@ LEDGER = ".viscot-written.json"  # in a folder: the maker and SHA-256 of each fi
 
 # Visual CoT
 LocatorName = Literal[
-    "auto", "generate", "attention", "learned", "search", "detect", "center", "random", "none"
+    "auto",
+    "generate",
+    "text",
+    "detect",
+    "attention",
+    "learned",
+    "search",
+    "center",
+    "random",
+    "none",
 ]
 Status = Literal["verified", "unverified", "not_found"]
 EvidenceSource = Literal["text_layer", "ocr", "detector", "zoom"]

@@ -9,6 +9,7 @@ from typing import Literal
 from rapidfuzz.distance import Levenshtein
 
 from ..boxes import Box
+from .spans import Span
 from .words import Layout, Token, tokens_of
 
 MAX_ANSWER = 1000  # letters and digits
@@ -19,7 +20,7 @@ _NEAR = 3  # line heights, within which two places are one region
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 _LOOK_ALIKES = str.maketrans("oil", "011")
 _VERDICTS = ("yes", "no")
-_FUNCTION_WORDS = frozenset(
+FUNCTION_WORDS = frozenset(
     tokens_of(
         "a an and are as at be by did do does for from has have how in is it its of on or that "
         "the there these this to was were what when where which who whose why with you"
@@ -63,6 +64,14 @@ def box_of_answer(layout: Layout, question: str, answers: Sequence[str]) -> Box 
     return Miss("not_found", "No text in the image is close enough to the answer.")
 
 
+def aligned(layout: Layout, wanted: list[str], least: float | None = None) -> list[Span]:
+    """Where the page prints these tokens. With a `least` similarity, figures may be misread too."""
+    if _unfit(wanted):
+        return []
+    places = _places(layout, wanted, least) + _amounts(layout, wanted)
+    return list(dict.fromkeys(Span.of(place.tokens) for place in places))
+
+
 def _unfit(wanted: list[str]) -> Miss | None:
     if not wanted or "".join(wanted) in _VERDICTS:
         return Miss("not_quoted", "Such an answer is not read off the image.")
@@ -71,9 +80,11 @@ def _unfit(wanted: list[str]) -> Miss | None:
     return None
 
 
-def _places(layout: Layout, wanted: list[str]) -> list[_Place]:
+def _places(layout: Layout, wanted: list[str], least: float | None = None) -> list[_Place]:
     """The best places, none of which overlap. Spaces don't count: OCR loses and adds them."""
-    found = sorted(_alignments(layout, wanted), key=lambda one: (-one.similarity, one.box.area))
+    found = sorted(
+        _alignments(layout, wanted, least), key=lambda one: (-one.similarity, one.box.area)
+    )
     places: list[_Place] = []
     for place in found:
         is_new = all(set(place.tokens).isdisjoint(other.tokens) for other in places)
@@ -82,13 +93,14 @@ def _places(layout: Layout, wanted: list[str]) -> list[_Place]:
     return places
 
 
-def _alignments(layout: Layout, wanted: list[str]) -> Iterator[_Place]:
+def _alignments(layout: Layout, wanted: list[str], least: float | None) -> Iterator[_Place]:
     target = "".join(wanted)
     if len(target) < 5 and len(wanted) == 1:  # or "1" beside "2" would be 12
         yield from (_Place((token,), 1) for token in layout.tokens if token.text == target)
         return
     # One wrong digit makes another amount or date, where one wrong letter is a misreading.
     is_figure = 2 * sum(map(str.isdigit, target)) >= len(target)
+    is_exact, least = is_figure and least is None, least or _LEAST_SIMILARITY
     target = target.translate(_LOOK_ALIKES)
     for passage in layout.passages():
         text, tokens = "", []
@@ -100,12 +112,10 @@ def _alignments(layout: Layout, wanted: list[str]) -> Iterator[_Place]:
             if is_figure and len(wanted) > 2 and text[:-1].startswith(target):
                 yield _Place(tuple(tokens), _RUN_ON)
                 break
-            if len(text) * _LEAST_SIMILARITY > len(target):
+            if len(text) * least > len(target):
                 break
-            similarity = Levenshtein.normalized_similarity(
-                text, target, score_cutoff=_LEAST_SIMILARITY
-            )
-            if similarity == 1 or (similarity > _LEAST_SIMILARITY and not is_figure):
+            similarity = Levenshtein.normalized_similarity(text, target, score_cutoff=least)
+            if similarity == 1 or (similarity > least and not is_exact):
                 yield _Place(tuple(tokens), similarity)
 
 
@@ -127,7 +137,7 @@ def _chosen(layout: Layout, places: list[_Place], question: str, wanted: list[st
     is_slight = len("".join(wanted)) == 1 and len(layout.tokens) > 10  # it may be there by chance
     if not is_slight and all(places[0].is_near(place) for place in places):
         return Box.union(place.box for place in places)
-    cues = set(tokens_of(question)) - _FUNCTION_WORDS - set(wanted)
+    cues = set(tokens_of(question)) - FUNCTION_WORDS - set(wanted)
     support = {place: _support(layout, place, cues) for place in places}
     best = max(places, key=lambda place: support[place])
     if support[best]:
@@ -142,12 +152,12 @@ def _support(layout: Layout, place: _Place, cues: set[str]) -> float:
     for weight, tokens in ((1, layout.beside(run)), (0.25, layout.above(run))):
         label = {token.text for token in tokens if token not in place.tokens}
         label = {word for word in label if word.isalpha() or word in cues}
-        if named := sum(any(_is_like(word, cue) for cue in cues) for word in label):
+        if named := sum(any(is_like(word, cue) for cue in cues) for word in label):
             return weight * named / len(label)
     return 0
 
 
-def _is_like(word: str, cue: str) -> bool:
+def is_like(word: str, cue: str) -> bool:
     """OCR may have run a label's words together."""
     is_part = len(cue) >= 4 and cue in word
     return is_part or Levenshtein.normalized_similarity(word, cue) >= _LEAST_SIMILARITY

@@ -5,22 +5,36 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 
-from ...models.ocr import Line
+from ...models.ocr import Line, Word
 from ..boxes import Box
 
 _MAX_GAP = 2  # between the lines of one passage, in line heights
+_MOST_BETWEEN = 100  # lines in reading order, from one to that below it
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and hanzi, where each character is a token
 _TOKEN = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
+# Words are split at the line's own spaces: in mixed scripts, OCR's words are single characters.
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 _THOUSANDS = re.compile(r"(?<=\d)(?<!^0)[.,](?=\d{3}(?!\d))")
 
 
 def tokens_of(text: str) -> list[str]:
     """Words and numbers, without case, accents or punctuation: "RM1,200.50" is rm and 1200.50."""
-    letters = unicodedata.normalize("NFKD", text.casefold())
-    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return [_THOUSANDS.sub("", token).replace(",", ".") for token in _TOKEN.findall(plain)]
+    return [token for token, _, _ in placed_tokens(text)]
+
+
+def placed_tokens(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each with where it starts and ends in the text."""
+    letters = [
+        (letter, index)
+        for index, character in enumerate(text)
+        for letter in unicodedata.normalize("NFKD", character.casefold())
+        if not unicodedata.combining(letter)
+    ]
+    for token in _TOKEN.finditer("".join(letter for letter, _ in letters)):
+        start, end = letters[token.start()][1], letters[token.end() - 1][1] + 1
+        yield _THOUSANDS.sub("", token[0]).replace(",", "."), start, end
 
 
 def spaced(text: str) -> str:
@@ -28,11 +42,20 @@ def spaced(text: str) -> str:
     return f" {' '.join(tokens_of(text))} "
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Token:
     text: str
     box: Box  # of the word that it is part of
     run: "Run"
+    start: int  # in the run's text
+    end: int
+
+    def onwards(self, down: bool) -> Iterator["Token"]:
+        """From here on: across the page, or down its own column."""
+        run, start = self.run, self.run.tokens.index(self)
+        while run:
+            yield from run.tokens[start:]
+            run, start = run.below if down else run.next_in_reading, 0
 
 
 class Run:
@@ -40,11 +63,19 @@ class Run:
 
     def __init__(self, line: Line) -> None:
         self.box = Box.union(Box(*word.edges) for word in line.words)
+        self.text, self.source = line.text, line.source
+        self._letters = _letter_boxes(line)
         self.tokens = [
-            Token(text, box, self) for word, box in _words(line) for text in tokens_of(word)
+            Token(text, self.box_of(*word.span()), self, word.start() + start, word.start() + end)
+            for word in _WORD.finditer(line.text)
+            for text, start, end in placed_tokens(word[0])
         ]
         self.next_in_reading: Run | None = None
         self.below: Run | None = None
+
+    def box_of(self, start: int, end: int) -> Box:
+        """Of some of its characters."""
+        return Box.union([box for box in self._letters[start:end] if box] or [self.box])
 
     def is_level_with(self, other: "Run") -> bool:
         shared = self.box.intersection(other.box).height
@@ -63,22 +94,32 @@ class Run:
 class Layout:
     def __init__(self, lines: Sequence[Line]) -> None:
         runs = (Run(line) for line in lines if line.words)
-        self.runs = _in_reading_order([run for run in runs if run.tokens])
+        self.rows = _rows([run for run in runs if run.tokens])
+        self.runs = [run for row in self.rows for run in row]
         for run, following in pairwise(self.runs):
             run.next_in_reading = following if run.is_near(following) else None
         for index, run in enumerate(self.runs):
-            run.below = next((other for other in self.runs[index:] if run.is_over(other)), None)
+            later = self.runs[index : index + _MOST_BETWEEN]
+            run.below = next((other for other in later if run.is_over(other)), None)
 
     @cached_property
     def tokens(self) -> list[Token]:
         return [token for run in self.runs for token in run.tokens]
 
     def passages(self) -> Iterator[Iterator[Token]]:
-        """From each token on: across the page, and down its own column."""
+        return (token.onwards(down) for token in self.tokens for down in (False, True))
+
+    def parted(self, box: Box) -> tuple["Layout", "Layout"]:
+        """The words whose middle is in the box, and the others."""
+        inside, outside = [], []
         for run in self.runs:
-            for start in range(len(run.tokens)):
-                yield _onwards(run, start, down=False)
-                yield _onwards(run, start, down=True)
+            words = [(word, run.box_of(*word.span())) for word in _WORD.finditer(run.text)]
+            for is_in, group in groupby(words, lambda each: box.holds(Box(*each[1].center * 2))):
+                own = list(group)
+                text = run.text[own[0][0].start() : own[-1][0].end()]
+                line = Line(text, tuple(Word(word[0], at) for word, at in own), run.source)
+                (inside if is_in else outside).append(line)
+        return Layout(inside), Layout(outside)
 
     def beside(self, run: Run) -> list[Token]:
         """Of its whole row."""
@@ -89,28 +130,28 @@ class Layout:
         return over[-1].tokens if over else []
 
 
-def _words(line: Line) -> Iterator[tuple[str, Box]]:
-    """Split at the line's own spaces: in mixed scripts, OCR's words are single characters."""
-    boxes = [Box(*word.edges) for word in line.words for _ in word.text.replace(" ", "")]
-    for word in re.findall(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+", line.text):
-        own, boxes = boxes[: len(word)], boxes[len(word) :]
-        yield word, Box.union(own or [Box(*line.words[-1].edges)])
+def _letter_boxes(line: Line) -> list[Box | None]:
+    """For each character but spaces, an even share of its word's box."""
+
+    def shares(word: Word) -> list[Box]:
+        box, count = Box(*word.edges), len("".join(word.text.split()))
+        if box.height > 2 * box.width:  # a narrow letter, or print that runs down the page
+            return [box] * count
+        edges = [box.x0 + box.width * n / max(count, 1) for n in range(count)] + [box.x1]
+        return [box._replace(x0=x0, x1=x1) for x0, x1 in pairwise(edges)]
+
+    boxes, last = (box for word in line.words for box in shares(word)), Box(*line.words[-1].edges)
+    return [None if character.isspace() else next(boxes, last) for character in line.text]
 
 
-def _in_reading_order(runs: list[Run]) -> list[Run]:
+def _rows(runs: list[Run]) -> list[list[Run]]:
     rows: list[list[Run]] = []
     for run in sorted(runs, key=lambda run: run.box.center[1]):
         if rows and run.is_level_with(rows[-1][0]):
             rows[-1].append(run)
         else:
             rows.append([run])
-    return [run for row in rows for run in sorted(row, key=lambda run: run.box.x0)]
-
-
-def _onwards(run: Run | None, start: int, down: bool) -> Iterator[Token]:
-    while run:
-        yield from run.tokens[start:]
-        run, start = run.below if down else run.next_in_reading, 0
+    return [sorted(row, key=lambda run: run.box.x0) for row in rows]
 
 
 NO_WORDS = Layout(())

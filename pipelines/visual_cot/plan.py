@@ -8,10 +8,13 @@ from ...models.errors import InputError
 from ...models.families import UNLISTED
 from ...models.types import Detail, Size
 from ..boxes import Box
+from ..grounding import Inquiry
+from .aids import NO_AIDS, Aids
 from .conversation import Conversation
 from .dialects import VISCOT
 from .locators import LOCATORS
 from .locators.base import Found, Locator, Traits
+from .locators.phrases import thing_asked_about
 from .model import VisionModel
 from .options import Options
 from .probe import Calibration
@@ -28,6 +31,8 @@ class ZoomPlan:
     sampler: Sampler
     detail: Detail
     may_skip: bool  # whether a needless zoom is left out
+    grounds: bool
+    is_open: bool  # whether the locator is `auto`'s, which `suited` may change
 
     @property
     def name(self) -> str:
@@ -36,6 +41,21 @@ class ZoomPlan:
     @property
     def traits(self) -> Traits:
         return self.locator.traits if self.locator else Traits()
+
+    @property
+    def reads(self) -> bool:
+        return self.grounds or self.traits.needs_words
+
+    def suited(self, inquiry: Inquiry | None, is_expression: bool, aids: Aids) -> "ZoomPlan":
+        """`auto`'s choice, now that the picture has been read and the question is known."""
+        if not (self.is_open and inquiry):
+            return self
+        is_seen = inquiry.need.way == "seen"
+        if is_expression or (is_seen and thing_asked_about(inquiry.need.question)):
+            name = "detect" if aids.detector else _by_eye(self.model)
+        else:
+            name = "text" if inquiry.layout.runs and not is_seen else _by_eye(self.model)
+        return replace(self, locator=LOCATORS[name])
 
     def conversation(self, messages: Sequence[Message]) -> Conversation:
         """With each picture as it is shown. A model that deals in boxes sees their frame."""
@@ -59,14 +79,14 @@ class ZoomPlan:
         image = conversation.pictures[index].image
         region = region or self.region(found, image.size)
         box, crop = Box(*found.box.pixels()), image.crop(region.pixels())
-        return Step(self.name, index, box, region, crop, found.raw, found.thought)
+        return Step(self.name, index, box, region, crop, found.raw, found.thought, found.source)
 
 
-def resolve(model: VisionModel, options: Options) -> ZoomPlan:
+def resolve(model: VisionModel, options: Options, aids: Aids = NO_AIDS) -> ZoomPlan:
     """Settle the preset and the locator, and refuse what the engine can't do."""
     if options.preset == "paper":
         model = replace(model, dialect=VISCOT, writes_boxes=True, rambles=False)
-    locator = None if (name := _locator(model, options)) == "none" else LOCATORS[name]
+    locator = None if (name := _locator(model, options, aids)) == "none" else LOCATORS[name]
     if locator:
         locator.check(model)
     if options.decoding.regex is not None:
@@ -79,7 +99,19 @@ def resolve(model: VisionModel, options: Options) -> ZoomPlan:
             param="reasoning",
         )
     sampler = _sampler(model, options, locator)
-    return ZoomPlan(model, locator, sampler, options.detail, _may_skip(model, options))
+    looks = locator is not None and (name == "given" or not locator.traits.is_control)
+    grounds = looks and not options.preset if options.ground is None else options.ground
+    is_open = options.locator == "auto" and name == "text"
+    may_skip = _may_skip(model, options)
+    return ZoomPlan(
+        model,
+        locator,
+        sampler,
+        options.detail,
+        may_skip,
+        grounds and aids.reader is not None,
+        is_open,
+    )
 
 
 def calibrated(model: VisionModel, calibration: Calibration) -> VisionModel:
@@ -92,7 +124,7 @@ def calibrated(model: VisionModel, calibration: Calibration) -> VisionModel:
     return model
 
 
-def _locator(model: VisionModel, options: Options) -> str:
+def _locator(model: VisionModel, options: Options, aids: Aids) -> str:
     if options.max_zooms == 0:
         return "none"
     if options.box is not None:
@@ -103,6 +135,11 @@ def _locator(model: VisionModel, options: Options) -> str:
         return model.calibration.locator
     if model.writes_boxes:
         return "generate"
+    return "text" if aids.reader and not options.reasoning else _by_eye(model)
+
+
+def _by_eye(model: VisionModel) -> str:
+    """For a model that writes no boxes, where no words lead the way."""
     return "attention" if model.can(Capability.ATTENTION) else "search"
 
 

@@ -9,7 +9,7 @@ from ...models.types import FinishReason
 from ..boxes import Box
 from ..events import Notice
 from ..grounding import Evidence
-from ..types import Status
+from ..types import EvidenceSource, Status
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Step:
     crop: Image
     raw: str | None = None  # what the model wrote to find it: its box, or an answer so far
     thought: str | None = None
+    source: EvidenceSource = "zoom"  # of its box
     page: int = 1
     chosen: bool = False  # the answer came from it. Only a result's steps can say so.
 

@@ -39,7 +39,9 @@ class Run:
         return completion
 
     @contextmanager
-    def timing(self, stage: Literal["locate", "sample", "answer"]) -> Iterator[None]:
+    def timing(
+        self, stage: Literal["read", "locate", "sample", "answer", "ground"]
+    ) -> Iterator[None]:
         start = time.perf_counter()
         yield
         now = time.perf_counter()

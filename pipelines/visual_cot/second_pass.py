@@ -37,14 +37,16 @@ class _Reading:
         return bool(self.completion.text), not self.runs_on, self.completion.confidence or 0
 
 
-@dataclass(frozen=True)
+@dataclass
 class SecondPass:
     run: Run
     layout: CropLayout
     zooms: Sequence[Zooms]
+    shown: Sequence[Step] = ()  # the zooms that the answer was read from
 
     def outputs(self, steps: Sequence[Step]) -> AsyncGenerator[Step | Delta | Completion]:
         """Yields any further zooms, the text, and then its completion."""
+        self.shown = steps
         if any(zoom.can_go_on for zoom in self.zooms) or self._bands:
             return self._surest(steps)
         return self._reply(partial(self.layout.turns, steps))
@@ -52,31 +54,37 @@ class SecondPass:
     async def _surest(self, steps: Sequence[Step]) -> AsyncGenerator[Step | Delta | Completion]:
         best = None
         async with aclosing(self._readings(steps)) as readings:
-            async for new_steps, reading in readings:
+            async for new_steps, shown, reading in readings:
                 for step in new_steps:
                     yield step
                 if best is None or reading.rank >= best.rank:
-                    best = reading
+                    best, self.shown = reading, shown
                 if best.is_sure:
                     break
         assert best is not None
         for output in (*best.deltas, best.completion):
             yield output
 
-    async def _readings(self, steps: Sequence[Step]) -> AsyncGenerator[tuple[list[Step], _Reading]]:
-        """Of the crops, of their band, of the crops and one more, and so on, with the new zooms."""
+    async def _readings(
+        self, steps: Sequence[Step]
+    ) -> AsyncGenerator[tuple[list[Step], Sequence[Step], _Reading]]:
+        """Of the crops, their band, the crops and one more, and so on, with new and shown zooms."""
         zooms, turns = self.zooms, self.layout.turns
-        yield [], (reading := await self._read(partial(turns, steps), bool(self._bands)))
+        yield [], steps, (reading := await self._read(partial(turns, steps), bool(self._bands)))
         with suppress(InputError):  # the context is full
             while True:
                 bands = self._bands
                 if bands and (band := await zooms[0].closer(bands, reading.completion)):
-                    yield [band], await self._read(partial(bands.band_turns, band))
+                    yield [band], [band], await self._read(partial(bands.band_turns, band))
                 more = [step for zoom in zooms if zoom.can_go_on and (step := await zoom.another())]
                 if not more:
                     return
                 steps = [*steps, *more]
-                yield more, (reading := await self._read(partial(turns, steps), bool(self._bands)))
+                yield (
+                    more,
+                    steps,
+                    (reading := await self._read(partial(turns, steps), bool(self._bands))),
+                )
 
     @property
     def _bands(self) -> BandLayout | None:

@@ -5,9 +5,11 @@ import math
 from dataclasses import replace
 
 from ...models.engine import Completion
+from ...models.errors import EngineUnavailable
 from ...models.types import Size
 from ..boxes import Box
 from ..events import Notice
+from ..pages.words import NO_WORDS
 from .conversation import Conversation
 from .focus import is_same_place
 from .layouts.base import BandLayout
@@ -16,9 +18,11 @@ from .plan import ZoomPlan
 from .results import Step
 from .run import Run
 from .sampler import Sampler
+from .sheets import Sheet
 
 SURE_DRAFT = 0.9  # the probability of every token of a one-look answer that needs no zoom
 RIVAL = 0.7  # a place that weighs this much against the best is shown with it
+MOST_PLACES = 4  # that are shown together, unless `max_zooms` says otherwise
 WHOLE = 1.1  # an image that is reduced by no more to fit its view has no more pixels to give
 SHRUNK = 1.4  # a crop that is reduced by more is worth a closer look
 
@@ -30,37 +34,56 @@ _SEEN = Notice(SKIPPED, f"The image has no more pixels to give, {_SO}")
 
 class Zooms:
     def __init__(
-        self, run: Run, plan: ZoomPlan, conversation: Conversation, index: int, is_expression: bool
+        self,
+        run: Run,
+        plan: ZoomPlan,
+        conversation: Conversation,
+        sheet: Sheet,
+        is_expression: bool = False,
     ) -> None:
-        self._run, self._plan, self._conversation, self._index = run, plan, conversation, index
-        self._query = Query(conversation.about(index), is_expression)
+        self._run, self._conversation, self._index = run, conversation, sheet.index
+        self._plan = plan.suited(inquiry := sheet.inquiry, is_expression, run.aids)
+        layout, own = inquiry.layout if inquiry else NO_WORDS, conversation.about(sheet.index)
+        self._query = Query(own, is_expression, layout, inquiry, sheet.box)
         self._others: list[Found] = []  # places not yet looked at, best first
         self._places: list[Step] = []  # those that are shown together
         self._seen: list[Box] = []  # their regions, and the bands, each of which is shown alone
 
-    async def best(self) -> Step | Notice:
-        """The locator's first choice, however needless a zoom may be."""
-        found = await self._locate(self._query)
-        return found if isinstance(found, Notice) else await self._take(found[0])
+    async def best(self) -> tuple[Step, list[Found]] | Notice:
+        """The locator's first choice, however needless a zoom may be, and all its matches."""
+        if isinstance(found := await self._locate(self._query), Notice):
+            return found
+        others = [each for each in found[1:] if each.weight >= 1 or each.score is not None]
+        return await self._take(found[0]), [found[0], *others]
 
     async def first(self) -> list[Step] | Notice:
-        """What the first answer is shown: the best place and any rival, or why there is none."""
+        """What the first answer is shown: the best place and its rivals, or why there is none."""
         run, plan = self._run, self._plan
         if plan.may_skip and _shrinkage(run, self._query.size) <= WHOLE:
             return _SEEN
         may_be_sure = plan.may_skip and run.options.brief  # a draft can't vouch for a long reply
-        if may_be_sure and not plan.traits.reads_attention:  # or else locating writes that answer
+        # Locating by attention writes that answer anyway, and by words costs less than a draft.
+        if may_be_sure and not (plan.traits.reads_attention or plan.traits.needs_words):
             with run.timing("locate"):
                 if _is_sure(await run.first_pass(self._query.draft, DRAFT)):
                     return _SURE
-        if isinstance(found := await self._locate(self._query), Notice):
+        try:
+            found = await self._locate(self._query)
+        except EngineUnavailable as error:
+            if not (plan.is_open and plan.name == "detect"):
+                raise
+            return Notice("no_locator", f"{error} So there was no zoom.")  # the answer needs none
+        if isinstance(found, Notice):
             return found
         if may_be_sure and found[0].draft and _is_sure(found[0].draft):
             return _SURE
         best, *self._others = found
         await self._take(best)
-        if run.options.max_zooms != 1 and not run.options.preset:
-            await self._take_first_new([each for each in self._others if each.weight >= RIVAL])
+        most = 1 if run.options.preset else run.options.max_zooms or MOST_PLACES
+        for each in self._others:
+            is_wanted = each.weight >= (RIVAL if len(self._places) == 1 else 1)
+            if is_wanted and len(self._places) < most:
+                await self._take_first_new([each])
         return list(self._places)
 
     @property
@@ -98,7 +121,11 @@ class Zooms:
 
     async def _take_first_new(self, places: list[Found]) -> Step | None:
         for found in places:
-            if self._is_new(self._plan.region(found, self._query.size)):
+            is_new = self._is_new(self._plan.region(found, self._query.size))
+            if not self._plan.traits.reads_attention and found.box != found.context:
+                # An exact box is shown once, and whole.
+                is_new = not any(seen.holds(Box(*found.box.pixels())) for seen in self._seen)
+            if is_new:
                 return await self._take(found)
         return None
 

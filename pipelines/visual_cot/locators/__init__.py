@@ -5,8 +5,9 @@ from .controls import CENTER, GIVEN, RANDOM
 from .detect import DETECT
 from .generate import GENERATE
 from .search import SEARCH
+from .text import TEXT
 
 LOCATORS = {
     each.name: each
-    for each in (GENERATE, ATTENTION, LEARNED, SEARCH, DETECT, CENTER, RANDOM, GIVEN)
+    for each in (GENERATE, TEXT, DETECT, ATTENTION, LEARNED, SEARCH, CENTER, RANDOM, GIVEN)
 }

@@ -10,6 +10,7 @@ from ....models.families import Family
 from ....models.types import Size
 from ...boxes import Box
 from ...events import Notice
+from ...grounding import Inquiry
 from ...pages.words import NO_WORDS, Layout
 from ...types import EvidenceSource
 from ..conversation import Conversation
@@ -31,6 +32,8 @@ class Query:
     conversation: Conversation
     is_expression: bool = False
     layout: Layout = NO_WORDS  # the picture's words, where it was read
+    inquiry: Inquiry | None = None  # the question, as it is put to those words
+    box: Box | None = None  # the caller's
 
     @property
     def size(self) -> Size:
@@ -52,9 +55,7 @@ class Query:
 
     def within(self, crop: Image) -> "Query":
         """The same, asked of a crop as if that were the image."""
-        return replace(
-            self, conversation=self.conversation.changing(0, image=crop), layout=NO_WORDS
-        )
+        return Query(self.conversation.changing(0, image=crop), self.is_expression)
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class Traits:
     writes_box: bool = False  # the model does, and `Found.raw` is what it wrote
     drafts: bool = False  # it asks the model for brief answers
     reasons: bool = False  # it can write reasoning steps on its way
+    needs_words: bool = False  # the page is read first
     is_control: bool = False  # it shows what locating is worth; nobody serves it
 
 

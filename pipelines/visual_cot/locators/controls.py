@@ -24,8 +24,8 @@ async def _anywhere(run: Run, query: Query) -> list[Found]:
 
 
 async def _given(run: Run, query: Query) -> list[Found]:
-    assert run.options.box is not None
-    return [Found(within(run.options.box, query.size))]
+    assert query.box is not None
+    return [Found(query.box)]
 
 
 def within(box: Box, size: Size) -> Box:

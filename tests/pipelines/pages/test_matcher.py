@@ -19,7 +19,7 @@ def found(page, *answers, question="What does it say?"):
         assert box.why in get_args(Reason)  # annotation has a reason for each
         return box.why
     rows = page.split("\n")[box.y0 // LINE : box.y1 // LINE]
-    return "/".join(row[box.x0 // LETTER : box.x1 // LETTER].strip() for row in rows)
+    return "/".join(row[int(box.x0) // LETTER : int(box.x1) // LETTER].strip() for row in rows)
 
 
 @pytest.mark.parametrize(

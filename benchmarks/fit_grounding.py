@@ -1,0 +1,240 @@
+"""Fit grounding's weights and thresholds, and write pipelines/grounding/weights.json.
+
+    python benchmarks/drawn_pages.py drawn --pages 48
+    python benchmarks/fit_grounding.py DATA/sroie/train.jsonl drawn/questions.jsonl \\
+        benchmarks/questions/absent-train.jsonl --image-root DATA --images 64
+
+Every figure that it prints is of questions whose page was left out of the fit.
+"""
+
+import argparse
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+from tempfile import mkdtemp
+from zlib import crc32
+
+import numpy as np
+from remembered import Memory, RememberedEngine, RememberedReader
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from viscot.models.engine import Completion, Message, Picture
+from viscot.models.engines import EngineSpec, load_engine
+from viscot.models.ocr import PaddleOcr
+from viscot.pipelines.evaluation.scores import exact
+from viscot.pipelines.events import result_of
+from viscot.pipelines.grounding import Inquiry, weights
+from viscot.pipelines.grounding.decision import Case
+from viscot.pipelines.grounding.features import Features
+from viscot.pipelines.grounding.ranking import described
+from viscot.pipelines.grounding.weights import Linear, Weights, chance
+from viscot.pipelines.pages.decoder import read_page
+from viscot.pipelines.pages.readers import PageReader, Reader
+from viscot.pipelines.pages.spans import Span
+from viscot.pipelines.visual_cot import Aids, Answer, Options, VisionModel, ask
+from viscot.pipelines.visual_cot.conversation import Conversation
+from viscot.pipelines.visual_cot.run import Run
+from viscot.pipelines.visual_cot.sheets import sheet_of
+
+FOLDS = 5
+PRECISION = 0.94  # of `verified`; above the promised 0.9, since other pages are harder
+REFUSED = 0.025  # the share of questions with an answer that may be `not_found`
+PENALTY = 0.15  # on a ranker's squared weights
+
+Spans = list[tuple[Span, Features]]
+
+
+@dataclass(frozen=True)
+class Example:
+    image: Path
+    question: str
+    answer: str  # empty if the page has none
+    source: str
+
+    @property
+    def fold(self) -> int:
+        return crc32(self.image.name.encode()) % FOLDS
+
+    def is_right(self, text: str) -> bool:
+        return bool(self.answer and exact(text, [self.answer]))
+
+
+def examples_in(file: Path, root: Path, images: int) -> list[Example]:
+    rows = [json.loads(line) for line in file.read_text().splitlines()]
+    kept = set(islice(dict.fromkeys(row["image"] for row in rows), images))
+    folder = file.parent if (file.parent / rows[0]["image"]).exists() else root
+    return [
+        Example((folder / row["image"]).resolve(), row["question"], row["answer"], file.stem)
+        for row in rows
+        if row["image"] in kept
+    ]
+
+
+async def inquiries(
+    examples: Sequence[Example], model: VisionModel, reader: PageReader
+) -> AsyncIterator[list[tuple[Example, Inquiry, Aids]]]:
+    """A page's questions together, so that they share a prefix and a batch."""
+    for image in dict.fromkeys(each.image for each in examples):
+        aids, asked = Aids([read_page(image)], reader), []
+        for example in (each for each in examples if each.image == image):
+            turn = Message.user(Picture(aids.pages[0].image), example.question)
+            sheet, _ = await sheet_of(
+                Run(model, Options(), aids), Conversation.of([turn]), 0, True, None
+            )
+            assert sheet.inquiry
+            asked.append((example, sheet.inquiry, aids))
+        print(".", end="", flush=True)
+        yield asked
+
+
+async def before_zoom(inquiry: Inquiry) -> Spans:
+    return described(inquiry.layout, inquiry.need, {"text": await inquiry.said(inquiry.need)})
+
+
+async def after_zoom(model: VisionModel, inquiry: Inquiry, aids: Aids) -> Case:
+    asking = ask(model, aids.pages[0].image, inquiry.need.question, Options(ground=False), aids)
+    got = await result_of(asking, Answer)
+    return await inquiry.case(inquiry.need, Completion(got.guess, got.tokens, "stop", got.usage))
+
+
+def ranker(pages: Sequence[tuple[Example, Spans]]) -> Linear:
+    """A softmax over each question's spans, with the most mass on those that are right."""
+    vectors = DictVectorizer(sparse=False).fit(row for _, spans in pages for _, row in spans)
+    questions = [
+        (vectors.transform([row for _, row in spans]), np.array(right))
+        for example, spans in pages
+        if any(right := [example.is_right(span.text) for span, _ in spans])
+    ]
+
+    def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slope = PENALTY * w @ w, 2 * PENALTY * w
+        for rows, right in questions:
+            for sign, part in ((1, rows), (-1, rows[right])):
+                total = logsumexp(scores := part @ w)
+                value, slope = value + sign * total, slope + sign * np.exp(scores - total) @ part
+        return value, slope
+
+    best = minimize(loss, np.zeros(len(vectors.feature_names_)), jac=True, method="L-BFGS-B")
+    return _named(vectors, best.x)
+
+
+def logistic(pairs: Sequence[tuple[Features, bool]]) -> Linear:
+    vectors = DictVectorizer(sparse=False)
+    rows = vectors.fit_transform([row for row, _ in pairs])
+    model = LogisticRegression(max_iter=1000).fit(rows, [truth for _, truth in pairs])
+    named = _named(vectors, model.coef_[0])
+    return named | {"bias": round(named["bias"] + float(model.intercept_[0]), 3)}
+
+
+def _named(vectors: DictVectorizer, values: np.ndarray) -> dict[str, float]:
+    return dict(zip(vectors.feature_names_, values.round(3).tolist(), strict=True))
+
+
+def fit(cases: Sequence[tuple[Example, Case]]) -> tuple[Weights, list[tuple[Example, Case]]]:
+    """The weights from all the cases, and each case with those that its own page had no part in."""
+    whole = cases[0][1].weights
+
+    def step(name: str, learn: Callable[[list[tuple[Example, Case]]], Linear]) -> None:
+        nonlocal cases, whole
+        folds = [learn([each for each in cases if each[0].fold != n]) for n in range(FOLDS)]
+        whole = replace(whole, **{name: learn(list(cases))})
+        cases = [
+            (e, replace(c, weights=replace(c.weights, **{name: folds[e.fold]}))) for e, c in cases
+        ]
+
+    def printed(some: Sequence[tuple[Example, Case]]) -> list[tuple[Example, Case]]:
+        return [(e, c) for e, c in some if c.need.may_be_printed]
+
+    spans = {e: described(c.layout, c.need, {"zoom": c.zoom, "text": c.text}) for e, c in cases}
+    step("choose", lambda some: ranker([(e, spans[e]) for e, _ in printed(some)]))
+    step("guess", lambda some: logistic([(c.zoom.signs, e.is_right(c.zoom.text)) for e, c in some]))
+    step("absent", lambda some: logistic([(c.signs, not e.answer) for e, c in printed(some)]))
+    odds = [c.may_be_absent * chance(c.weights.absent, c.signs) for e, c in cases if e.answer]
+    absent_from = round(max(float(np.quantile(odds, 1 - REFUSED)), 0.5), 3)
+
+    step(
+        "right",
+        lambda some: logistic(
+            [(c.signs, e.is_right(c.best.span.text)) for e, c in printed(some) if c.best]
+        ),
+    )
+    limits = {"absent_from": absent_from, "verified_from": 0.0}
+    decided = [(e, replace(c, weights=replace(c.weights, **limits)).decide()) for e, c in cases]
+    seconded = [(d.confidence, e.is_right(d.text)) for e, d in decided if d.status == "verified"]
+    limits["verified_from"] = next(
+        least
+        for least in np.arange(0.7, 1, 0.01).round(2).tolist()
+        if fmean([right for odds, right in seconded if odds >= least] or [1]) >= PRECISION
+    )
+    held_out = [(e, replace(c, weights=replace(c.weights, **limits))) for e, c in cases]
+    return replace(whole, **limits), held_out
+
+
+def report(cases: Sequence[tuple[Example, Case]]) -> None:
+    print(f"\n{'':24} count  zoom  text exact verified right not_found")
+    for source, has_answer in dict.fromkeys((e.source, bool(e.answer)) for e, _ in cases):
+        own = [
+            (e, c, c.decide())
+            for e, c in cases
+            if (e.source, bool(e.answer)) == (source, has_answer)
+        ]
+        shares = [
+            [e.is_right(c.zoom.text) for e, c, _ in own],
+            [e.is_right(c.text.text) for e, c, _ in own],
+            [e.is_right(d.text) for e, _, d in own],
+            [d.status == "verified" for _, _, d in own],
+            [e.is_right(d.text) for e, _, d in own if d.status == "verified"],
+            [d.status == "not_found" for _, _, d in own],
+        ]
+        name = source if has_answer else f"{source}, absent"
+        print(f"{name:24} {len(own):5}", *(f"{fmean(each or [0]):6.2f}" for each in shares))
+
+
+def save(fitted: Weights) -> None:
+    weights.FILE.write_text(json.dumps(asdict(fitted), indent=1) + "\n")
+    weights.fitted.cache_clear()
+
+
+async def main(arguments: argparse.Namespace) -> None:
+    examples = [
+        e
+        for file in arguments.files
+        for e in examples_in(file, arguments.image_root, arguments.images)
+    ]
+    memory, ocr = Memory(arguments.cache), PaddleOcr()
+    engine = RememberedEngine(load_engine(EngineSpec(Path(mkdtemp()), arguments.model)), memory)
+    model = VisionModel.of(engine)
+    reader = RememberedReader(Reader(lambda: asyncio.sleep(0, ocr)), memory)
+    pages, cases = [], []
+    async for asked in inquiries(examples, model, reader):
+        spans = await asyncio.gather(*(before_zoom(inquiry) for _, inquiry, _ in asked))
+        pages += [
+            (e, own) for (e, i, _), own in zip(asked, spans, strict=True) if i.need.may_be_printed
+        ]
+    save(replace(weights.fitted(), locate=ranker(pages)))
+    async for asked in inquiries(examples, model, reader):
+        found = await asyncio.gather(*(after_zoom(model, *each[1:]) for each in asked))
+        cases += zip((each[0] for each in asked), found, strict=True)
+    await engine.close()
+    fitted, held_out = fit(cases)
+    save(fitted)
+    report(held_out)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("files", type=Path, nargs="+")
+    parser.add_argument("--image-root", type=Path, default=Path())
+    parser.add_argument("--images", type=int, default=64, help="the first so many of each file")
+    parser.add_argument("--model")
+    parser.add_argument("--cache", type=Path, help="keeps readings and replies between runs")
+    asyncio.run(main(parser.parse_args()))

@@ -1,0 +1,65 @@
+"""A model's replies and a reader's pages, kept on disk so that a second try takes seconds.
+
+The file holds pickles: give it only one that you made.
+"""
+
+import hashlib
+import pickle
+import sqlite3
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from viscot.models.engine import Completion, Decoding, Delta, Engine, Message, complete
+from viscot.models.views import View
+from viscot.pipelines.pages.decoder import Page
+from viscot.pipelines.pages.readers import PageReader, Reading
+
+
+class Memory:
+    def __init__(self, path: Path | None) -> None:
+        self._db = sqlite3.connect(path or ":memory:", isolation_level=None, timeout=60)
+        self._db.execute("create table if not exists kept (key text primary key, value blob)")
+
+    async def recall(self, about: object, make: Callable[[], Awaitable[Any]]) -> Any:
+        key = hashlib.sha256(repr(about).encode()).hexdigest()
+        if row := self._db.execute("select value from kept where key = ?", (key,)).fetchone():
+            return pickle.loads(row[0])
+        value = await make()
+        self._db.execute("insert or replace into kept values (?, ?)", (key, pickle.dumps(value)))
+        return value
+
+
+class RememberedEngine:
+    def __init__(self, engine: Engine, memory: Memory) -> None:
+        self._engine, self._memory = engine, memory
+        self.name, self.revision = engine.name, engine.revision
+        self.family, self.capabilities = engine.family, engine.capabilities
+
+    async def generate(
+        self, messages: Sequence[Message], decoding: Decoding
+    ) -> AsyncGenerator[Delta | Completion]:
+        turns = [
+            [
+                each if isinstance(each, str) else View.of(each, self.family, None).key
+                for each in m.parts
+            ]
+            for m in messages
+        ]
+        about = self.name, turns, replace(decoding, cache_salt=None, seed=None)
+        reply = await self._memory.recall(about, lambda: complete(self._engine, messages, decoding))
+        yield Delta(reply.text, reply.tokens)
+        yield reply
+
+    async def close(self) -> None:
+        await self._engine.close()
+
+
+class RememberedReader:
+    def __init__(self, reader: PageReader, memory: Memory) -> None:
+        self._reader, self._memory = reader, memory
+
+    async def read(self, page: Page) -> Reading:
+        about = page.image.size, hashlib.sha256(page.image.tobytes()).hexdigest()
+        return await self._memory.recall(about, lambda: self._reader.read(page))

@@ -1,0 +1,191 @@
+"""What speaks for a span being the answer, as named numbers. None knows a kind of document."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from statistics import median
+
+from ..pages.matcher import FUNCTION_WORDS, is_like
+from ..pages.spans import Span
+from ..pages.words import Layout, Run, Token
+from .needs import Need
+from .readings import Said, number_in
+from .shapes import POSTCODE, SHAPES, has_shape, is_field
+
+Features = dict[str, float]
+
+_LABEL_WORDS = 6
+_HEADER_ROWS = 20  # how far above a cell its column's name may stand
+
+
+def features_of(
+    spans: Sequence[Span], layout: Layout, need: Need, readings: Mapping[str, Said]
+) -> list[Features]:
+    if not spans:
+        return []
+    page = _Page(layout, need)
+    rows = [
+        _agreement(span, readings) | page.label(span) | page.form(span) | page.kind(span)
+        for span in spans
+    ]
+    _compare(spans, rows)
+    return [{name: float(value) for name, value in row.items() if value} for row in rows]
+
+
+def _agreement(span: Span, readings: Mapping[str, Said]) -> Features:
+    features: Features = {}
+    for reader, said in readings.items():
+        if relation := said.relation(span.words):
+            short, long = sorted(len("".join(words)) for words in (span.words, said.words))
+            features |= {
+                reader: 1,
+                f"{reader}.{relation}": 1,
+                f"{reader}.share": short / long,
+                f"{reader}.sureness": said.sureness,
+            }
+    return features
+
+
+def _compare(spans: Sequence[Span], rows: list[Features]) -> None:
+    """Of the values that have the right shape and are labelled, the last and the largest."""
+    rivals = [i for i, row in enumerate(rows) if row.get("shape") and row["label"]]
+    amounts = {i: number_in([w for w in spans[i].words if not w.isalpha()]) or 0 for i in rivals}
+    lowest = max((spans[i].box.y0 for i in rivals), default=0)
+    largest = max(amounts.values(), default=0)
+    for i in rivals:
+        rows[i]["label.last"] = spans[i].box.y1 > lowest
+        rows[i]["label.largest"] = amounts[i] == largest > 0
+
+
+class _Page:
+    def __init__(self, layout: Layout, need: Need) -> None:
+        self._layout, self._need = layout, need
+        self._row = {run: number for number, row in enumerate(layout.rows) for run in row}
+        self._over = {run.below: run for run in layout.runs if run.below}
+        self._height = median(run.box.height for run in layout.runs) or 1
+        self._counts = Counter(token.text for token in layout.tokens)
+        self._beside, self._heads = cache(self._level_with), cache(self._heading)
+        self._cues = cache(self._cues_like)
+
+    def label(self, span: Span) -> Features:
+        """How much of the question's subject stands before it, above it, and in it."""
+        first, subject = span.pieces[0], self._need.subject
+        own = {token for piece in span.pieces for token in piece.tokens}
+        row = [token for token in self._beside(first.run) if token not in own]
+        left = [
+            t
+            for t in row
+            if t.box.x0 < first.box.x0 and (t.run is not first.run or t.end <= first.start)
+        ]
+        label, over = _last_words(left), self._over.get(first.run)
+        above = over.tokens if over else []
+        in_row, in_head = self._named(row) & subject, self._named(self._heads(first.run)) & subject
+        count = len(subject) or 1
+        return {
+            "label": len(self._named(label) & subject) / count,
+            "label.alone": self._purity(label),
+            "label.other": bool(label) and not self._named(label) & subject,
+            "label.above": len(self._named(above) & subject) / count * self._purity(above),
+            "label.around": len(in_row | in_head | (self._named(above) & subject)) / count,
+            "label.setting": bool(self._named(row + above) & self._need.setting),
+            "label.itself": self._purity(list(own)),
+            "label.holds_setting": bool(self._named(own) & self._need.setting),
+        }
+
+    def form(self, span: Span) -> Features:
+        """Whether it begins and ends where a value would."""
+        first, last = span.pieces[0], span.pieces[-1]
+        before, after = first.run.text[: first.start].strip(), last.run.text[last.end :].strip()
+        over, runs = self._over.get(first.run), [piece.run for piece in span.pieces]
+        heights = [run.box.height or 1 for run in runs]
+        is_words = self._need.kind not in SHAPES
+        return {
+            "cut.start": is_words and any(map(str.isalnum, before)) and before[-1] not in ":\uff1a",
+            "cut.end": is_words and any(map(str.isalnum, after)) and after[0] not in "(\uff08",
+            "cut.comma_before": not before and bool(over and over.text.endswith(",")),
+            "cut.comma_after": after == "," and last.run.below is not None,
+            "holds.colon": is_words and ":" in span.text,
+            "holds.aside": span.text.endswith(")") and any(map(str.isdigit, span.text[-6:])),
+            "wraps": len(runs) > 1 and self._need.kind != "address",
+            "wraps.unevenly": math.log(max(heights) / min(heights)),
+        }
+
+    def kind(self, span: Span) -> Features:
+        """Whether it looks like what was asked for."""
+        kind, text, run = self._need.kind, span.text, span.pieces[0].run
+        features: Features = {"shape": has_shape(text, kind)}
+        size, depth = math.log((run.box.height or 1) / self._height), self._row[run]
+        if kind in SHAPES:
+            figures = [word for word in span.words if not word.isalpha()]
+            repeats = min((self._counts[word] for word in figures), default=1)
+            return features | {
+                "shape.strict": features["shape"],
+                "figure.unit": kind == "amount" and any(map(str.isalpha, text)),
+                "figure.zero": number_in(figures) == 0,
+                "figure.repeats": kind == "amount" and math.log(repeats or 1),
+                "figure.size": size,
+            }
+        if kind == "address":
+            lines = [piece.text for piece in span.pieces]
+            below = span.pieces[-1].run.below
+            return features | {
+                "address.postcode": bool(POSTCODE.search(" ".join(lines[-2:]))),
+                "address.postcode_first": bool(re_starts_with_postcode(lines[0])),
+                "address.number_first": any(map(str.isdigit, lines[0])),
+                "address.comma_first": "," in lines[0],
+                "address.field": any(map(is_field, lines)),
+                "address.lines": math.log(len(lines)),
+                "address.bare_last": len(lines) > 1
+                and not any(c in ",." or c.isdigit() for c in lines[-1]),
+                "address.goes_on": bool(
+                    below
+                    and not is_field(below.text)
+                    and ("," in below.text or below.text.endswith("."))
+                ),
+            }
+        return features | {
+            "words.size": size,
+            "words.top": 1 / (1 + depth),
+            "words.field": kind == "name" and is_field(text),
+        }
+
+    def _level_with(self, run: Run) -> list[Token]:
+        """A skewed page's rows are not the layout's, so those next to its own are tried too."""
+        near = self._layout.rows[max(self._row[run] - 1, 0) : self._row[run] + 2]
+        level = [other for row in near for other in row if other.is_level_with(run)]
+        return [token for other in sorted(level, key=lambda o: o.box.x0) for token in other.tokens]
+
+    def _heading(self, run: Run) -> list[Token]:
+        """The nearest words above a figure in its column."""
+        rows = self._layout.rows[max(self._row[run] - _HEADER_ROWS, 0) : self._row[run]]
+        column = (o for row in reversed(rows) for o in row if o.box.intersection(run.box).width > 0)
+        return next((o.tokens for o in column if all(t.text.isalpha() for t in o.tokens)), [])
+
+    def _cues_like(self, word: str) -> set[str]:
+        return {cue for cue in self._need.subject | self._need.setting if is_like(word, cue)}
+
+    def _named(self, tokens: Iterable[Token]) -> set[str]:
+        return {cue for token in tokens for cue in self._cues(token.text)}
+
+    def _purity(self, tokens: Sequence[Token]) -> float:
+        """The share of their words that are of the question's subject."""
+        words = [t.text for t in tokens if t.text not in FUNCTION_WORDS and len(t.text) > 2]
+        return sum(bool(self._cues(word) & self._need.subject) for word in words) / (
+            len(words) or 1
+        )
+
+
+def re_starts_with_postcode(line: str) -> bool:
+    return bool((match := POSTCODE.match(line)) and match[0][0].isdigit())
+
+
+def _last_words(tokens: list[Token]) -> list[Token]:
+    """Back to the figure before them. Figures and units just before a value are skipped."""
+    words: list[Token] = []
+    for token in reversed(tokens):
+        if token.text.isalpha():
+            words.append(token)
+        elif any(len(word.text) > 3 for word in words) and len(token.text) > 1:
+            break
+    return words[:_LABEL_WORDS] if any(len(word.text) > 2 for word in words) else []

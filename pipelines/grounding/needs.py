@@ -1,0 +1,129 @@
+"""What a question needs of a page. The wording is read as English; any other is taken as open."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from ..pages.matcher import FUNCTION_WORDS, is_like
+from ..pages.words import Layout, Run, spaced, tokens_of
+from .shapes import Kind
+
+# A count may be printed or not. Sums, comparisons and yes or no are worked out.
+Way = Literal["printed", "counted", "worked_out", "seen"]
+
+MOST_PARTS = 4
+_LONGEST = 500  # characters of a question that are looked at: its last, since context comes first
+
+_WAYS: dict[Way, str] = {
+    "seen": r"\b(?:colou?r\w*|shape|material|wearing|holding|doing|looks? like)\b"
+    r"|^(?:please )?(?:describe|summari[sz]e|explain|translate|transcribe|write|caption)\b",
+    "worked_out": r"^(?:is|are|was|were|does|did|has|have|do|can|could)\b(?! you\b)|^why\b"
+    r"|\b(?:sum of|combined|altogether|together|add(?:ed)? up|average|difference|minus|plus|than"
+    r"|compare\w*|(?:cheap|high|low|earli)(?:er|est)(?! (?:left|right))|(?:more|most|less|least)"
+    r" expensive|costs? (?:more|less|the most|the least))\b",
+    "counted": r"\bhow many\b",
+}
+_KINDS: dict[Kind, str] = {  # the first that matches
+    "email": r"e-?mail",
+    "web": r"web ?site|web (?:address|page)|url",
+    "phone": r"(?:tele)?phone(?! (?:is|called|model|brand))|fax|mobile number",
+    "address": r"(?<!ip )(?<!mac )address",
+    "time": r"what time|time",
+    "date": r"date|^(?:\w+ )?when (?:is|was|were|does|did|do|must|will)|what day",
+    "number": r"number|no\.|id|code|how many|percent\w*|rate|year",
+    "amount": r"how much(?! \w+ is)(?!.* weigh)|amount|prices?|costs?|fees?|total",
+    "name": r"who|whose|names?|company|organi[sz]ation|brand|title|called",
+}
+_ASIDES = FUNCTION_WORDS | set(
+    tokens_of(
+        "according any appears can displayed image listed many me mentioned much page photo "
+        "picture please printed s say says see seen shown tell visible written"
+    )
+)
+_SETTING = re.compile(r"\b(?:in|on|from) (?:the|this) ")
+_AND = re.compile(r",? and (?=(?:the|its|their|what|when|who|where|how|which) )")
+_ANY_AND = re.compile(r",? and |, ")
+
+
+@dataclass(frozen=True)
+class Need:
+    question: str
+    way: Way
+    kind: Kind | None
+    subject: frozenset[str]  # the words that may be printed as its label
+    setting: frozenset[str]  # those that say where to look, as in "on this form"
+
+    @classmethod
+    def of(cls, question: str, layout: Layout, is_about_thing: bool = False) -> Self:
+        plain = " ".join(question[-_LONGEST:].lower().split())
+        subject, *settings = _SETTING.split(plain)
+        if not set(tokens_of(subject)) - _ASIDES:
+            subject, settings = plain, []
+        words = frozenset(tokens_of(subject)) - _ASIDES
+        setting = frozenset(tokens_of(" ".join(settings))) - _ASIDES - words
+        return cls(question, _way(plain, layout, is_about_thing), _kind(subject), words, setting)
+
+    @property
+    def may_be_printed(self) -> bool:
+        return self.way in ("printed", "counted")
+
+    @property
+    def particulars(self) -> set[str]:
+        """The words of its subject that say more than its kind: "due", in "the due date"."""
+        kind = _KINDS[self.kind] if self.kind else "$^"
+        return {word for word in self.subject if len(word) > 1 and not re.fullmatch(kind, word)}
+
+    def named_in(self, layout: Layout) -> list[Run]:
+        """The lines that have words of its subject, those with the rarest first."""
+        having = [
+            [run for run in layout.runs if any(is_like(token.text, word) for token in run.tokens)]
+            for word in sorted(self.subject)
+        ]
+        weights: dict[Run, float] = defaultdict(float)
+        for runs in having:
+            for run in runs:
+                weights[run] += 1 / len(runs)
+        return sorted(weights, key=lambda run: -weights[run])
+
+    def parts(self, layout: Layout) -> list[Self]:
+        """One for each thing in "the prices of the lamp and the chair", or else itself."""
+        lead = re.match(
+            r"(?i)\s*what (?:is|are|was|were) (?:the \w+(?: \w+)? (?:of|for) )?", self.question
+        )
+        if not lead or self.way != "printed" or len(self.question) > _LONGEST:
+            return [self]
+        rest = self.question[lead.end() :].strip().rstrip("?.")
+        is_plural = re.search(r"(?i)\b(?:are|were)\b", lead[0]) and " and " in rest
+        things = (_ANY_AND if is_plural else _AND).split(rest)
+        joint = re.search(r"\w+ and \w+", rest)  # a name, if the page has it too
+        if not 1 < len(things) <= MOST_PARTS or (joint and _is_printed(joint[0], layout)):
+            return [self]
+        asks = re.compile(r"(?i)(?:what|when|who|where|how|which) ").match
+        return [
+            self.of(f"{each}?" if asks(each) else f"{lead[0]}{each}?", layout) for each in things
+        ]
+
+
+def _way(question: str, layout: Layout, is_about_thing: bool) -> Way:
+    """A word such as "colour" or "average" that the page prints too is a label."""
+    for way, pattern in _WAYS.items():
+        if way == "counted" and is_about_thing:
+            break
+        if match := re.search(pattern, question):
+            is_label = match.start() > 0 and way != "counted" and _is_printed(match[0], layout)
+            return "printed" if is_label and match[0] not in ("than", "together") else way
+    return "seen" if is_about_thing else "printed"
+
+
+def _kind(subject: str) -> Kind | None:
+    """By the words before "of", if they tell: the price of a phone is no phone number."""
+    for words in (re.split(r" (?:of|for) ", subject)[0], subject):
+        for kind, pattern in _KINDS.items():
+            if re.search(rf"\b(?:{pattern})(?!\w)", words):
+                return kind
+    return None
+
+
+def _is_printed(words: str, layout: Layout) -> bool:
+    return spaced(words) in f" {' '.join(token.text for token in layout.tokens)} "

@@ -1,0 +1,41 @@
+"""The fitted numbers, which benchmarks/fit_grounding.py writes."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+FILE = Path(__file__).with_name("weights.json")
+
+Linear = Mapping[str, float]  # by feature
+
+
+@dataclass(frozen=True)
+class Weights:
+    locate: Linear  # ranks spans before the zoom
+    choose: Linear  # and after it
+    right: Linear  # the log-odds that the best span is the answer
+    absent: Linear  # that the page holds none
+    guess: Linear  # that the model's own words are right
+    verified_from: float  # a chance of being right
+    absent_from: float  # a chance that there is no answer
+
+
+@cache
+def fitted() -> Weights:
+    return Weights(**json.loads(FILE.read_text()))
+
+
+def score(weights: Linear, features: Mapping[str, float]) -> float:
+    return sum(weights.get(name, 0) * value for name, value in features.items())
+
+
+def chance(weights: Linear, features: Mapping[str, float]) -> float:
+    return 1 / (1 + math.exp(-score(weights, features)))
+
+
+def log_odds(probability: float) -> float:
+    bounded = min(max(probability, 0.005), 0.995)
+    return math.log(bounded / (1 - bounded))

@@ -1,0 +1,76 @@
+"""A conversation's pictures as they are worked on: read, and turned the right way up."""
+
+import asyncio
+from dataclasses import dataclass, replace
+
+from ...models.engine import Completion, Decoding
+from ..boxes import Box
+from ..grounding import Evidence, Inquiry, Need
+from ..pages.decoder import Page
+from ..pages.spans import Span
+from ..pages.turns import Turn
+from ..pages.words import Layout
+from .conversation import Conversation
+from .locators.controls import within
+from .locators.phrases import thing_asked_about
+from .results import Step
+from .run import Run
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One picture. The passes work in its turned pixels, and the caller gets its own back."""
+
+    index: int
+    page: int
+    turn: Turn
+    box: Box | None  # the caller's
+    inquiry: Inquiry | None = None  # if it was read
+
+    def step(self, step: Step) -> Step:
+        box, region = self.turn.back(step.box), self.turn.back(step.region)
+        return replace(step, box=box, region=region, page=self.page)
+
+    def printed(self, span: Span) -> list[Evidence]:
+        return [
+            Evidence(
+                self.back(piece.box), piece.text.strip(), piece.run.source, self.index, self.page
+            )
+            for piece in span.pieces
+        ]
+
+    def seen(self, step: Step) -> Evidence:
+        if step.source == "detector":
+            return Evidence(self.back(step.box), None, "detector", self.index, self.page)
+        return Evidence(self.back(self.box or step.region), None, "zoom", self.index, self.page)
+
+    def back(self, box: Box) -> Box:
+        return self.turn.back(box).clipped(self.turn.size)
+
+
+async def sheet_of(
+    run: Run, conversation: Conversation, index: int, is_read: bool, box: Box | None
+) -> tuple[Sheet, Conversation]:
+    """Also gives the conversation, with that picture upright."""
+    image, aids = conversation.pictures[index].image, run.aids
+    page = aids.pages[index] if aids.pages else Page(image, 1)
+    box = box and within(box, image.size)
+    if not (is_read and aids.reader):
+        return Sheet(index, page.number, Turn(image.size), box), conversation
+    with run.timing("read"):
+        reading = await aids.reader.read(page)
+        turn, layout = reading.turn, await asyncio.to_thread(Layout, reading.lines)
+        if turn.quarters:
+            image = await asyncio.to_thread(turn.image, image)
+            conversation = conversation.changing(index, image=image)
+        own, outside = conversation.about(index), None
+        if box := box and turn.onto(box):
+            layout, outside = await asyncio.to_thread(layout.parted, box)
+            own = own.changing(0, image=await asyncio.to_thread(image.crop, box.pixels()))
+
+    async def ask(prompt: str, decoding: Decoding) -> Completion:
+        return await run.first_pass(own.asking(prompt), decoding)
+
+    question = conversation.question
+    need = Need.of(question, layout, thing_asked_about(question) is not None)
+    return Sheet(index, page.number, turn, box, Inquiry(layout, need, ask, outside)), conversation
