@@ -174,3 +174,19 @@ def test_the_defaults_give_an_adapter_whose_auto_is_the_best_locator(tiny_viscot
     assert tuned["confidence"] != base["confidence"]
     *losses, scores = [each["held_out"] for each in metrics if each["held_out"]]
     assert losses[-1]["loss"] < losses[0]["loss"] and scores["anls"] == result["held_out"]["anls"]
+
+
+@pytest.mark.training
+def test_an_adapter_answers_alike_and_trains_further_under_another_model(server, tiny_viscot, root):
+    data, asked = receipts(root / "rows.jsonl", images=2, each=1), {"question": "Total?"}
+    asked |= {"model": "first", "locator": "none", "max_tokens": 4, "ground": "false"}
+    with server(Lent(tiny_viscot), device="cpu") as client:
+        trained(client, data, name="first")
+        before = answer(client, drawn("red"), **asked)
+    with server(device="cpu") as client:
+        after = answer(client, drawn("red"), **asked)
+        job = trained(client, data, name="second", model="first")
+        card = client.get("/v1/models/second").json()["trained"]
+    assert after["answer"] == before["answer"]
+    assert after["confidence"] == pytest.approx(before["confidence"])
+    assert (job["result"]["format"], card["base"]) == ("adapter", tiny_viscot.name)
