@@ -8,12 +8,14 @@ from pathlib import Path
 
 from support.infilling import ColourIllustrator, give_pictures, writing
 from support.jobs import reading
+from support.reading import ScriptedOcr
 from support.scripted import ScriptedEngine
 from support.serving import loaded
 from viscot.pipelines.visual_cot import VisionModel
 from viscot.server.cluster import application
 from viscot.server.cluster.answer_replica import Answering
 from viscot.server.cluster.image_replica import Illustrating
+from viscot.server.pool import roles
 
 
 def note(folder, event, **facts):
@@ -68,6 +70,7 @@ class ScriptedAnswering(Answering):
     async def load(self, runtime):
         folder = runtime.resources.settings.data_dir
         runtime.resources.pool.served = loaded(VisionModel.of(NotingEngine(folder)))
+        runtime.resources.pool.slots[roles.ocr] = loaded(ScriptedOcr(""))
         note(folder, "started", queue=runtime.jobs.name)
 
 

@@ -36,7 +36,7 @@ class Caching(ScriptedEngine):
 @pytest.mark.parametrize("stream", [False, True])
 def test_an_answer_is_counted_once_with_its_stages_and_cache_hits(tmp_path, stream):
     with serving(runtime_with(Caching(), tmp_path)) as client:
-        client.post("/v1/answer", json=ASK | {"stream": stream})
+        client.post("/v1/answer", json=ASK | {"stream": stream, "ground": False})
         wait_until(lambda: value(client, "requests_total", route="/v1/answer", status="200") == 1)
         for stage in ("read", "locate", "sample", "answer"):
             assert value(client, "stage_seconds_count", stage=stage) == 1

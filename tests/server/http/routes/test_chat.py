@@ -35,7 +35,7 @@ def chat(served, engine):
 
 
 def test_the_reply_is_the_answer_with_the_evidence_beside_it(chat):
-    reply = chat(extra_body={"visual_cot": {"include": ["overlay"]}})
+    reply = chat(extra_body={"visual_cot": {"include": ["overlay"], "ground": False}})
     [choice] = reply.choices
     assert (choice.message.content, choice.finish_reason) == ("It is 9.00.", "stop")
     assert choice.message.visual_cot["steps"][0]["box"] == [500, 300, 600, 350]
@@ -131,7 +131,8 @@ def test_n_choices_have_seeds_of_their_own(chat, engine):
 
 def test_page_is_for_the_files_that_have_several(chat, engine):
     pages = encoded(noise(40, 40), "TIFF", save_all=True, append_images=[noise(50, 50)])
-    chat(messages=[user("Total?", noise(), as_url(pages))], extra_body={"visual_cot": {"page": 2}})
+    options = {"visual_cot": {"page": 2, "ground": False}}
+    chat(messages=[user("Total?", noise(), as_url(pages))], extra_body=options)
     assert [p.image.size for p in engine.calls[-1].pictures[:2]] == [(640, 480), (50, 50)]
 
 
