@@ -30,7 +30,7 @@ class ZeroShotDetector:
         """Download and load it. This blocks."""
         self.name, self._worker = name, Worker(device)
         checkpoint = fetch(name)
-        self._family = checkpoint.config.get("model_type")
+        self._family: str = checkpoint.config.get("model_type", "")
         # Deformable attention, which the others use, is not sound in 16 bits.
         self._dtype = self._worker.dtype if self._family in _OWLS else torch.float32
         loaded: Any = AutoModelForZeroShotObjectDetection.from_pretrained(

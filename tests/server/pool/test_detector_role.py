@@ -3,7 +3,7 @@ import pytest
 from support.detecting import ScriptedDetector
 from support.scripted import ScriptedEngine
 from support.serving import runtime_with
-from viscot.server.pool import roles
+from viscot.server.pool import gpu_budget, roles
 
 
 @pytest.mark.parametrize(
@@ -11,13 +11,15 @@ from viscot.server.pool import roles
     [
         ({}, "google/owlvit-base-patch32", None),
         ({"detector": "org/finder", "infill_device": "cuda:1"}, "org/finder", "cuda:1"),
-        ({"engine": "vllm", "infill_gpu_share": 0}, "google/owlvit-base-patch32", "cpu"),
+        ({"infill_gpu_share": 0}, "google/owlvit-base-patch32", "cpu"),
     ],
 )
 async def test_the_detector_loads_once_at_need_and_where_there_is_room(
     settings, name, device, tmp_path, monkeypatch
 ):
     loads = []
+    monkeypatch.setenv("VISCOT_ENGINE", "vllm")
+    monkeypatch.setattr(gpu_budget, "card_bytes", lambda: None)
     monkeypatch.setattr(
         roles, "load_detector", lambda *how: loads.append(how) or ScriptedDetector()
     )
