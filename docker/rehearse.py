@@ -102,7 +102,7 @@ class Rehearsal:
         )
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with direct.open(request, timeout=START_SECONDS) as reply:
-            return json.load(reply)["answer"] or sys.exit("The answer is empty.")
+            return json.load(reply)["guess"] or sys.exit("The model said nothing.")
 
     def _last(self, instruction: str) -> str:
         return dict(self._steps)[instruction]

@@ -6,7 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from importlib import metadata
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -14,14 +15,16 @@ import numpy as np
 from PIL import Image
 
 from .errors import EngineError
-from .ocr_geometry import MOST_SIDE, Edges, Strip, ink_boxes, strips
+from .ocr_geometry import MOST_SIDE, Edges, Strip, ink_boxes, strips, turned
+from .types import Size
 
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and hanzi
 WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 
 # The recogniser's scores. A line that is fed to it on its head mostly gets 0.5 to 0.85.
-_LEGIBLE, _GOOD, _SURE, _CLEARLY_BETTER = 0.5, 0.9, 0.97, 0.05
-_VOTERS = 5  # the longest lines, which say which way the others are tried first
+_LEGIBLE, _GOOD, _SURE, _CLEARLY_BETTER = 0.5, 0.9, 0.95, 0.05
+MOST = 2 / 3  # of the letters, for an image to lie as they run
+_VOTERS = 5  # the longest lines, which say which way the image lies
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class Line:
     source: Literal["ocr", "text_layer"] = "ocr"
     quarters: int = 0  # anticlockwise turns of the image that would make this line upright
 
+    def turned(self, size: Size, quarters: int) -> "Line":
+        """As it lies once its image, which has this size, is turned anticlockwise."""
+        words = tuple(Word(word.text, turned(word.edges, size, quarters)) for word in self.words)
+        return replace(self, words=words, quarters=(self.quarters - quarters) % 4)
+
 
 class Ocr(Protocol):
     name: str
@@ -48,6 +56,17 @@ class Ocr(Protocol):
     async def read(self, image: Image.Image) -> list[Line]:
         """Whichever way each line runs. Upright ones come from the top down."""
         ...
+
+
+class _Found(NamedTuple):
+    crop: np.ndarray  # a line's pixels, as they lie
+    corners: np.ndarray  # [4, 2] in the strip, clockwise from the top left
+    strip: Strip
+
+    @property
+    def length(self) -> float:
+        """In line heights."""
+        return max(self.crop.shape[:2]) / min(self.crop.shape[:2])
 
 
 class _Read(NamedTuple):
@@ -71,6 +90,7 @@ class PaddleOcr:
                 "Global.use_vertical_padding": False,
                 "Det.limit_type": "max",
                 "Det.limit_side_len": MOST_SIDE,
+                "Det.max_candidates": 10_000,  # a large table has more cells than its 1,000
                 "Rec.rec_batch_num": 1,  # a batch is padded to its longest line
                 "EngineConfig.onnxruntime.intra_op_num_threads": _cores(),
                 "EngineConfig.onnxruntime.inter_op_num_threads": 1,
@@ -85,50 +105,48 @@ class PaddleOcr:
             raise EngineError(f"OCR failed: {reason}") from error
 
     def _read(self, image: Image.Image) -> list[Line]:
-        return [line for strip in strips(image) for line in self._lines(strip)]
-
-    def _lines(self, strip: Strip) -> Iterator[Line]:
-        found = self._find(strip.pixels)
-        crops = [crop for crop, _ in found]
-        # RapidOCR's own classifier of direction turns one good line in thirty on its head.
-        longest = sorted(range(len(crops)), key=lambda at: -_length(crops[at]))[:_VOTERS]
-        voters = {at: self._best(crops[at], 0, _SURE) for at in longest}
+        # RapidOCR's own classifier of direction turns some good lines on their heads.
+        found = self._find(image)
+        longest = sorted(range(len(found)), key=lambda at: -found[at].length)[:_VOTERS]
+        reads = {at: self._best(found[at], _SURE) for at in longest}
         votes = Counter[int]()
-        for read in voters.values():
+        for read in reads.values():
             votes[read.quarters] += len(read.centres) * (read.score >= _GOOD)
-        usual = max(range(4), key=votes.__getitem__)
-        for at, (crop, corners) in enumerate(found):
-            read = voters.get(at)
-            if not read or read.quarters != usual:
-                read = self._best(crop, usual, _GOOD)
+        quarters = next((way for way in votes if votes[way] > MOST * votes.total()), 0)
+        if quarters:  # lines are found better upright
+            image = image.rotate(90 * quarters, expand=True)
+            found, reads = self._find(image), {}
+        lines = []
+        for at, each in enumerate(found):
+            read = reads.get(at) or self._best(each, _GOOD, as_given=-quarters % 4)
             if read.score >= _LEGIBLE and read.centres:
-                yield from _placed(read, crop, corners, strip)
+                lines += _placed(read, each)
+        return [line.turned(image.size, -quarters % 4) for line in lines]
 
-    def _find(self, pixels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each line's pixels as they lie, and its corners [4, 2], clockwise from the top left."""
+    def _find(self, image: Image.Image) -> list[_Found]:
         from rapidocr.main import RapidOCRError
 
-        try:
-            crops, found = self._reader.detect_and_crop(pixels, {})
-        except RapidOCRError:  # there are none
-            return []
-        lines = []
-        for crop, corners in zip(crops, np.asarray(found.boxes), strict=True):
-            width, height = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1)
-            was_laid_flat = height > width and crop.shape[1] >= 1.5 * crop.shape[0]
-            lines.append((np.rot90(crop, -1) if was_laid_flat else crop, corners))
-        return lines
+        found = []
+        for pixels, strip in strips(image):
+            with suppress(RapidOCRError):  # there are no lines
+                crops, lines = self._reader.detect_and_crop(pixels, {})
+                for crop, corners in zip(crops, np.asarray(lines.boxes), strict=True):
+                    width, height = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1)
+                    was_laid_flat = height > width and crop.shape[1] >= 1.5 * crop.shape[0]
+                    found.append(_Found(np.rot90(crop, -int(was_laid_flat)), corners, strip))
+        return found
 
-    def _best(self, crop: np.ndarray, usual: int, enough: float) -> _Read:
-        """Tries the usual way first, unless the line's shape rules it out."""
-        is_tall, length = crop.shape[0] > crop.shape[1], _length(crop)
-        lengthways = [1, 3] if is_tall else [0, 2]
-        first = usual if usual in lengthways or length < 2.5 else lengthways[0]
-        best = self._recognise(crop, first)
-        for quarters in lengthways if length >= 1.5 else ():
-            if best.score < enough and quarters != first:
-                other = self._recognise(crop, quarters)
-                if other.score > max(best.score + _CLEARLY_BETTER, _GOOD * (first == usual)):
+    def _best(self, found: _Found, enough: float, as_given: int = 0) -> _Read:
+        """Upright first, unless its shape rules that out. Another way must read clearly better."""
+        ways = [1, 3] if found.crop.shape[0] > found.crop.shape[1] else [0, 2]
+        if found.length < 2.5:  # a letter or two may be any shape
+            ways = [0, as_given, *(ways if found.length >= 1.5 else ())]
+        first, *others = dict.fromkeys(ways)
+        best = self._recognise(found.crop, first)
+        for quarters in others:
+            if best.score < enough:
+                other = self._recognise(found.crop, quarters)
+                if other.score > max(best.score + _CLEARLY_BETTER, 0 if first else _GOOD):
                     best = other
         return best
 
@@ -139,22 +157,17 @@ class PaddleOcr:
         return _Read(read.txts[0], read.scores[0], quarters, centres)
 
 
-def _length(crop: np.ndarray) -> float:
-    """In line heights."""
-    return max(crop.shape[:2]) / min(crop.shape[:2])
-
-
-def _placed(read: _Read, crop: np.ndarray, corners: np.ndarray, strip: Strip) -> Iterator[Line]:
+def _placed(read: _Read, found: _Found) -> Iterator[Line]:
     """The part of the line that is this strip's to report, if any."""
     spans, centres = list(WORD.finditer(read.text)), iter(read.centres)
     letters = [[next(centres) for _ in span[0]] for span in spans]
-    origin, right, _, below = np.roll(corners, -read.quarters, axis=0)
+    origin, right, _, below = np.roll(found.corners, -read.quarters, axis=0)
     axes = np.array([right - origin, below - origin])
     kept: list[tuple[re.Match[str], Word]] = []
-    boxes = ink_boxes(np.rot90(crop, read.quarters), letters)
+    boxes = ink_boxes(np.rot90(found.crop, read.quarters), letters)
     for span, (x0, y0, x1, y1) in zip(spans, boxes, strict=True):
         quad = origin + np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]]) @ axes
-        if edges := strip.in_image(quad):
+        if edges := found.strip.in_image(quad):
             kept.append((span, Word(span[0], edges)))
     if kept:
         text = read.text[kept[0][0].start() : kept[-1][0].end()]

@@ -8,6 +8,8 @@ from itertools import pairwise
 import numpy as np
 from PIL import Image
 
+from .types import Size
+
 Edges = tuple[float, float, float, float]  # x0, y0, x1, y1, in pixels of the image that was given
 
 # An image is scaled into this range of pixels. A long one is scaled as a page of its width would
@@ -20,9 +22,18 @@ _MARGIN = 2  # in cells, around what is not blank
 _AIR = 0.12  # around a word's ink, in heights of it
 
 
+def turned(edges: Edges, size: Size, quarters: int) -> Edges:
+    """Where they lie once their image, which has this size, is turned anticlockwise."""
+    (x0, y0, x1, y1), (width, height) = edges, size
+    for _ in range(quarters):
+        x0, y0, x1, y1, width, height = y0, width - x1, y1, width - x0, height, width
+    return x0, y0, x1, y1
+
+
 @dataclass(frozen=True)
 class Strip:
-    pixels: np.ndarray  # [height, width, 3], blue first
+    """Where some pixels were cut from."""
+
     origin: np.ndarray  # x and y, in the scaled image
     scale: np.ndarray  # across and down
     own: tuple[int, float, float]  # an axis, and the range on it of the words that it reports
@@ -37,8 +48,8 @@ class Strip:
         return x0, y0, x1, y1
 
 
-def strips(image: Image.Image) -> Iterator[Strip]:
-    """Mostly one. What is blank is left out, as finding lines costs by the pixel."""
+def strips(image: Image.Image) -> Iterator[tuple[np.ndarray, Strip]]:
+    """Pixels [height, width, 3], blue first. Blanks are left out: each pixel costs time."""
     short, long = sorted(image.size)
     shrunk = min(1, math.sqrt(_MOST_PIXELS / (short * min(long, _PAGE_SHAPE * short))))
     factor = max(shrunk, min(math.sqrt(_LEAST_PIXELS / (short * long)), MOST_SIDE / long))
@@ -54,7 +65,7 @@ def strips(image: Image.Image) -> Iterator[Strip]:
         pixels = np.asarray(part)[..., ::-1]
         for rows, columns in _marked_areas(pixels):
             origin = low + np.array([columns.start, rows.start])
-            yield Strip(_padded(pixels[rows, columns]), origin, scale, (axis, start, end))
+            yield _padded(pixels[rows, columns]), Strip(origin, scale, (axis, start, end))
 
 
 def _marked_areas(pixels: np.ndarray) -> Iterator[tuple[slice, slice]]:
@@ -120,7 +131,7 @@ def _gap(ink: np.ndarray, left: float, right: float) -> int:
 
 def _own_rows(ink: np.ndarray) -> slice:
     """Without the feet of the line above and the heads of that below, which touch the edges."""
-    is_inked, height = ink.any(1), len(ink)
+    is_inked, height = ink.sum(1) > 0, len(ink)
     blank = np.flatnonzero(~is_inked)
     if blank.size and blank[0] < height / 4:
         is_inked[: blank[0]] = False

@@ -19,6 +19,7 @@ from ..events import Notice
 from ..types import MAX_PIXELS
 from . import pdf
 from .backdrop import on_backdrop
+from .pdf_text import LayerWord
 from .tiff import is_tiff, open_tiff
 
 MAX_FILE_BYTES = 2**30
@@ -43,6 +44,8 @@ class Page:
     count: int
     warnings: tuple[Notice, ...] = ()
     number: int = 1
+    # Taken while a PDF is open, as its bytes may be far larger than these and the pixels together.
+    layer: tuple[LayerWord, ...] = ()
 
 
 def read_page(
@@ -61,11 +64,11 @@ def read_page(
         if page is not None and not 1 <= page <= count:
             message = f"There is no page {page}: the file has pages 1 to {count}."
             raise InputError(message, param="page")
-        image, warnings = document.draw(page, max_pixels, admit)
+        image, warnings, layer = document.draw(page, max_pixels, admit)
     if page is None and count > 1:
         message = f"The file has {count} pages or frames; the first was used. `page` picks another."
         warnings = (Notice("first_page_only", message), *warnings)
-    return Page(image, count, warnings, page or 1)
+    return Page(image, count, warnings, page or 1, layer)
 
 
 def count_pages(source: Path | bytes) -> int:
@@ -140,7 +143,7 @@ class _Raster:
 
     def draw(
         self, page: int | None, max_pixels: int, admit: Callable[[int], None]
-    ) -> tuple[Image.Image, tuple[Notice, ...]]:
+    ) -> tuple[Image.Image, tuple[Notice, ...], tuple[LayerWord, ...]]:
         image = self._image
         if page is not None:  # otherwise a HEIC stays on its primary image
             image.seek(page - 1)
@@ -159,7 +162,7 @@ class _Raster:
             upright = upright.resize((round(upright.width * across), round(upright.height * down)))
         upright = upright._new(upright.im)  # the same pixels, without the file and its decoder
         upright.info = {}  # no location or camera data travels on with a crop
-        return upright, ()
+        return upright, (), ()
 
 
 def _stretch(image: Image.Image) -> tuple[float, float]:

@@ -14,6 +14,7 @@ from PIL import Image
 from ..events import Notice
 from .pdf_fonts import missing_fonts
 from .pdf_forms import Forms
+from .pdf_text import LayerWord, address, layer_words
 
 DPI = 200
 MOST_PIXELS = 36_000_000
@@ -70,20 +71,22 @@ class Pdf:
 
     def draw(
         self, page: int | None, max_pixels: int, admit: Callable[[int], None]
-    ) -> tuple[Image.Image, tuple[Notice, ...]]:
+    ) -> tuple[Image.Image, tuple[Notice, ...], tuple[LayerWord, ...]]:
         index = (page or 1) - 1
         with closing(self._document[index]) as sheet, self._forms.on(sheet) as draw_fields:
             width, height = sheet.get_size()  # in points, 72 an inch
             # A photo saved as a PDF often has a point for each pixel; 200 dpi would blow it up.
             largest = 0.99 * math.sqrt(min(max_pixels, MOST_PIXELS) / (width * height))
-            scale = min(max([DPI / 72, *_scan_scales(sheet)]), largest)
+            scans = dict(_scan_scales(sheet))
+            scale = min(max([DPI / 72, *scans.values()]), largest)
             admit(math.ceil(width * scale) * math.ceil(height * scale))
             with closing(sheet.render(scale=scale)) as bitmap:  # pyright: ignore[reportArgumentType]
                 draw_fields(bitmap)
                 image = bitmap.to_pil().convert("RGB")
             if self.window.has_failed:  # PDFium draws a page without what it could not read
                 raise OSError("a part of it could not be read")
-            return image, missing_fonts(sheet)
+            words = layer_words(sheet, image.size, scans)
+            return image, missing_fonts(sheet), words
 
     def close(self) -> None:
         self._forms.close()
@@ -117,10 +120,10 @@ def _close_kept() -> None:
         _keep_only(0)
 
 
-def _scan_scales(sheet: pypdfium2.PdfPage) -> Iterator[float]:
+def _scan_scales(sheet: pypdfium2.PdfPage) -> Iterator[tuple[int, float]]:
     """Pixels a point of each image that fills half the page. The zoom needs all that they hold."""
     for part in sheet.get_objects(max_depth=1):
         if isinstance(part, pypdfium2.PdfImage):
             left, bottom, right, top = part.get_bounds()
             if (area := (right - left) * (top - bottom)) >= math.prod(sheet.get_size()) / 2:
-                yield math.sqrt(math.prod(part.get_px_size()) / area)
+                yield address(part.raw), math.sqrt(math.prod(part.get_px_size()) / area)

@@ -10,6 +10,7 @@ from cachetools import LRUCache
 
 from ...models.ocr import Line, Ocr
 from .decoder import Page
+from .text_layer import read_layer
 from .turns import Turn, box_of, turn_of
 
 KEPT_WORDS = 100_000  # about 40 MB, or 200 full pages
@@ -39,6 +40,7 @@ class Reader:
         self._ocr = ocr
         self._kept = LRUCache[bytes, Reading](KEPT_WORDS, _weight)
         self._underway: dict[bytes, _Underway] = {}
+        self._copies = asyncio.Semaphore(2)  # of a page, which no budget of pixels counts
 
     async def read(self, page: Page) -> Reading:
         key = await asyncio.to_thread(_digest, page)
@@ -56,7 +58,12 @@ class Reader:
                 self._underway.pop(key).task.cancel()
 
     async def _read(self, page: Page, key: bytes) -> Reading:
-        lines = await (await self._ocr()).read(page.image)
+        ocr = await self._ocr()
+        if page.layer:
+            async with self._copies:
+                lines = await read_layer(page.image, page.layer, ocr)
+        else:
+            lines = await ocr.read(page.image)
         reading = await asyncio.to_thread(_upright, page, lines)
         if _weight(reading) <= KEPT_WORDS:
             self._kept[key] = reading
@@ -85,7 +92,7 @@ def _weight(reading: Reading) -> int:
 
 def _digest(page: Page) -> bytes:
     (width, height), rows = page.image.size, max(_HASHED_PIXELS // page.image.width, 1)
-    digest = hashlib.sha256(f"{width} {height}".encode())
+    digest = hashlib.sha256(f"{width} {height} {page.layer}".encode())
     for top in range(0, height, rows):
         digest.update(page.image.crop((0, top, width, min(top + rows, height))).tobytes())
     return digest.digest()

@@ -3,18 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 from PIL.Image import Image, Resampling, Transpose
 
-from ...models.ocr import UNSPACED, Line, Word
+from ...models.ocr import MOST, UNSPACED, Line
+from ...models.ocr_geometry import turned
 from ...models.types import Size
 from ..boxes import Box
 
 _TRANSPOSES = {1: Transpose.ROTATE_90, 2: Transpose.ROTATE_180, 3: Transpose.ROTATE_270}
-_MOST = 2 / 3  # of the letters
 _MANY_ROWS = 8  # make a page of anything, such as a photo of a receipt on a table
 
 
@@ -28,19 +28,15 @@ class Turn:
 
     def onto(self, box: Box) -> Box:
         """From the user's pixels to those of the turned page."""
-        width, height = self.size
-        for _ in range(self.quarters):
-            box, width, height = Box(box.y0, width - box.x1, box.y1, width - box.x0), height, width
-        return box
+        return Box(*turned(box, self.size, self.quarters))
 
     def back(self, box: Box) -> Box:
-        turned = self.size[::-1] if self.quarters % 2 else self.size
-        return Turn(turned, -self.quarters % 4).onto(box)
+        size = (self.size[1], self.size[0]) if self.quarters % 2 else self.size
+        return Turn(size, -self.quarters % 4).onto(box)
 
     def line(self, line: Line) -> Line:
         """In the pixels of the turned page."""
-        words = tuple(Word(word.text, self.onto(Box(*word.edges))) for word in line.words)
-        return replace(line, words=words, quarters=(line.quarters - self.quarters) % 4)
+        return line.turned(self.size, self.quarters)
 
 
 def turn_of(image: Image, lines: Sequence[Line]) -> Turn:
@@ -51,7 +47,7 @@ def turn_of(image: Image, lines: Sequence[Line]) -> Turn:
         runs_down = line.quarters == 1 and re.search(f"[{UNSPACED}]", line.text)
         letters[0 if runs_down else line.quarters] += len(line.text)
     quarters = max(range(4), key=letters.__getitem__)
-    if not quarters or letters[quarters] < _MOST * letters.total():
+    if not quarters or letters[quarters] < MOST * letters.total():
         return Turn(image.size)
     turn = Turn(image.size, quarters)
     rows = _rows([turn.line(line) for line in lines if line.quarters == quarters])

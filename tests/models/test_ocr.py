@@ -58,7 +58,15 @@ async def test_a_line_that_crosses_from_one_strip_into_the_next_keeps_each_word_
 @pytest.mark.parametrize("size", [(1080, 30_000), (30_000, 300), (5000, 4000)])
 def test_no_strip_is_much_over_four_megapixels_and_a_blank_image_has_none(size):
     sizes = [
-        strip.pixels[..., 0].size for strip in strips(Image.effect_noise(size, 64).convert("RGB"))
+        pixels[..., 0].size for pixels, _ in strips(Image.effect_noise(size, 64).convert("RGB"))
     ]
     assert 0 < max(sizes) < 4_100_000
     assert list(strips(Image.new("RGB", size, "grey"))) == []
+
+
+async def test_a_lone_digit_far_from_the_rest_is_read_the_way_that_the_page_lies(ocr):
+    image, _ = printed((900, 900), "Number of parcels", at=(100, 50))
+    image.paste(printed((100, 100), "96", at=(30, 30))[0], (100, 700))
+    image.paste(printed((100, 100), "6", at=(30, 30))[0], (500, 400))
+    lines = await ocr.read(image.rotate(180))
+    assert {line.text for line in lines} == {"Number of parcels", "96", "6"}

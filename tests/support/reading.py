@@ -5,6 +5,7 @@ import re
 from PIL import Image, ImageDraw, ImageFont
 
 from viscot.models.ocr import Line, Word
+from viscot.pipelines.pages.turns import Turn
 
 LETTER, LINE = 10, 20  # pixels
 
@@ -23,15 +24,21 @@ def _word(word, offset, row):
     return Word(word[0], (x0, row * LINE, x1, (row + 1) * LINE))
 
 
+def lying(lines, size, quarters):
+    """Upright lines as they lie in an image of this size, which needs that many turns."""
+    back = Turn(size[::-1] if quarters % 2 else size, -quarters % 4)
+    return list(map(back.line, lines))
+
+
 class ScriptedOcr:
     name = "scripted-ocr"
 
-    def __init__(self, page):
-        self.page, self.reads = page, 0
+    def __init__(self, page, quarters=0):
+        self.page, self.quarters, self.reads = page, quarters, 0
 
     async def read(self, image):
         self.reads += 1
-        return typed(self.page)
+        return lying(typed(self.page), image.size, self.quarters)
 
 
 def printed(size, text, at, height=28):

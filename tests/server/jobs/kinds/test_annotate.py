@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 
 from support.labelled import finished, lines_of, warnings_of, write_rows
+from support.pdfs import writing
 from support.reading import ScriptedOcr
 from support.scripted import ScriptedEngine
 from support.serving import loaded, runtime_with, serving
@@ -165,3 +166,17 @@ def test_a_writers_refusal_costs_only_what_it_would_have_written(run, writer):
     job, [kept], [dropped] = run([asked("woman", objects=OBJECTS), {"image": "b.png"}])
     assert "thought" not in kept and "no_thought" in warnings_of(job)
     assert (dropped["reason"], dropped["detail"]) == ("error", "The prompt is too long.")
+
+
+def test_a_box_on_a_turned_page_is_in_the_files_own_pixels(run, ocr):
+    ocr.quarters = 2
+    _, [kept], _ = run([asked("9.00")])
+    assert kept["bboxs"] == [[200 - TOTAL[2], 100 - TOTAL[3], 200 - TOTAL[0], 100 - TOTAL[1]]]
+
+
+def test_a_box_from_a_pdfs_own_text_is_credited_to_it(run, ocr, tmp_path):
+    ocr.page, font = "", "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>"
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "a.pdf").write_bytes(writing(font, b"Total 9.00".hex()))
+    _, [kept], _ = run([asked("9.00", image="a.pdf")])
+    assert kept["model_labelled"] == {"bboxs": "text_layer"}
