@@ -107,7 +107,7 @@ def test_the_run_records_its_model_seed_options_and_prompts(server, data):
     engine = ScriptedEngine(short_sighted)
     engine.revision = "abc123"
     with server(engine) as client:
-        arms = {"wide": {"sampler": {"min_size": 500}}}
+        arms = {"wide": {"sampler": {"min_size": 500}, "ground": False}}
         setup = finished(client, "benchmark", data, arms=arms, seed=7, limit=1)["result"]["setup"]
     wide = setup["arms"]["wide"]
     assert (setup["model"], setup["seed"]) == ({"name": "scripted", "revision": "abc123"}, 7)
