@@ -19,6 +19,7 @@ from .turns import Turn
 _WIDE_GAP = 1.5  # in heights of a line's ink
 _AIR = 0.12  # around a word, in its heights, as OCR leaves
 _SAMPLED_FONTS, _SAMPLE_LETTERS, _LEAST_LETTERS = 8, 16, 3
+_MOST_UNNAMED = 0.2  # of a font's words; beyond it, its other letters are named by chance
 _AGREEMENT = 70  # of 100
 _OCR_SCRIPTS = ("LATIN", "CJK", "HIRAGANA", "KATAKANA")
 
@@ -47,8 +48,8 @@ def _seen(image: Image.Image, layer: Sequence[LayerWord]) -> Words:
     page = Box(0, 0, *image.size)
     words = [
         word
-        for word in layer
-        if _is_named(word.text) and _is_within(word.box, page) and ink.has_ink(image, word.box)
+        for word in _named(layer)
+        if _is_within(word.box, page) and ink.has_ink(image, word.box)
     ]
     words.sort(key=lambda word: word.box.y0)
     boxes, doubtful = np.array([word.box for word in words]).reshape(-1, 4), set()
@@ -67,6 +68,12 @@ def _seen(image: Image.Image, layer: Sequence[LayerWord]) -> Words:
                 doubtful |= {id(word), id(other)}
     kept = {id(word) for word in words} - doubtful - twice
     return [word for word in layer if id(word) in kept]
+
+
+def _named(layer: Sequence[LayerWord]) -> Words:
+    named = [word for word in layer if _is_named(word.text)]
+    good, every = (Counter(word.font for word in words) for words in (named, layer))
+    return [word for word in named if good[word.font] >= (1 - _MOST_UNNAMED) * every[word.font]]
 
 
 def _is_named(text: str) -> bool:

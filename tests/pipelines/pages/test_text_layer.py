@@ -114,6 +114,11 @@ async def test_only_a_font_that_names_the_wrong_letters_is_left_to_ocr(claimed, 
     assert await said(page, ocr) == [("Acme Tools", "text_layer"), ("Total 98.75", "ocr")]
 
 
+async def test_no_scrap_is_kept_of_a_font_whose_letters_mostly_have_no_names(ocr):
+    page = page_of(text("Total 98.75", font="G"), names=[("T", "\x01"), (".", " "), ("5", "%")])
+    assert await said(page, ocr) == [("Total 98.75", "ocr")]
+
+
 async def test_a_script_that_ocr_cannot_read_is_taken_on_trust(ocr):
     page = page_of(text("Total", font="G"), names=list(zip("Total", "Итого", strict=True)))
     assert await said(page, ocr) == [("Итого", "text_layer")]
