@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import pairwise
 from statistics import median
 
 from ..pages.matcher import FUNCTION_WORDS, is_like
@@ -26,14 +27,14 @@ def features_of(
         return []
     page = _Page(layout, need)
     rows = [
-        _agreement(span, readings) | page.label(span) | page.form(span) | page.kind(span)
+        _agreement(span, readings, need) | page.label(span) | page.form(span) | page.kind(span)
         for span in spans
     ]
     _compare(spans, rows)
     return [{name: float(value) for name, value in row.items() if value} for row in rows]
 
 
-def _agreement(span: Span, readings: Mapping[str, Said]) -> Features:
+def _agreement(span: Span, readings: Mapping[str, Said], need: Need) -> Features:
     features: Features = {}
     for reader, said in readings.items():
         if relation := said.relation(span.words):
@@ -41,6 +42,7 @@ def _agreement(span: Span, readings: Mapping[str, Said]) -> Features:
             features |= {
                 reader: 1,
                 f"{reader}.{relation}": 1,
+                f"{reader}.figure": need.kind in SHAPES and relation != "near",
                 f"{reader}.share": short / long,
                 f"{reader}.sureness": said.sureness,
             }
@@ -89,7 +91,9 @@ class _Page:
             "label.above": len(self._named(above) & subject) / count * self._purity(above),
             "label.around": len(in_row | in_head | (self._named(above) & subject)) / count,
             "label.setting": bool(self._named(row + above) & self._need.setting),
-            "label.itself": self._purity(list(own)),
+            "label.itself": self._purity(list(own)) == 1,
+            "label.alike": bool(self._named(label) & subject)
+            and _is_alike(label[0].run, first.run),
             "label.holds_setting": bool(self._named(own) & self._need.setting),
         }
 
@@ -105,6 +109,7 @@ class _Page:
             "cut.end": is_words and any(map(str.isalnum, after)) and after[0] not in "(\uff08",
             "cut.comma_before": not before and bool(over and over.text.endswith(",")),
             "cut.comma_after": after == "," and last.run.below is not None,
+            "cut.colon": after[:1] in (":", "\uff1a"),
             "holds.colon": is_words and ":" in span.text,
             "holds.aside": span.text.endswith(")") and any(map(str.isdigit, span.text[-6:])),
             "wraps": len(runs) > 1 and self._need.kind != "address",
@@ -127,27 +132,35 @@ class _Page:
                 "figure.size": size,
             }
         if kind == "address":
-            lines = [piece.text for piece in span.pieces]
-            below = span.pieces[-1].run.below
-            return features | {
-                "address.postcode": bool(POSTCODE.search(" ".join(lines[-2:]))),
-                "address.postcode_first": bool(re_starts_with_postcode(lines[0])),
-                "address.number_first": any(map(str.isdigit, lines[0])),
-                "address.comma_first": "," in lines[0],
-                "address.field": any(map(is_field, lines)),
-                "address.lines": math.log(len(lines)),
-                "address.bare_last": len(lines) > 1
-                and not any(c in ",." or c.isdigit() for c in lines[-1]),
-                "address.goes_on": bool(
-                    below
-                    and not is_field(below.text)
-                    and ("," in below.text or below.text.endswith("."))
-                ),
-            }
+            return features | self._address(span)
+        is_mixed = kind == "name" and is_field(text)
         return features | {
             "words.size": size,
             "words.top": 1 / (1 + depth),
-            "words.field": kind == "name" and is_field(text),
+            "words.field": is_mixed,
+        }
+
+    def _address(self, span: Span) -> Features:
+        """It runs from a line with a number to about the line with a postcode."""
+        lines, runs = [piece.text for piece in span.pieces], [piece.run for piece in span.pieces]
+        coded = [at for at, line in enumerate(lines) if POSTCODE.search(line)]
+        tail = lines[coded[0] + 1 :] if coded else []
+        below = runs[-1].below.text if runs[-1].below else ":"
+        gaps = [(b.box.y0 - a.box.y1) / self._height for a, b in pairwise(runs)]
+        neighbours = (token.run for run in runs[1:] for token in self._beside(run))
+        return {
+            "address.postcode": bool(coded),
+            "address.postcode_first": coded[:1] == [0] and "," not in lines[0][:-12],
+            "address.postcode_next": not coded and bool(POSTCODE.search(below)),
+            "address.number_first": any(map(str.isdigit, lines[0])),
+            "address.comma_first": "," in lines[0],
+            "address.field": any(map(is_field, lines)),
+            "address.beside": any(run not in runs for run in neighbours),
+            "address.lines": math.log(len(lines)),
+            "address.gap": min(max([0, *gaps]), 2),
+            "address.tail": len(tail),
+            "address.tail_figures": any(map(str.isdigit, "".join(tail))),
+            "address.goes_on": not is_field(below) and ("," in below or below.endswith(".")),
         }
 
     def _level_with(self, run: Run) -> list[Token]:
@@ -176,8 +189,13 @@ class _Page:
         )
 
 
-def re_starts_with_postcode(line: str) -> bool:
-    return bool((match := POSTCODE.match(line)) and match[0][0].isdigit())
+def _is_alike(label: Run, run: Run) -> bool:
+    """Words beside a label that are set as it is may well be the next label."""
+    is_same_case = label.text.isupper() == run.text.isupper() and not any(
+        map(str.isdigit, run.text)
+    )
+    is_same_size = 0.85 < (run.box.height or 1) / (label.box.height or 1) < 1.15
+    return label is not run and ":" not in label.text and is_same_case and is_same_size
 
 
 def _last_words(tokens: list[Token]) -> list[Token]:

@@ -61,7 +61,8 @@ class Inquiry:
     async def answer(self, guess: Completion) -> Decision:
         """For a short guess, which the page's own characters may replace."""
         decide = Case.decide if self._outside is None else self._inside
-        parts = [await asyncio.to_thread(decide, await self.case(n, guess)) for n in self._parts]
+        cases = [await self.case(need, guess) for need in self._parts]
+        parts = [await asyncio.to_thread(decide, _own(case, cases)) for case in cases]
         found = list({each.text: each for each in parts if each.status != "not_found"}.values())
         if len(parts) == 1 or not found:
             return parts[0]
@@ -110,3 +111,10 @@ class Inquiry:
         if is_stray:
             return Decision("not_found", "", case.weights.absent_from)
         return case.guessed(case.zoom)
+
+
+def _own(case: Case, cases: list[Case]) -> Case:
+    """A guess that answers only another part of the question says nothing about this one."""
+    answered = [each for each in cases if case.zoom.relation(each.text.words)]
+    is_others = answered and all(each is not case for each in answered)
+    return replace(case, zoom=Said("")) if is_others else case

@@ -3,7 +3,9 @@
 import re
 from typing import Literal
 
-Kind = Literal["email", "web", "phone", "address", "date", "time", "amount", "number", "name"]
+Kind = Literal[
+    "email", "web", "phone", "address", "date", "time", "moment", "amount", "number", "name"
+]
 
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
 _DAY = r"[0-3]?\d(?:st|nd|rd|th)?"
@@ -20,6 +22,7 @@ _PATTERNS: dict[Kind, str] = {
     "amount": r"(?<![\d.,/-])\d{1,3}(?:[,.'’]?\d{3})*[.,]\d\d(?![\d%]|[./]\d)"
     r"|(?<=[$€£¥₹])\d+(?:[,.]\d+)*|(?<![\d.,])\d+(?:[,.]\d+)*(?= ?[€£])",
 }
+_PATTERNS["moment"] = f"{_PATTERNS['date']}|{_PATTERNS['time']}"
 SHAPES = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _PATTERNS.items()}
 
 # Beside the name of a place: digits alone, or the British and Canadian forms.
@@ -38,7 +41,9 @@ def has_shape(text: str, kind: Kind | None) -> bool:
         rest = text[: match.start()] + text[match.end() :] if match else ""
         return bool(match) and sum(map(str.isalnum, rest)) <= (3 if kind == "amount" else 0)
     if kind == "address":
-        return bool(POSTCODE.search(text) or _HOUSE.search(text))
+        return bool(POSTCODE.search(text) or _HOUSE.search(text)) and not SHAPES["amount"].search(
+            text
+        )
     digits, letters = sum(map(str.isdigit, text)), sum(map(str.isalpha, text))
     if kind == "number":
         return 3 * digits >= letters and digits > 0 and not SHAPES["date"].search(text)

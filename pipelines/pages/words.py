@@ -7,15 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, pairwise
 
-from ...models.ocr import Line, Word
+from ...models.ocr import UNSPACED, WORD, Line, Word
 from ..boxes import Box
 
-_MAX_GAP = 2  # between the lines of one passage, in line heights
+_MAX_GAP = 2.5  # between the lines of one passage, in line heights
 _MOST_BETWEEN = 100  # lines in reading order, from one to that below it
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and hanzi, where each character is a token
-_TOKEN = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
-# Words are split at the line's own spaces: in mixed scripts, OCR's words are single characters.
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
+_TOKEN = re.compile(rf"\d+(?:[.,]\d+)*|[{UNSPACED}]|[^\W\d_{UNSPACED}]+")
 _THOUSANDS = re.compile(r"(?<=\d)(?<!^0)[.,](?=\d{3}(?!\d))")
 
 
@@ -67,7 +64,7 @@ class Run:
         self._letters = _letter_boxes(line)
         self.tokens = [
             Token(text, self.box_of(*word.span()), self, word.start() + start, word.start() + end)
-            for word in _WORD.finditer(line.text)
+            for word in WORD.finditer(line.text)
             for text, start, end in placed_tokens(word[0])
         ]
         self.next_in_reading: Run | None = None
@@ -113,7 +110,7 @@ class Layout:
         """The words whose middle is in the box, and the others."""
         inside, outside = [], []
         for run in self.runs:
-            words = [(word, run.box_of(*word.span())) for word in _WORD.finditer(run.text)]
+            words = [(word, run.box_of(*word.span())) for word in WORD.finditer(run.text)]
             for is_in, group in groupby(words, lambda each: box.holds(Box(*each[1].center * 2))):
                 own = list(group)
                 text = run.text[own[0][0].start() : own[-1][0].end()]

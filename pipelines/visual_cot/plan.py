@@ -131,10 +131,9 @@ def _locator(model: VisionModel, options: Options, aids: Aids) -> str:
         return "given"
     if options.locator != "auto":
         return options.locator
-    if model.calibration.locator and not options.preset:
-        return model.calibration.locator
-    if model.writes_boxes:
-        return "generate"
+    chosen = None if options.preset else model.calibration.locator
+    if chosen != "text" and (chosen or model.writes_boxes):
+        return chosen or "generate"
     return "text" if aids.reader and not options.reasoning else _by_eye(model)
 
 

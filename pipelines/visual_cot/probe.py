@@ -15,7 +15,7 @@ from ...models.engine import Completion, Decoding, Head
 from ...models.errors import EngineUnavailable
 
 Array = NDArray[np.float32]
-CalibratedLocator = Literal["attention", "learned", "generate", "search"]
+CalibratedLocator = Literal["attention", "learned", "generate", "search", "text"]
 
 FORMAT = 1
 CALIBRATION_FILE, PROBE_FILE = "calibration.json", "probe.safetensors"

@@ -66,7 +66,7 @@ class ZoomFields(LocatingFields):
     box: BoxIn | None = None
     """Replaces the locator."""
     max_zooms: int | None = Field(default=None, ge=0, le=16)
-    """The most for each image; 0 answers in one pass. Unset: up to three, as they are needed."""
+    """The most for each image; 0 answers in one pass. Unset: up to four, as they are needed."""
     detail: Detail = "low"
     """`high` lets the model tile the whole image in its own way."""
     ground: bool | None = None

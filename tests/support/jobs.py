@@ -38,7 +38,7 @@ class GatedEngine(ScriptedEngine):
         self.calls = deque(maxlen=0)
 
     async def generate(self, messages, decoding):
-        if "bounding box" not in messages[-1].text:
+        if not any(aside in messages[-1].text for aside in ("bounding box", "Text on the page")):
             self.waiting += 1
             try:
                 while self.answers >= self.allowed:

@@ -20,7 +20,7 @@ from ..marks import marks_in
 from ..model import VisionModel
 from ..run import Run
 
-ABSENT = "not_found"  # the code of a locator's notice that the thing is not there
+ABSENT = "no_match"  # the code of a locator's notice that the thing is not there
 DRAFT_TOKENS = 16  # the start of an answer shows where it stands
 DRAFT = Decoding(max_tokens=DRAFT_TOKENS, stop=("\n",))
 

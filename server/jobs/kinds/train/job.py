@@ -320,7 +320,7 @@ class TrainJob(Kind[TrainRequest, Split, Trained]):
             self._tally.advance,
         )
         # Boxes that were never tried are no reason to give up the way that it located before.
-        before = cast(CalibratedLocator, resolve(base, Options()).name)
+        before = cast(CalibratedLocator, resolve(base, Options(), context.resources.aids()).name)
         otherwise = replace(base.calibration, locator=before)
         calibration, standings = await examination.hold(model, otherwise)
         await asyncio.to_thread(calibration.save, plans[-1].result)
