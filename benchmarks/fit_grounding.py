@@ -12,7 +12,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import fmean
 from tempfile import mkdtemp
@@ -43,6 +43,7 @@ from viscot.pipelines.visual_cot.conversation import Conversation
 from viscot.pipelines.visual_cot.run import Run
 from viscot.pipelines.visual_cot.sheets import sheet_of
 
+REWORDINGS = Path(__file__).parent / "questions" / "rewordings.json"
 FOLDS = 5
 PRECISION = 0.94  # of `verified`; above the promised 0.9, since other pages are harder
 REFUSED = 0.025  # the share of questions with an answer that may be `not_found`
@@ -70,11 +71,25 @@ def examples_in(file: Path, root: Path, images: int) -> list[Example]:
     rows = [json.loads(line) for line in file.read_text().splitlines()]
     kept = set(islice(dict.fromkeys(row["image"] for row in rows), images))
     folder = file.parent if (file.parent / rows[0]["image"]).exists() else root
-    return [
+    examples = [
         Example((folder / row["image"]).resolve(), row["question"], row["answer"], file.stem)
         for row in rows
         if row["image"] in kept
     ]
+    return examples + reworded(examples)
+
+
+def reworded(examples: Sequence[Example]) -> list[Example]:
+    """Every third page's questions in other words, or a word that a page lacks would mean "absent"."""
+    pages, copies = list(dict.fromkeys(each.image for each in examples))[::3], []
+    for subject, wordings in json.loads(REWORDINGS.read_text()).items():
+        own = [
+            e
+            for e in examples
+            if e.image in pages and e.question.startswith(f"What is {subject} in the invoice")
+        ]
+        copies += [replace(e, question=q, source="reworded") for e, q in zip(own, cycle(wordings))]
+    return copies
 
 
 async def inquiries(

@@ -85,7 +85,7 @@ class Case:
             return False
         if self.zoom.relation(self.text.words) == "same":
             return kind is None or has_shape(self.zoom.text, kind)
-        if best and (best.has("zoom") or best.label == 1):
+        if best and (best.has("zoom") or best.has("text.figure") or best.label == 1):
             return False
         return self._chance_of(self.zoom) > chance(self.weights.right, self.signs)
 
@@ -104,6 +104,7 @@ class Case:
         has = best.has if best else lambda feature: 0
         printed = {token.text for token in self.layout.tokens}
         missing = [cue for cue in need.particulars if not any(is_like(w, cue) for w in printed)]
+        is_strict = need.kind not in (None, "name", "number")
         is_document = len(self.layout.runs) > _PAGE_LINES
         signs = {
             "bias": 1,
@@ -121,7 +122,8 @@ class Case:
             "label": best.label if best else 0,
             "label.other": has("label.other") * is_document,
             "misshapen": need.kind is not None and not has("shape"),
-            "shaped": has("shape.strict") or (need.kind == "address" and has("shape")),
+            "no_such_value": is_strict and not any(each.has("shape") for each in self.candidates),
+            "shaped": is_strict and has("shape"),
             "missing": bool(missing),
             "missing.in_document": bool(missing) and is_document,
             "missing.of_figure": bool(missing) and need.kind not in (None, "name"),

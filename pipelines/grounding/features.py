@@ -46,7 +46,7 @@ def _agreement(span: Span, readings: Mapping[str, Said], need: Need) -> Features
                 f"{reader}.share": short / long,
                 f"{reader}.sureness": said.sureness,
             }
-    return features
+    return features or {"unread": need.kind in (None, "name", "number")}
 
 
 def _compare(spans: Sequence[Span], rows: list[Features]) -> None:
@@ -112,6 +112,9 @@ class _Page:
             "cut.colon": after[:1] in (":", "\uff1a"),
             "holds.colon": is_words and ":" in span.text,
             "holds.aside": span.text.endswith(")") and any(map(str.isdigit, span.text[-6:])),
+            "holds.prose": min(sum(word in FUNCTION_WORDS for word in span.words), 4),
+            "joins": self._need.kind != "address"
+            and any(a.is_level_with(b) for a, b in pairwise(runs)),
             "wraps": len(runs) > 1 and self._need.kind != "address",
             "wraps.unevenly": math.log(max(heights) / min(heights)),
         }

@@ -28,12 +28,12 @@ _KINDS: dict[Kind, str] = {  # the first that matches
     "email": r"e-?mail",
     "web": r"web ?site|web (?:address|page)|url",
     "phone": r"(?:tele)?phone(?! (?:is|called|model|brand))|fax|mobile number",
-    "address": r"(?<!ip )(?<!mac )address",
+    "address": r"(?<!ip )(?<!mac )address|^where .* (?:located|based|live)",
     "time": r"time",
     "date": r"date|what day",
     "moment": r"^(?:\w+ )?when (?:is|was|were|does|did|do|must|will)",
     "number": r"number|no\.|id|code|how many|percent\w*|rate|year",
-    "amount": r"how much(?! \w+ is)(?!.* weigh)|amount|prices?|costs?|fees?|total",
+    "amount": r"how much(?= (?:is|are|was|were|do|does|did|will|must|money)\b)(?!.* weigh)|amount|prices?|costs?|fees?|total",
     "name": r"who|whose|names?|company|organi[sz]ation|brand|title|called",
 }
 _ASIDES = FUNCTION_WORDS | set(

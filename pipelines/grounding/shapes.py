@@ -39,7 +39,8 @@ def has_shape(text: str, kind: Kind | None) -> bool:
     if kind in SHAPES:
         match = SHAPES[kind].search(text)
         rest = text[: match.start()] + text[match.end() :] if match else ""
-        return bool(match) and sum(map(str.isalnum, rest)) <= (3 if kind == "amount" else 0)
+        is_bare = sum(map(str.isalpha, rest)) <= (3 if kind == "amount" else 0)
+        return bool(match) and is_bare and not any(map(str.isdigit, rest))
     if kind == "address":
         return bool(POSTCODE.search(text) or _HOUSE.search(text)) and not SHAPES["amount"].search(
             text
