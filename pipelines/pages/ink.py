@@ -9,15 +9,18 @@ from ..boxes import Box
 
 _FAINTEST = 24  # levels between ink and its paper
 _BLUR = 2  # pixels that a letter's edge may spread past its box
+_PART = 3  # letters; fewer may all be dashes
 _CELL, _BAND = 16, 512
 _RULE = np.array([6, 18, 30, 42])  # an edge that is the same this far on is no letter's
 
 
-def has_ink(image: Image.Image, box: Box) -> bool:
+def has_letters(image: Image.Image, box: Box, count: int, quarters: int) -> bool:
+    """Strokes all along a word. A rule, a bar's edge or a label on the bar has too few."""
     if not (box := box.clipped(image.size)).area:
         return False
-    extremes = np.array(image.crop(_grown(box, 1, image)).getextrema())
-    return bool(np.ptp(extremes, axis=1).max() >= _FAINTEST)
+    pixels = np.rot90(np.asarray(image.crop(_grown(box, 1, image)), np.int16), quarters)
+    parts = np.array_split(pixels, min(max(count // _PART, 1), pixels.shape[1]), axis=1)
+    return all(np.ptp(part, axis=1).max() >= _FAINTEST for part in parts)
 
 
 def without(image: Image.Image, boxes: Iterable[Box]) -> Image.Image:

@@ -49,7 +49,8 @@ def _seen(image: Image.Image, layer: Sequence[LayerWord]) -> Words:
     words = [
         word
         for word in _named(layer)
-        if _is_within(word.box, page) and ink.has_ink(image, word.box)
+        if _is_within(word.box, page)
+        and ink.has_letters(image, word.box, len(word.text), word.quarters)
     ]
     words.sort(key=lambda word: word.box.y0)
     boxes, doubtful = np.array([word.box for word in words]).reshape(-1, 4), set()

@@ -93,6 +93,30 @@ async def test_words_that_nobody_sees_are_not_read(content):
     assert await said(page_of(content + text("Total 98.75"))) == [("Total 98.75", "text_layer")]
 
 
+BLACKED_OUT = text("Secretariat4417", y=100) + "10 90 200 35 re f "
+
+
+@pytest.mark.parametrize(
+    ("content", "seen"),
+    [
+        (text("Secretariat4417", y=100, before="1 g") + "0 105 m 288 105 l S ", []),
+        (text("Secretariat4417", y=100, before="1 g") + "60 90 m 60 130 l S ", []),
+        (text("Secretariat4417", y=100) + "60 90 200 35 re f ", []),
+        (BLACKED_OUT + text("b6", x=70, y=100, before="1 g"), ["b6"]),
+    ],
+    ids=["across a rule", "across a column's rule", "half", "under a label"],
+)
+async def test_other_ink_in_a_hidden_words_place_does_not_give_it_away(content, seen):
+    assert [line for line, _ in await said(page_of(content))] == seen
+
+
+@pytest.mark.parametrize("quarters", range(4))
+async def test_thin_wide_and_struck_words_are_kept(quarters):
+    line = "I - 1 l . WWWill a--b = 4417"
+    page = page_of(text(line) + "200 65 m 288 65 l S ", f"/Rotate {90 * quarters}")
+    assert await said(page) == [(line, "text_layer")]
+
+
 @pytest.mark.parametrize(
     "content",
     [
