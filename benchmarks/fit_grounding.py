@@ -34,7 +34,7 @@ from viscot.pipelines.grounding import Inquiry, weights
 from viscot.pipelines.grounding.decision import Case
 from viscot.pipelines.grounding.features import Features
 from viscot.pipelines.grounding.ranking import described
-from viscot.pipelines.grounding.weights import Linear, Weights, chance
+from viscot.pipelines.grounding.weights import Linear, Weights
 from viscot.pipelines.pages.decoder import read_page
 from viscot.pipelines.pages.readers import PageReader, Reader
 from viscot.pipelines.pages.spans import Span
@@ -45,8 +45,9 @@ from viscot.pipelines.visual_cot.sheets import sheet_of
 
 REWORDINGS = Path(__file__).parent / "questions" / "rewordings.json"
 FOLDS = 5
-PRECISION = 0.94  # of `verified`; above the promised 0.9, since other pages are harder
-REFUSED = 0.025  # the share of questions with an answer that may be `not_found`
+PRECISION = 0.92  # of `verified`; above the promised 0.9, since other pages may be harder
+FOOLED = 0.04  # the share of questions without an answer that may be `verified`
+REFUSED = 0.04  # and of those with one that may be `not_found`
 PENALTY = 0.15  # on a ranker's squared weights
 
 Spans = list[tuple[Span, Features]]
@@ -80,7 +81,7 @@ def examples_in(file: Path, root: Path, images: int) -> list[Example]:
 
 
 def reworded(examples: Sequence[Example]) -> list[Example]:
-    """Every third page's questions in other words, or a word that a page lacks would mean "absent"."""
+    """Every third page's questions in other words. Or else any word that a page lacks means no."""
     pages, copies = list(dict.fromkeys(each.image for each in examples))[::3], []
     for subject, wordings in json.loads(REWORDINGS.read_text()).items():
         own = [
@@ -171,23 +172,29 @@ def fit(cases: Sequence[tuple[Example, Case]]) -> tuple[Weights, list[tuple[Exam
     step("choose", lambda some: ranker([(e, spans[e]) for e, _ in printed(some)]))
     step("guess", lambda some: logistic([(c.zoom.signs, e.is_right(c.zoom.text)) for e, c in some]))
     step("absent", lambda some: logistic([(c.signs, not e.answer) for e, c in printed(some)]))
-    odds = [c.may_be_absent * chance(c.weights.absent, c.signs) for e, c in cases if e.answer]
+    odds = [c.absence for e, c in cases if e.answer]
     absent_from = round(max(float(np.quantile(odds, 1 - REFUSED)), 0.5), 3)
 
     step(
         "right",
         lambda some: logistic(
-            [(c.signs, e.is_right(c.best.span.text)) for e, c in printed(some) if c.best]
+            [
+                (c.signs, e.is_right(c.best.span.text))
+                for e, c in printed(some)
+                if c.best and e.answer
+            ]
         ),
     )
     limits = {"absent_from": absent_from, "verified_from": 0.0}
     decided = [(e, replace(c, weights=replace(c.weights, **limits)).decide()) for e, c in cases]
-    seconded = [(d.confidence, e.is_right(d.text)) for e, d in decided if d.status == "verified"]
-    limits["verified_from"] = next(
-        least
-        for least in np.arange(0.7, 1, 0.01).round(2).tolist()
-        if fmean([right for odds, right in seconded if odds >= least] or [1]) >= PRECISION
-    )
+
+    def is_safe(least: float) -> bool:
+        marks = [(e, d, d.status == "verified" and d.confidence >= least) for e, d in decided]
+        right = [e.is_right(d.text) for e, d, is_verified in marks if is_verified and e.answer]
+        fooled = [is_verified for e, _, is_verified in marks if not e.answer]
+        return fmean(right or [1]) >= PRECISION and fmean(fooled) <= FOOLED
+
+    limits["verified_from"] = next(filter(is_safe, np.arange(0.7, 1.01, 0.01).round(2).tolist()))
     held_out = [(e, replace(c, weights=replace(c.weights, **limits))) for e, c in cases]
     return replace(whole, **limits), held_out
 

@@ -19,7 +19,9 @@ from viscot.pipelines.pages.readers import PageReader, Reading
 
 class Memory:
     def __init__(self, path: Path | None) -> None:
-        self._db = sqlite3.connect(path or ":memory:", isolation_level=None, timeout=60)
+        self._db = sqlite3.connect(
+            path or ":memory:", isolation_level=None, timeout=60, check_same_thread=False
+        )
         self._db.execute("create table if not exists kept (key text primary key, value blob)")
 
     async def recall(self, about: object, make: Callable[[], Awaitable[Any]]) -> Any:

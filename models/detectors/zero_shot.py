@@ -7,22 +7,17 @@ from typing import Any
 
 import torch
 from cachetools import LRUCache
-from PIL.Image import Image, Resampling
-from torchvision.ops import nms
+from PIL.Image import Image
 from transformers import AutoModelForZeroShotObjectDetection, AutoProcessor
 
 from ..checkpoints import fetch
 from ..errors import EngineUnavailable
 from ..worker import Worker
 from .detector import Detection
+from .matches import KEPT_IMAGES, matches_in, view_of
 
-MAX_MATCHES = 100
 _OWLS = ("owlvit", "owlv2")
 _THRESHOLDS = {"owlvit": 0.1}  # other families keep their processor's own
-_SAME_THING = 0.3  # the IoU over which a fainter box is dropped
-_LONGEST_SIDE = 1344  # no family looks at more, and processors work in floats at full size
-_MAX_ASPECT = 4
-_KEPT_IMAGES = 8
 
 
 class ZeroShotDetector:
@@ -46,31 +41,21 @@ class ZeroShotDetector:
         self._max_tokens = getattr(config, "max_text_len", None) or (
             config.text_config.max_position_embeddings
         )
-        self._features = LRUCache[bytes, torch.Tensor](_KEPT_IMAGES)
+        self._features = LRUCache[bytes, torch.Tensor](KEPT_IMAGES)
 
     async def detect(self, image: Image, thing: str) -> list[Detection]:
         return await self._worker.run(lambda words: self._detect(image, words), thing)
 
     def _detect(self, image: Image, thing: str) -> list[Detection]:
         # Words alone: a full stop would begin another thing, and a control token end the text.
-        words, view = " ".join(re.findall(r"[\w'-]+", thing.lower())), _view(image)
+        words, view = " ".join(re.findall(r"[\w'-]+", thing.lower())), view_of(image)
         run = self._run_owl if self._family in _OWLS else self._run
         threshold = {"threshold": _THRESHOLDS[self._family]} if self._family in _THRESHOLDS else {}
         # OWLv2's processor allows for its padding here, and may leave boxes that lie in it.
         [found] = self._processor.post_process_grounded_object_detection(
             run(view, words), target_sizes=[(view.height, view.width)], **threshold
         )
-        boxes, scores = found["boxes"].float().cpu(), found["scores"].float().cpu()
-        boxes = (boxes / torch.tensor(view.size * 2)).clamp(0, 1) * torch.tensor(image.size * 2)
-        has_area = (boxes[:, 2:] > boxes[:, :2]).all(dim=1)
-        boxes, scores = boxes[has_area], scores[has_area]
-        kept = nms(boxes, scores, _SAME_THING)[:MAX_MATCHES]
-        return [
-            Detection((x0, y0, x1, y1), score)
-            for (x0, y0, x1, y1), score in zip(
-                boxes[kept].tolist(), scores[kept].tolist(), strict=True
-            )
-        ]
+        return matches_in(image, view, found["boxes"], found["scores"])
 
     def _run(self, view: Image, words: str) -> Any:
         return self._model(**self._inputs(images=view, text=[[words]]))
@@ -94,13 +79,3 @@ class ZeroShotDetector:
             **given, truncation=True, max_length=self._max_tokens, return_tensors="pt"
         )
         return inputs.to(device=self._worker.device, dtype=self._dtype)
-
-
-def _view(image: Image) -> Image:
-    """A thin strip is widened, or too little of it would be left to look at."""
-    longest = min(max(image.size), _LONGEST_SIDE)
-    width, height = (
-        max(round(side * longest / max(image.size)), -(-longest // _MAX_ASPECT))
-        for side in image.size
-    )
-    return image.resize((width, height), Resampling.BICUBIC, reducing_gap=2).convert("RGB")

@@ -11,19 +11,23 @@ from .readings import NEAR, Said
 from .shapes import SHAPES, has_shape, is_field
 
 _MOST_LINES = 5  # of one value
+_MOST_WORDS = 48  # of a reading that may be one value
 _LABEL = re.compile(r"[^\d:\uff1a]*[^\W\d][^\d:\uff1a]*[:\uff1a]")
 _ASIDE = re.compile(r"\s*[(\uff08][^()]*[)\uff09]?\W*$")
 _UNIT = re.compile(r"(?<![^\W\d])[A-Z]{2,3} ?$")
 
 
 def candidates(layout: Layout, need: Need, readings: Iterable[Said]) -> list[Span]:
-    spans = [span for said in readings for span in aligned(layout, said.words, NEAR)]
+    short = [said.words for said in readings if len(said.words) <= _MOST_WORDS]
+    spans = [span for words in short for span in aligned(layout, words, NEAR)]
     for run in layout.runs:
         spans += _shaped(run, need)
         for value in _values(run, need):
             spans.append(Span.of(value))
             spans += _wrapped(value, need)
-    return [span for span in dict.fromkeys(spans) if span.words]
+    return [
+        span for span in dict.fromkeys(spans) if span.words and not need.is_echoed_by(span.words)
+    ]
 
 
 def _shaped(run: Run, need: Need) -> Iterator[Span]:

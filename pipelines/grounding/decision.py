@@ -1,6 +1,5 @@
 """From the readings of one question to its answer, its status and the chance that it is right."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,9 +11,10 @@ from .features import Features
 from .needs import Need
 from .ranking import Candidate, described, ranked
 from .readings import Said
-from .shapes import has_shape
+from .shapes import SHAPES
 from .weights import Weights, chance, log_odds
 
+READERS = "zoom", "text"
 _PAGE_LINES = 12  # with more, an image is a document, which labels its values
 
 
@@ -36,22 +36,27 @@ class Case:
     text: Said  # and from the page's text
     presence: float  # its log-odds that the answer is written there
     weights: Weights
+    is_pointed_at: bool = False  # by a caller's box, so that it is there
 
     def decide(self) -> Decision:
         if not self.need.may_be_printed:
             return self.guessed(max(self.zoom, self.text, key=lambda said: said.sureness))
-        absent = chance(self.weights.absent, self.signs)
-        if self.may_be_absent and absent >= self.weights.absent_from:
-            return Decision("not_found", "", absent)
+        if self.absence >= self.weights.absent_from:
+            return Decision("not_found", "", self.absence)
         if self.best is None or self.is_beyond_the_text:
             return self.guessed(self.zoom if self.zoom.words else self.text)
         return self.printed(self.best)
 
     def printed(self, best: Candidate) -> Decision:
-        right = chance(self.weights.right, self.signs)
+        right = chance(self.weights.right, self.signs) * (1 - self.absence)
         is_verified = self.is_seconded and right >= self.weights.verified_from
         status = "verified" if is_verified else "unverified"
         return Decision(status, best.span.text, right, (best.span,))
+
+    @property
+    def absence(self) -> float:
+        """The chance that the page holds no answer."""
+        return chance(self.weights.absent, self.signs) if self.may_be_absent else 0
 
     @cached_property
     def candidates(self) -> list[Candidate]:
@@ -62,29 +67,35 @@ class Case:
     def best(self) -> Candidate | None:
         """No span wins by its looks alone, nor against two readers that give the same value."""
         standing = [each for each in self.candidates if self._has_grounds(each)]
-        agreed = [each for each in standing if each.has("zoom.same") and each.has("text.same")]
-        if agreed and self.need.kind is None:
-            return agreed[0]
-        if agreed and agreed[0].has("shape"):
-            standing = [each for each in standing if each.has("zoom")]
+        if agreed := self._agreed:
+            kin = [each for each in standing if each is agreed or self._refines(each, agreed)]
+            is_apt = self.need.kind is None or agreed.has("label.exact") == 1
+            if is_apt or any(each.has("shape") for each in kin):
+                standing = kin
         return standing[0] if standing else None
 
     @property
     def is_seconded(self) -> bool:
-        """By two of three ways: the pixels, the page's text, and the label beside it."""
-        best = self.best
-        return best is not None and best.has("zoom") + best.has("text") + (best.label == 1) >= 2
+        """By both readers. Or by one and the label, if the other gives no rival value."""
+        if (best := self.best) is None:
+            return False
+        backing = [r for r in READERS if best.has(f"{r}.same") or best.has(f"{r}.part")]
+        is_spelled = "zoom" in backing or best.span.pieces[0].run.source == "text_layer"
+        if is_spelled and not _is_figure(best):  # no letter rests on OCR alone
+            backing = [reader for reader in READERS if best.has(reader)]
+        is_labelled = best.label == best.has("label.exact") == 1 and not self._is_rivalled
+        return len(backing) + is_labelled >= 2
 
     @property
     def is_beyond_the_text(self) -> bool:
         """Whether the model saw what OCR missed or misread, or what is not written at all."""
         if not self.zoom.words or any(each.has("zoom.same") for each in self.candidates):
             return False
-        kind, best = self.need.kind, self.best
+        best = self.best
         if best and best.has("zoom.part") and best.has("shape.strict"):
             return False
         if self.zoom.relation(self.text.words) == "same":
-            return kind is None or has_shape(self.zoom.text, kind)
+            return True
         if best and (best.has("zoom") or best.has("text.figure") or best.label == 1):
             return False
         return self._chance_of(self.zoom) > chance(self.weights.right, self.signs)
@@ -92,10 +103,12 @@ class Case:
     @property
     def may_be_absent(self) -> bool:
         """An open question that gets plain words which are not on the page is about looks."""
+        is_labelled = self._agreed and self._agreed.has("label.exact") == 1
+        if self.need.way != "printed" or self.is_pointed_at or is_labelled:
+            return False
         is_quoted = any(each.has("zoom.same") or each.has("zoom.near") for each in self.candidates)
-        has_figure = any(map(str.isdigit, self.zoom.text))
-        is_about_print = self.need.kind is not None or is_quoted or has_figure
-        return self.need.way == "printed" and is_about_print
+        is_plain = bool(self.zoom.words) and not any(map(str.isdigit, self.zoom.text))
+        return self.need.kind is not None or is_quoted or not is_plain
 
     @cached_property
     def signs(self) -> Features:
@@ -105,12 +118,18 @@ class Case:
         printed = {token.text for token in self.layout.tokens}
         missing = [cue for cue in need.particulars if not any(is_like(w, cue) for w in printed)]
         is_strict = need.kind not in (None, "name", "number")
+        is_words = best is None or not _is_figure(best)
         is_document = len(self.layout.runs) > _PAGE_LINES
         signs = {
             "bias": 1,
             "presence": min(max(self.presence, -6), 6),
             "share": log_odds(best.share if best else 0),
-            "length": math.log(len(best.span.text)) if best else 0,
+            "words": is_words,
+            "words.unseen": is_words and not has("zoom.same"),  # OCR alone vouches for the letters
+            "seconded": self.is_seconded,
+            "agreed": best is not None and best is self._agreed,
+            "rivalled": self._is_rivalled,
+            "label.exact": has("label.exact"),
             "zoom": has("zoom"),
             "zoom.same": has("zoom.same"),
             "zoom.near": has("zoom.near"),
@@ -130,12 +149,40 @@ class Case:
         }
         return {name: float(value) for name, value in signs.items()}
 
+    @cached_property
+    def _agreed(self) -> Candidate | None:
+        both = (each for each in self.candidates if each.has("zoom.same") and each.has("text.same"))
+        return next(filter(self._has_grounds, both), None)
+
+    @cached_property
+    def _is_rivalled(self) -> bool:
+        """Whether a reader gave another printed value of the right kind."""
+        dissenting = [reader for reader in READERS if not (self.best and self.best.has(reader))]
+        rivals = (
+            each for each in self.candidates for reader in dissenting if each.has(f"{reader}.same")
+        )
+        return any(self.need.kind is None or each.has("shape") for each in rivals)
+
+    def _refines(self, other: Candidate, agreed: Candidate) -> bool:
+        """It completes the value, or drops what was not asked for: the time after a date."""
+        kind, text = self.need.kind, agreed.span.text
+        if other.has("zoom.more"):
+            return kind in ("name", "address")
+        if not (kind and other.has("zoom.part") and other.has("shape")):
+            return False
+        before, _, after = text.partition(other.span.text)
+        if kind in ("amount", "number"):
+            return not any(map(str.isdigit, before)) and not any(map(str.isalnum, after))
+        return kind not in SHAPES or len(SHAPES[kind].findall(text)) == 1
+
     def _has_grounds(self, candidate: Candidate) -> bool:
         is_read = candidate.has("zoom") or candidate.has("text")
         if self.need.way == "counted":  # a 3 somewhere on the page is no proof of three items
             return bool(is_read and candidate.label)
         is_shaped = candidate.has("shape") and self.need.kind not in ("name", "number")
-        return bool(is_read or candidate.label or is_shaped)
+        return bool(
+            is_read or ((candidate.label or is_shaped) and not candidate.has("holds.colon"))
+        )
 
     def guessed(self, said: Said) -> Decision:
         near = self.best if self.need.may_be_printed else None
@@ -144,3 +191,7 @@ class Case:
 
     def _chance_of(self, said: Said) -> float:
         return chance(self.weights.guess, said.signs)
+
+
+def _is_figure(candidate: Candidate) -> bool:
+    return 2 * sum(map(str.isalpha, candidate.span.text)) < len(candidate.span.text)

@@ -86,6 +86,7 @@ class _Page:
         count = len(subject) or 1
         return {
             "label": len(self._named(label) & subject) / count,
+            "label.exact": len(subject & {t.text for t in (*label, *above)}) / count,
             "label.alone": self._purity(label),
             "label.other": bool(label) and not self._named(label) & subject,
             "label.above": len(self._named(above) & subject) / count * self._purity(above),

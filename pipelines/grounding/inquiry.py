@@ -7,10 +7,10 @@ from ...models.engine import Completion
 from ..pages.matcher import aligned
 from ..pages.spans import Span
 from ..pages.words import Layout, tokens_of
-from .decision import Case, Decision
+from .decision import READERS, Case, Decision
 from .needs import Need
-from .page_text import Ask, PageText
-from .quotes import quotes
+from .page_text import PLAIN_WORD, Ask, PageText
+from .quotes import quotes, says_only
 from .ranking import described, ranked
 from .readings import NEAR, Said
 from .weights import chance, fitted
@@ -33,9 +33,9 @@ class Inquiry:
 
     async def places(self) -> list[Place]:
         """Best first. A sum or a comparison needs every line that it names."""
-        named = [Span.of(run.tokens) for run in self.need.named_in(self.layout)[:MOST_PLACES]]
-        if named and not self.need.may_be_printed:
-            return [Place(span, 1) for span in named]
+        is_value = self.need.may_be_printed
+        if not is_value and (named := await asyncio.to_thread(self.need.named_in, self.layout)):
+            return [Place(Span.of(run.tokens), 1) for run in named[:MOST_PLACES]]
         bests, others = [], []
         for need in self._parts:
             spans = await asyncio.to_thread(
@@ -54,9 +54,18 @@ class Inquiry:
         return self._readings[need][1]
 
     async def case(self, need: Need, guess: Completion) -> Case:
-        said, is_open = await self.said(need), need.way == "printed" and self._outside is None
-        presence = await self._readings[need][0].presence(bool(guess.tokens)) if is_open else 0
-        return Case(self.layout, need, Said.of(guess), said, presence, fitted())
+        is_boxed = self._outside is not None
+        case = Case(self.layout, need, Said.of(guess), await self.said(need), 0, fitted(), is_boxed)
+        if need.way != "printed":
+            return case
+        for reader in READERS:  # "None" is no value, unless the page says so too
+            said: Said = getattr(case, reader)
+            if said.is_refusal and not await asyncio.to_thread(aligned, self.layout, said.words):
+                case = replace(case, presence=case.presence - PLAIN_WORD, **{reader: Said("", 0)})
+        if not is_boxed and (self.layout.runs or case.may_be_absent):
+            presence = await self._readings[need][0].presence(bool(guess.tokens))
+            case = replace(case, presence=case.presence + presence)
+        return case
 
     async def answer(self, guess: Completion) -> Decision:
         """For a short guess, which the page's own characters may replace."""
@@ -92,25 +101,27 @@ class Inquiry:
             return replace(plain, confidence=min(plain.confidence, 1 - found.confidence))
         known = {*tokens_of(question), *(word for span in found.spans for word in span.words)}
         others = [span for span in quoted if not known.issuperset(span.words)]
-        claims_more = others or any(not w.isalpha() and w not in known for w in said.words)
-        status = "unverified" if claims_more else found.status
+        is_all = says_only(reply.text, question, found.spans, self.layout)
+        status = found.status if is_all else "unverified"
         return Decision(status, reply.text, found.confidence, (*found.spans, *others))
 
     def _inside(self, case: Case) -> Decision:
         """The model sees more than the box, and what it read elsewhere doesn't count."""
         assert self._outside
-        is_stray = not aligned(self.layout, case.zoom.words, NEAR) and aligned(
-            self._outside, case.zoom.words, NEAR
+        zoom, question = case.zoom, case.need.question
+        elsewhere = aligned(self._outside, zoom.words, NEAR) or quotes(
+            self._outside, zoom.text, question
         )
-        if not case.need.may_be_printed:
-            return case.decide()
-        if is_stray:
+        is_here = aligned(self.layout, zoom.words, NEAR) or quotes(self.layout, zoom.text, question)
+        if elsewhere and not is_here and case.need.way != "seen":
             case = replace(case, zoom=Said("", 0))
-        if best := case.best or (is_stray and next(iter(case.candidates), None)):
+        is_lone = len(self.layout.runs) == 1 and not case.zoom.words  # the box says which
+        best = case.best or (case.candidates[0] if is_lone and case.candidates else None)
+        if case.need.may_be_printed and best:
             return case.printed(best)
-        if is_stray:
-            return Decision("not_found", "", case.weights.absent_from)
-        return case.guessed(case.zoom)
+        if case.zoom.words or (case.text.words and not case.need.may_be_printed):
+            return case.guessed(case.zoom if case.zoom.words else case.text)
+        return Decision("not_found", "", case.weights.absent_from)
 
 
 def _own(case: Case, cases: list[Case]) -> Case:

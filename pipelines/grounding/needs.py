@@ -13,30 +13,36 @@ from .shapes import Kind
 Way = Literal["printed", "counted", "worked_out", "seen"]
 
 MOST_PARTS = 4
-_LONGEST = 500  # characters of a question that are looked at: its last, since context comes first
+_LONGEST = 500  # characters of a question that are looked at
 
 _WAYS: dict[Way, str] = {
     "seen": r"\b(?:colou?r\w*|shape|material|wearing|holding|doing|looks? like)\b"
-    r"|^(?:please )?(?:describe|summari[sz]e|explain|translate|transcribe|write|caption)\b",
-    "worked_out": r"^(?:is|are|was|were|does|did|has|have|do|can|could)\b(?! you\b)|^why\b"
+    r"|^(?:please )?(?:describe|summari[sz]e|explain|translate|transcribe|write an?|caption)\b",
+    "worked_out": r"^(?:is|are|was|were|does|did|has|have|do|can|could)\b(?! (?:you|i)\b)|^why\b"
     r"|\b(?:sum of|combined|altogether|together|add(?:ed)? up|average|difference|minus|plus|than"
-    r"|compare\w*|(?:cheap|high|low|earli)(?:er|est)(?! (?:left|right))|(?:more|most|less|least)"
-    r" expensive|costs? (?:more|less|the most|the least))\b",
+    r"|twice|half of|compare\w*|(?:cheap|high|low|earli)(?:er|est)(?! (?:left|right))"
+    r"|(?:more|most|less|least) expensive|costs? (?:more|less|the most|the least))\b|% of\b",
     "counted": r"\bhow many\b",
 }
 _KINDS: dict[Kind, str] = {  # the first that matches
-    "email": r"e-?mail",
-    "web": r"web ?site|web (?:address|page)|url",
-    "phone": r"(?:tele)?phone(?! (?:is|called|model|brand))|fax|mobile number",
+    "email": r"e-?mail(?: address)?",
+    "web": r"web ?site(?: address)?|web (?:address|page)|url",
+    "phone": r"(?:(?:tele)?phone|fax)(?: number)?(?! (?:is|called))|(?:mobile|contact) number",
     "address": r"(?<!ip )(?<!mac )address|^where .* (?:located|based|live)",
     "time": r"time",
     "date": r"date|what day",
-    "moment": r"^(?:\w+ )?when (?:is|was|were|does|did|do|must|will)",
-    "number": r"number|no\.|id|code|how many|percent\w*|rate|year",
-    "amount": r"how much(?= (?:is|are|was|were|do|does|did|will|must|money)\b)(?!.* weigh)|amount|prices?|costs?|fees?|total",
-    "name": r"who|whose|names?|company|organi[sz]ation|brand|title|called",
+    "moment": r"^(?:\w+ )?when (?:is|was|were|does|did|do|must|will).*",
+    "number": r"number|no\.|id|code|how many.*|percent\w*|rate|year",
+    "amount": r"how much (?:\w+ (?=was|did))?(?:is|are|was|were|do|does|did|will|must|money)\b"
+    r"(?!.* weigh).*"
+    r"|amount|prices?|costs?|fees?|total",
+    "name": r"(?:sur)?names?|company|organi[sz]ation|brand|title|called",
 }
-_ASIDES = FUNCTION_WORDS | set(
+# What may follow the noun that says the kind. After "total", "weight" says another.
+_HEAD_END = (
+    rf"(?=\W*$| (?:{'|'.join(sorted(FUNCTION_WORDS))}|due|paid|sent|shown|\w+(?:ed|able|ly))\b)"
+)
+ASIDES = FUNCTION_WORDS | set(
     tokens_of(
         "according any appears can displayed image listed many me mentioned much page photo "
         "picture please printed s say says see seen shown tell visible written"
@@ -57,12 +63,12 @@ class Need:
 
     @classmethod
     def of(cls, question: str, layout: Layout, is_about_thing: bool = False) -> Self:
-        plain = " ".join(question[-_LONGEST:].lower().split())
+        plain = _asking_sentence(question)
         subject, *settings = _SETTING.split(plain)
-        if not set(tokens_of(subject)) - _ASIDES:
+        if not set(tokens_of(subject)) - ASIDES:
             subject, settings = plain, []
-        words = frozenset(tokens_of(subject)) - _ASIDES
-        setting = frozenset(tokens_of(" ".join(settings))) - _ASIDES - words
+        words = frozenset(tokens_of(subject)) - ASIDES
+        setting = frozenset(tokens_of(" ".join(settings))) - ASIDES - words
         return cls(question, _way(plain, layout, is_about_thing), _kind(subject), words, setting)
 
     @property
@@ -72,8 +78,14 @@ class Need:
     @property
     def particulars(self) -> set[str]:
         """The words of its subject that say more than its kind: "due", in "the due date"."""
-        kind = _KINDS[self.kind] if self.kind else "$^"
-        return {word for word in self.subject if len(word) > 1 and not re.fullmatch(kind, word)}
+        named = self.kind and re.search(_KINDS[self.kind].replace(".*", ""), self.question.lower())
+        return {word for word in self.subject if len(word) > 1} - set(
+            tokens_of(named[0] if named else "")
+        )
+
+    def is_echoed_by(self, words: list[str]) -> bool:
+        """Words that only repeat the question are its label, unless it offers a choice."""
+        return self.subject.issuperset(words) and " or " not in self.question
 
     def named_in(self, layout: Layout) -> list[Run]:
         """The lines that have words of its subject, those with the rarest first."""
@@ -98,12 +110,19 @@ class Need:
         is_plural = re.search(r"(?i)\b(?:are|were)\b", lead[0]) and " and " in rest
         things = (_ANY_AND if is_plural else _AND).split(rest)
         joint = re.search(r"\w+ and \w+", rest)  # a name, if the page has it too
-        if not 1 < len(things) <= MOST_PARTS or (joint and _is_printed(joint[0], layout)):
+        if not 1 < len(things) <= MOST_PARTS or (joint and _is_name(joint[0], layout)):
             return [self]
         asks = re.compile(r"(?i)(?:what|when|who|where|how|which) ").match
         return [
             self.of(f"{each}?" if asks(each) else f"{lead[0]}{each}?", layout) for each in things
         ]
+
+
+def _asking_sentence(question: str) -> str:
+    """Without the context before it and the instructions after it."""
+    text, mark, rest = " ".join(question.lower().split()).rpartition("?")
+    sentences = re.split(r"(?<=\w{4})[.?!] ", text[-_LONGEST:] if mark else rest[:_LONGEST])
+    return sentences[-1 if mark else 0]
 
 
 def _way(question: str, layout: Layout, is_about_thing: bool) -> Way:
@@ -119,11 +138,17 @@ def _way(question: str, layout: Layout, is_about_thing: bool) -> Way:
 
 def _kind(subject: str) -> Kind | None:
     """By the words before "of", if they tell: the price of a phone is no phone number."""
+    if subject.startswith(("who ", "who's ")):
+        return "name"
     for words in (re.split(r" (?:of|for) ", subject)[0], subject):
         for kind, pattern in _KINDS.items():
-            if re.search(rf"\b(?:{pattern})(?!\w)", words):
+            if re.search(rf"\b(?:{pattern}){_HEAD_END}", words):
                 return kind
-    return None
+    return "name" if subject.startswith("whose ") else None
+
+
+def _is_name(joint: str, layout: Layout) -> bool:
+    return any(_is_printed(each, layout) for each in (joint, joint.replace(" and ", " & ")))
 
 
 def _is_printed(words: str, layout: Layout) -> bool:

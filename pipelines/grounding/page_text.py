@@ -23,7 +23,7 @@ IS_THERE = "Is the answer to this question written on the page? Answer yes or no
 
 MOST_CHARACTERS = 2000  # about 1,000 tokens of figures, which fit beside an image in 2,048
 _ANSWER_TOKENS = 64
-_PLAIN_WORD = 2.0  # the log-odds of a yes from an engine that gives no probabilities
+PLAIN_WORD = 2.0  # the log-odds of a yes from an engine that gives no probabilities
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def excerpt(layout: Layout, need: Need) -> str:
 
     kept, room = [], MOST_CHARACTERS
     for number in sorted(range(len(rows)), key=distance):
-        if kept and (room := room - len(rows[number]) - 1) < 0:
+        if (room := room - len(rows[number]) - 1) < 0 and kept:
             break
         kept.append(number)
     return "\n".join(rows[number] for number in sorted(kept))
@@ -84,4 +84,4 @@ def _odds_of_yes(reply: Completion) -> float:
     if likeliest.keys() & {"yes", "no"}:
         least = min(each.logprob for each in choices)
         return likeliest.get("yes", least) - likeliest.get("no", least)
-    return {"yes": _PLAIN_WORD, "no": -_PLAIN_WORD}.get(reply.text.strip(" \n.").lower(), 0)
+    return {"yes": PLAIN_WORD, "no": -PLAIN_WORD}.get(reply.text.strip(" \n.").lower(), 0)

@@ -1,21 +1,41 @@
 """The values of a page that a longer reply quotes."""
 
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
 from ..pages.matcher import FUNCTION_WORDS
 from ..pages.spans import Span
 from ..pages.words import Layout, Token, tokens_of
+from .needs import ASIDES
 
 MOST_QUOTES = 20
 _LEAST_LETTERS, _LEAST_DIGITS = 6, 2  # anything shorter may be on the page by chance
+_NEGATIVE = re.compile(r"(?<!\w)[-\u2013\u2212][^\w\s]?\d|\d-(?!\S)")
 _LONGEST = 60  # tokens of one quote
 
 
 def quotes(layout: Layout, reply: str, question: str) -> list[Span]:
     """In the reply's order. Words that only repeat the question are no quote."""
     return list(dict.fromkeys(islice(_quotes(layout, reply, question), MOST_QUOTES)))
+
+
+def says_only(reply: str, question: str, spans: Sequence[Span], layout: Layout) -> bool:
+    """Whether a reply claims nothing but these values, with their labels and their signs."""
+    runs = [piece.run for span in spans for piece in span.pieces]
+    labels = (token.text for run in runs for token in layout.beside(run) if token.text.isalpha())
+    known = {*ASIDES, *tokens_of(question), *labels, *(w for span in spans for w in span.words)}
+    said, printed = _signs(reply), _signs(" ".join(span.text for span in spans))
+    return (
+        known.issuperset(tokens_of(reply)) and said <= printed and ("-" in said) == ("-" in printed)
+    )
+
+
+def _signs(text: str) -> set[str]:
+    signs = {each for each in text if each == "%" or unicodedata.category(each) == "Sc"}
+    return signs | ({"-"} if _NEGATIVE.search(text) else set())
 
 
 def _quotes(layout: Layout, reply: str, question: str) -> Iterator[Span]:

@@ -1,6 +1,7 @@
 """A model's answer as one reading of the page, and how a span of the page compares with it."""
 
 import math
+import re
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
@@ -16,6 +17,11 @@ from ..pages.words import tokens_of
 Relation = Literal["same", "near", "part", "more"]
 
 NEAR = 0.7  # the similarity of a misreading
+_REFUSAL = re.compile(
+    r"^(?:none|n/a|unknown|unanswerable)$|^there is no\b"
+    r"|\bnot (?:found|given|shown|stated|specified|provided|mentioned|listed|available|visible)\b",
+    re.IGNORECASE,
+)
 _WITHIN = 85  # percent, for words inside other words
 _UNKNOWN = 0.5  # how sure an engine is taken to be that gives no probabilities
 
@@ -30,6 +36,10 @@ class Said:
         logprobs = [token.logprob for token in completion.tokens if tokens_of(token.text)]
         sureness = math.exp(min(logprobs)) if logprobs else _UNKNOWN
         return cls(completion.text.strip().removesuffix("."), sureness)
+
+    @property
+    def is_refusal(self) -> bool:
+        return bool(_REFUSAL.search(self.text))
 
     @cached_property
     def words(self) -> list[str]:

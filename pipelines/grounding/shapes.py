@@ -11,6 +11,9 @@ _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]
 _DAY = r"[0-3]?\d(?:st|nd|rd|th)?"
 # OCR may run a date into the time after it, so a year can end where a time begins.
 _YEAR = r"(?:(?:19|20)\d\d(?!\d?:)|\d\d)(?:(?!\d)|(?=\d\d?:\d\d))"
+_WHOLE = (
+    r"(?:\d{1,3}(?:[ \xa0\u202f]\d{3})+,|(?:\d{1,3}(?:[,.'’]\d{2,3})+|\d+)[.,])"  # to its point
+)
 _PATTERNS: dict[Kind, str] = {
     "email": r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+",
     "web": r"(?<![\w@.-])(?:https?://|www\.)\S*[\w/]|(?<![\w@.-])[\w-]{2,}\.(?:com|org|net)\b",
@@ -19,8 +22,9 @@ _PATTERNS: dict[Kind, str] = {
     rf"|[0-3]?\d([-/.])[0-3]?\d\2{_YEAR}|{_DAY}[-/., ]{{0,2}}(?:of )?{_MONTH}[-/., ]{{0,2}}{_YEAR}"
     rf"|{_MONTH} ?{_DAY},? ?(?:19|20)\d\d)",
     "time": r"(?<![\d:])[0-2]?\d:[0-5]\d(?::[0-5]\d)?(?: ?[ap]\.?m\b)?",
-    "amount": r"(?<![\d.,/-])\d{1,3}(?:[,.'’]?\d{3})*[.,]\d\d(?![\d%]|[./]\d)"
-    r"|(?<=[$€£¥₹])\d+(?:[,.]\d+)*|(?<![\d.,])\d+(?:[,.]\d+)*(?= ?[€£])",
+    "amount": rf"(?:(?<![\d.,/-]){_WHOLE}\d\d(?![\d%]|[./]\d)"
+    r"|(?<=[$€£¥₹])\.?\d+(?:[,.]\d+)*|(?<![\d.,])\d+(?:[,.]\d+)*(?= ?[€£]))"
+    r"(?: (?:thousand|[mb]illion)\b|(?:[km]|bn)\b)?",
 }
 _PATTERNS["moment"] = f"{_PATTERNS['date']}|{_PATTERNS['time']}"
 SHAPES = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _PATTERNS.items()}

@@ -16,7 +16,7 @@ Linear = Mapping[str, float]  # by feature
 class Weights:
     locate: Linear  # ranks spans before the zoom
     choose: Linear  # and after it
-    right: Linear  # the log-odds that the best span is the answer
+    right: Linear  # the log-odds that the best span is the answer, if there is one
     absent: Linear  # that the page holds none
     guess: Linear  # that the model's own words are right
     verified_from: float  # a chance of being right

@@ -86,10 +86,11 @@ def _places(layout: Layout, wanted: list[str], least: float | None = None) -> li
         _alignments(layout, wanted, least), key=lambda one: (-one.similarity, one.box.area)
     )
     places: list[_Place] = []
+    taken: set[Token] = set()
     for place in found:
-        is_new = all(set(place.tokens).isdisjoint(other.tokens) for other in places)
-        if is_new and place.similarity >= found[0].similarity - _AS_GOOD:
+        if taken.isdisjoint(place.tokens) and place.similarity >= found[0].similarity - _AS_GOOD:
             places.append(place)
+            taken.update(place.tokens)
     return places
 
 

@@ -11,8 +11,15 @@ from typing import NamedTuple, Self
 from ..boxes import Box
 from .words import Run, Token, tokens_of
 
-_SIGN = re.compile(r"(?<![^\s:(])[-+\u2212#]$")
-_CLOSERS = {")": "(", "]": "["}
+_CURRENCY = "[$¢-¥\u0e3f\u20a0-\u20c0\uffe5]"
+_MINUS = "-\u2013\u2212"
+_FREE = r"(?<![^\s:=(\[])"  # not joined to a word before it, as in 10-45
+_BEFORE_FIGURE = re.compile(
+    rf"(?:{_FREE}[{_MINUS}+±#<>≤≥~])?(?:{_CURRENCY} ?[{_MINUS}]?\.?|{_FREE}\.)?$"
+)
+_AFTER_FIGURE = re.compile(rf"(?: ?(?:[%‰]|°[CF]?|{_CURRENCY})(?! ?\d))?(?:[-+](?!\S))?")
+_AFTER_WORD = re.compile(r"(?:\+\+?|#|(?<=\b[A-Z])-)(?!\w)")  # C++, or a grade
+_AMOUNT = re.compile(r"\W*\d[\d,. ]*[.,]\d\d\W*")
 
 
 class Piece(NamedTuple):
@@ -47,23 +54,21 @@ class Span:
         return cls(tuple(pieces)).with_signs()
 
     def with_signs(self) -> Self:
-        """Without its minus, its currency or its percent sign, a number says something else."""
-        pieces = list(self.pieces)
-        run, start, _ = pieces[0]
-        before = run.text[:start]
-        if run.text[start].isdigit() and _is_currency(before.rstrip(" -")[-1:]):
-            before = before.rstrip(" -")[:-1]
-        before = _SIGN.sub("", before) if re.match(r"\W*\d", run.text[len(before) :]) else before
-        if before.endswith("(") and ")" in self.text.partition("(")[0]:
-            before = before[:-1]
-        pieces[0] = pieces[0]._replace(start=len(before))
-        run, _, end = pieces[-1]
-        after = run.text[end:]
-        sign, rest = after.lstrip()[:1], after.lstrip()[1:]
-        is_unit = (sign in ("%", "°") or _is_currency(sign)) and not re.match(r" ?\d", rest)
-        is_open = sign in _CLOSERS and self.text.count(_CLOSERS[sign]) > self.text.count(sign)
-        if is_open or (is_unit and run.text[end - 1].isdigit()):
-            pieces[-1] = pieces[-1]._replace(end=len(run.text) - len(rest))
+        """Without its minus, point, currency or brackets, a value says something else."""
+        pieces, text = list(self.pieces), self.text
+        (first, start, _), (last, _, end) = pieces[0], pieces[-1]
+        if text[0].isdigit() and (sign := _BEFORE_FIGURE.search(first.text[:start])):
+            start = sign.start()
+        while end < len(last.text) and unicodedata.category(last.text[end]).startswith("M"):
+            end += 1
+        if sign := (_AFTER_FIGURE if text[-1].isdigit() else _AFTER_WORD).match(last.text, end):
+            end = sign.end()
+        opens, closes = first.text[:start].endswith("("), last.text[end:].startswith(")")
+        is_negative = opens and closes and bool(_AMOUNT.fullmatch(text))
+        start -= is_negative or (opens and ")" in text.partition("(")[0])
+        end += is_negative or (closes and "(" in text.rpartition(")")[2])
+        pieces[0] = pieces[0]._replace(start=start)
+        pieces[-1] = pieces[-1]._replace(end=end)
         return type(self)(tuple(pieces))
 
     @cached_property
@@ -78,7 +83,3 @@ class Span:
     @cached_property
     def box(self) -> Box:
         return Box.union(piece.box for piece in self.pieces)
-
-
-def _is_currency(sign: str) -> bool:
-    return bool(sign) and unicodedata.category(sign) == "Sc"

@@ -1,7 +1,7 @@
 """After the second pass: what the pages prove of the reply, in the caller's pixels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...models.engine import Completion
 from ..grounding import Decision, Evidence
@@ -32,6 +32,8 @@ async def prove(
         return Proof(reply.text, reply.confidence, shown)
     decided.sort(key=lambda each: (_RANKS[each[1].status], -each[1].confidence))
     best = decided[0][1]
+    if any(other.status != "not_found" for _, other in decided[1:]):  # which image was meant?
+        best = replace(best, status="unverified")
     spans = [(sheet, span) for sheet, decision in decided for span in decision.spans]
     evidence = [entry for sheet, span in spans for entry in sheet.printed(span)]
     if not evidence and best.status != "not_found":

@@ -116,7 +116,7 @@ def _others(settings: Settings) -> Iterator[tuple[str, int | None]]:
     for name in (settings.diffusion_model or GPU_DIFFUSION, *encoders):
         yield name, weight_bytes(name)
     yield settings.scorer, weight_bytes(settings.scorer, half=False)
-    if settings.detector:  # the default's 0.3 GB is within the working memory
+    if settings.detector:  # the defaults' 0.5 GB is within the working memory
         yield settings.detector, weight_bytes(settings.detector, half=False)
     roles = {
         "writer": (settings.writer, settings.writer_url),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Generic, NamedTuple
 
-from ...models.detectors import DEFAULT_DETECTOR, Detector, load_detector
+from ...models.detectors import Detector, load_detector
 from ...models.engines import EngineSpec, load_engine
 from ...models.ocr import PaddleOcr
 from ...pipelines.visual_cot import VisionModel
@@ -34,13 +34,13 @@ def ocr(settings: Settings) -> Source[PaddleOcr]:
 
 
 def detector(settings: Settings) -> Source[Detector]:
-    name, spec = settings.detector or DEFAULT_DETECTOR, engine_spec(settings)
+    name, spec = settings.detector, engine_spec(settings)
 
     def load() -> Detector:
         is_full = spec.vllm_args["gpu_memory_utilization"] == 1 and spec.chosen_kind() == "vllm"
         return load_detector(name, settings.side_device or ("cpu" if is_full else None))
 
-    return Source(load, name, "--detector")
+    return Source(load, name or "the default detectors", "--detector")
 
 
 def engine_spec(settings: Settings) -> EngineSpec:

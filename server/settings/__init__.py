@@ -61,7 +61,7 @@ class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
     """How the model writes boxes. By default, told from its config."""
     detector: str | None = None
     """Boxes a thing by its name: a zero-shot object detector's hub name or folder. By default
-    OWL-ViT base."""
+    DETR for common things, and OWL-ViT base for all others."""
     engine: EngineKind | None = None
     """By default openai given a URL, vllm beside an NVIDIA GPU, and otherwise transformers."""
     device: str | None = None

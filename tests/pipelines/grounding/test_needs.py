@@ -14,6 +14,8 @@ def need(question, page=""):
     [
         ("What is the invoice number?", "printed"),
         ("Can you tell me the sender's name?", "printed"),
+        ("Can I have the invoice number?", "printed"),
+        ("What is the tax? Write no more than the value.", "printed"),
         ("Wie lautet die Rechnungsnummer?", "printed"),
         ("What is in the lower left corner?", "printed"),
         ("How many guests are there?", "counted"),
@@ -39,7 +41,12 @@ def test_a_word_that_the_page_prints_is_a_label():
         ("What is the email address?", "email"),
         ("What is the IP address?", None),
         ("What is the price of the phone?", "amount"),
-        ("When is it due?", "date"),
+        ("When is it due?", "moment"),
+        ("What is the total weight?", None),
+        ("What is the total amount due?", "amount"),
+        ("Who is the email from?", "name"),
+        ("What is the total? Answer with the number only.", "amount"),
+        ("Here is a letter. What is its date? Give no address.", "date"),
         ("What is the company's address?", "address"),
         ("What is the title on this date stamp?", "name"),
     ],
@@ -59,6 +66,6 @@ def test_a_question_says_what_kind_of_value_it_wants(question, kind):
     ],
 )
 def test_a_question_for_several_things_has_a_part_for_each(question, subjects):
-    layout = Layout(typed("Terms and conditions: none"))
+    layout = Layout(typed("Terms & conditions: none"))
     parts = Need.of(question, layout).parts(layout)
     assert [" ".join(sorted(part.subject)) for part in parts] == subjects

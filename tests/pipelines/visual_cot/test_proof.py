@@ -110,6 +110,35 @@ async def test_readers_that_disagree_verify_nothing():
     assert got.status == "unverified"
 
 
+@pytest.mark.parametrize(
+    ("label", "value"),
+    [
+        ("Total", "1 200,50 €"),
+        ("Total", "$4.5 million"),
+        ("Date", "01/03/2026 - 31/03/2026"),
+        ("Opening time", "09:00-17:00"),
+        ("Lead time", "3 weeks"),
+        ("Prices", "37.40, 52.90, 9.00"),
+    ],
+)
+async def test_a_value_that_both_readers_give_is_not_trimmed_into_another(label, value):
+    got = await asked(saying(value), f"What is the {label.lower()}?", f"{FORM}{label}:  {value}")
+    assert got.text == value
+
+
+@pytest.mark.parametrize(
+    ("zoom", "text"), [("$48.00", "$46.00"), ("$1,501.20", "$40.00"), ("Deposit", "Deposit")]
+)
+async def test_a_label_verifies_no_value_that_a_reader_disputes(zoom, text):
+    got = await asked(saying(zoom, text), "What is the deposit?")
+    assert got.status != "verified"
+
+
+async def test_a_reader_that_says_none_gives_no_value():
+    got = await asked(saying("None", is_there="No"), "What is the berth?", f"{FORM}Berth:\nCox: Bo")
+    assert (got.text, got.status) == ("", "not_found")
+
+
 async def test_what_the_page_lacks_is_not_found():
     events = await events_of(saying("6048", "41022", "No"), "What is the passport number?")
     got = events[-1]
@@ -128,6 +157,7 @@ async def test_words_that_ocr_missed_are_kept_and_unverified():
     [
         ("What is the sum of the deposit and the annual fee?", "$1,541.20"),
         ("What colour is the paper?", "Kestral grey"),
+        ("What is 10% of the locker number?", "604"),
         ("Is she a member?", "Yes"),
         ("How many stamps does it bear?", "2"),
         ("What animal is this?", "Otter"),
@@ -171,8 +201,10 @@ async def test_the_answer_comes_from_inside_a_callers_box():
     assert not any("1,501" in call.text for call in engine.calls)
 
 
-async def test_a_box_around_nothing_does_not_get_what_is_printed_elsewhere():
-    got = await asked(saying("$1,501.20"), "What is the fee?", box=Box(900, 900, 1200, 1000))
+@pytest.mark.parametrize("box", [Box(900, 900, 1200, 1000), place("Boat  Kestrel")])
+@pytest.mark.parametrize("guess", ["$1,501.20", "It costs about $1,501.20 for each year"])
+async def test_a_box_without_the_answer_does_not_get_what_is_printed_elsewhere(box, guess):
+    got = await asked(saying(guess, ""), "What is the fee?", box=box)
     assert (got.text, got.status) == ("", "not_found")
 
 
@@ -258,8 +290,11 @@ async def test_braces_on_a_page_and_in_a_question_stay_text():
 @pytest.mark.parametrize(
     ("reply", "status", "quoted"),
     [
-        ("The annual fee is 1501.20 dollars.", "verified", ["$1,501.20"]),
+        ("The annual fee is 1501.20.", "verified", ["$1,501.20"]),
         ("It is $40.00, down from $1,501.20.", "unverified", ["$1,501.20", "$40.00"]),
+        ("The annual fee is not $1,501.20.", "unverified", ["$1,501.20"]),
+        ("The annual fee is -$1,501.20.", "unverified", ["$1,501.20"]),
+        ("The annual fee is €1,501.20.", "unverified", ["$1,501.20"]),
         ("The annual fee is $99.00.", "unverified", [None]),
     ],
 )

@@ -9,9 +9,9 @@ from viscot.server.pool import gpu_budget, roles
 @pytest.mark.parametrize(
     ("settings", "name", "device"),
     [
-        ({}, "google/owlvit-base-patch32", None),
+        ({}, None, None),
         ({"detector": "org/finder", "infill_device": "cuda:1"}, "org/finder", "cuda:1"),
-        ({"infill_gpu_share": 0}, "google/owlvit-base-patch32", "cpu"),
+        ({"infill_gpu_share": 0}, None, "cpu"),
     ],
 )
 async def test_the_detector_loads_once_at_need_and_where_there_is_room(
