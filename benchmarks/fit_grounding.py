@@ -2,7 +2,7 @@
 
     python benchmarks/drawn_pages.py drawn --pages 48
     python benchmarks/fit_grounding.py DATA/sroie/train.jsonl drawn/questions.jsonl \\
-        benchmarks/questions/absent-train.jsonl --image-root DATA --images 64
+        benchmarks/questions/*-train.jsonl --image-root DATA --images 64
 
 Every figure that it prints is of questions whose page was left out of the fit.
 """
@@ -31,7 +31,7 @@ from viscot.models.ocr import PaddleOcr
 from viscot.pipelines.evaluation.scores import exact
 from viscot.pipelines.events import result_of
 from viscot.pipelines.grounding import Inquiry, weights
-from viscot.pipelines.grounding.decision import Case
+from viscot.pipelines.grounding.decision import Case, Decision
 from viscot.pipelines.grounding.features import Features
 from viscot.pipelines.grounding.ranking import described
 from viscot.pipelines.grounding.weights import Linear, Weights
@@ -46,8 +46,8 @@ from viscot.pipelines.visual_cot.sheets import sheet_of
 REWORDINGS = Path(__file__).parent / "questions" / "rewordings.json"
 FOLDS = 5
 PRECISION = 0.92  # of `verified`; above the promised 0.9, since other pages may be harder
-FOOLED = 0.04  # the share of questions without an answer that may be `verified`
-REFUSED = 0.04  # and of those with one that may be `not_found`
+FOOLED = 0.05  # the share of questions without an answer that may be `verified`
+REFUSED = 0.05  # and of those with one that may be `not_found`
 PENALTY = 0.15  # on a ranker's squared weights
 
 Spans = list[tuple[Span, Features]]
@@ -172,9 +172,6 @@ def fit(cases: Sequence[tuple[Example, Case]]) -> tuple[Weights, list[tuple[Exam
     step("choose", lambda some: ranker([(e, spans[e]) for e, _ in printed(some)]))
     step("guess", lambda some: logistic([(c.zoom.signs, e.is_right(c.zoom.text)) for e, c in some]))
     step("absent", lambda some: logistic([(c.signs, not e.answer) for e, c in printed(some)]))
-    odds = [c.absence for e, c in cases if e.answer]
-    absent_from = round(max(float(np.quantile(odds, 1 - REFUSED)), 0.5), 3)
-
     step(
         "right",
         lambda some: logistic(
@@ -185,8 +182,14 @@ def fit(cases: Sequence[tuple[Example, Case]]) -> tuple[Weights, list[tuple[Exam
             ]
         ),
     )
-    limits = {"absent_from": absent_from, "verified_from": 0.0}
-    decided = [(e, replace(c, weights=replace(c.weights, **limits)).decide()) for e, c in cases]
+
+    def deciding(**limits: float) -> list[tuple[Example, Decision]]:
+        return [(e, replace(c, weights=replace(c.weights, **limits)).decide()) for e, c in cases]
+
+    drafts = zip(cases, deciding(absent_from=2), strict=True)
+    refusals = [c.absence * (c.absence >= d.confidence) for (e, c), (_, d) in drafts if e.answer]
+    limits = {"absent_from": round(float(np.quantile(refusals, 1 - REFUSED)) + 0.001, 3)}
+    decided = deciding(**limits, verified_from=0)
 
     def is_safe(least: float) -> bool:
         marks = [(e, d, d.status == "verified" and d.confidence >= least) for e, d in decided]

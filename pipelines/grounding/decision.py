@@ -41,11 +41,13 @@ class Case:
     def decide(self) -> Decision:
         if not self.need.may_be_printed:
             return self.guessed(max(self.zoom, self.text, key=lambda said: said.sureness))
-        if self.absence >= self.weights.absent_from:
-            return Decision("not_found", "", self.absence)
         if self.best is None or self.is_beyond_the_text:
-            return self.guessed(self.zoom if self.zoom.words else self.text)
-        return self.printed(self.best)
+            answer = self.guessed(self.zoom if self.zoom.words else self.text)
+        else:
+            answer = self.printed(self.best)
+        # Whichever is likelier to be right. But a doubtful answer beats a doubtful refusal.
+        is_refused = self.absence >= max(answer.confidence, self.weights.absent_from)
+        return Decision("not_found", "", self.absence) if is_refused else answer
 
     def printed(self, best: Candidate) -> Decision:
         right = chance(self.weights.right, self.signs) * (1 - self.absence)
@@ -66,7 +68,7 @@ class Case:
     @cached_property
     def best(self) -> Candidate | None:
         """No span wins by its looks alone, nor against two readers that give the same value."""
-        standing = [each for each in self.candidates if self._has_grounds(each)]
+        standing = self._standing
         if agreed := self._agreed:
             kin = [each for each in standing if each is agreed or self._refines(each, agreed)]
             is_apt = self.need.kind is None or agreed.has("label.exact") == 1
@@ -94,6 +96,8 @@ class Case:
         best = self.best
         if best and best.has("zoom.part") and best.has("shape.strict"):
             return False
+        if self.need.is_scene and best and best.has("zoom.part"):
+            return True
         if self.zoom.relation(self.text.words) == "same":
             return True
         if best and (best.has("zoom") or best.has("text.figure") or best.label == 1):
@@ -116,14 +120,17 @@ class Case:
         need, best = self.need, self.best
         has = best.has if best else lambda feature: 0
         printed = {token.text for token in self.layout.tokens}
-        missing = [cue for cue in need.particulars if not any(is_like(w, cue) for w in printed)]
+        cues = () if need.is_scene else need.particulars
+        missing = [cue for cue in cues if not any(is_like(word, cue) for word in printed)]
         is_strict = need.kind not in (None, "name", "number")
         is_words = best is None or not _is_figure(best)
-        is_document = len(self.layout.runs) > _PAGE_LINES
+        is_document = len(self.layout.runs) > _PAGE_LINES and not need.is_scene
         signs = {
             "bias": 1,
             "presence": min(max(self.presence, -6), 6),
-            "share": log_odds(best.share if best else 0),
+            "share": log_odds(
+                best.share / (sum(e.share for e in self._standing) or 1) if best else 0
+            ),
             "words": is_words,
             "words.unseen": is_words and not has("zoom.same"),  # OCR alone vouches for the letters
             "seconded": self.is_seconded,
@@ -143,6 +150,8 @@ class Case:
             "misshapen": need.kind is not None and not has("shape"),
             "no_such_value": is_strict and not any(each.has("shape") for each in self.candidates),
             "shaped": is_strict and has("shape"),
+            "scene": need.is_scene,
+            "scene.sureness": need.is_scene * (self.zoom.sureness + self.text.sureness),
             "missing": bool(missing),
             "missing.in_document": bool(missing) and is_document,
             "missing.of_figure": bool(missing) and need.kind not in (None, "name"),
@@ -150,9 +159,13 @@ class Case:
         return {name: float(value) for name, value in signs.items()}
 
     @cached_property
+    def _standing(self) -> list[Candidate]:
+        return [each for each in self.candidates if self._has_grounds(each)]
+
+    @cached_property
     def _agreed(self) -> Candidate | None:
-        both = (each for each in self.candidates if each.has("zoom.same") and each.has("text.same"))
-        return next(filter(self._has_grounds, both), None)
+        both = (each for each in self._standing if each.has("zoom.same") and each.has("text.same"))
+        return next(both, None)
 
     @cached_property
     def _is_rivalled(self) -> bool:
@@ -179,6 +192,8 @@ class Case:
         is_read = candidate.has("zoom") or candidate.has("text")
         if self.need.way == "counted":  # a 3 somewhere on the page is no proof of three items
             return bool(is_read and candidate.label)
+        if self.need.is_scene and not candidate.has("shape.strict"):  # a line there is no unit
+            is_read = any(candidate.has(f"{reader}.in_scene") for reader in READERS)
         is_shaped = candidate.has("shape") and self.need.kind not in ("name", "number")
         return bool(
             is_read or ((candidate.label or is_shaped) and not candidate.has("holds.colon"))
@@ -187,7 +202,7 @@ class Case:
     def guessed(self, said: Said) -> Decision:
         near = self.best if self.need.may_be_printed else None
         spans = (near.span,) if near and said.relation(near.span.words) else ()
-        return Decision("unverified", said.text, self._chance_of(said), spans)
+        return Decision("unverified", said.text, self._chance_of(said) * (1 - self.absence), spans)
 
     def _chance_of(self, said: Said) -> float:
         return chance(self.weights.guess, said.signs)

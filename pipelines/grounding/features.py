@@ -27,7 +27,7 @@ def features_of(
         return []
     page = _Page(layout, need)
     rows = [
-        _agreement(span, readings, need) | page.label(span) | page.form(span) | page.kind(span)
+        _agreement(span, readings, need) | page.label(span) | page.kind(span) | page.form(span)
         for span in spans
     ]
     _compare(spans, rows)
@@ -43,6 +43,7 @@ def _agreement(span: Span, readings: Mapping[str, Said], need: Need) -> Features
                 reader: 1,
                 f"{reader}.{relation}": 1,
                 f"{reader}.figure": need.kind in SHAPES and relation != "near",
+                f"{reader}.in_scene": need.is_scene and relation in ("same", "near"),
                 f"{reader}.share": short / long,
                 f"{reader}.sureness": said.sureness,
             }
@@ -100,6 +101,8 @@ class _Page:
 
     def form(self, span: Span) -> Features:
         """Whether it begins and ends where a value would."""
+        if self._need.is_scene:
+            return {}
         first, last = span.pieces[0], span.pieces[-1]
         before, after = first.run.text[: first.start].strip(), last.run.text[last.end :].strip()
         over, runs = self._over.get(first.run), [piece.run for piece in span.pieces]
@@ -137,6 +140,8 @@ class _Page:
             }
         if kind == "address":
             return features | self._address(span)
+        if self._need.is_scene:
+            return features
         is_mixed = kind == "name" and is_field(text)
         return features | {
             "words.size": size,

@@ -16,6 +16,7 @@ from .readings import NEAR, Said
 from .weights import chance, fitted
 
 MOST_PLACES = 4
+_EMPTY_BOX = 0.5  # the chance that a box holds no answer, if none was read in it. It is not fitted.
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ class Inquiry:
             return case.printed(best)
         if case.zoom.words or (case.text.words and not case.need.may_be_printed):
             return case.guessed(case.zoom if case.zoom.words else case.text)
-        return Decision("not_found", "", case.weights.absent_from)
+        return Decision("not_found", "", _EMPTY_BOX)
 
 
 def _own(case: Case, cases: list[Case]) -> Case:

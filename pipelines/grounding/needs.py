@@ -60,16 +60,21 @@ class Need:
     kind: Kind | None
     subject: frozenset[str]  # the words that may be printed as its label
     setting: frozenset[str]  # those that say where to look, as in "on this form"
+    # A photo of the world. Its words have no labels or layout, and OCR misses many of them.
+    is_scene: bool = False
 
     @classmethod
-    def of(cls, question: str, layout: Layout, is_about_thing: bool = False) -> Self:
+    def of(
+        cls, question: str, layout: Layout, is_about_thing: bool = False, is_scene: bool = False
+    ) -> Self:
         plain = _asking_sentence(question)
         subject, *settings = _SETTING.split(plain)
         if not set(tokens_of(subject)) - ASIDES:
             subject, settings = plain, []
         words = frozenset(tokens_of(subject)) - ASIDES
         setting = frozenset(tokens_of(" ".join(settings))) - ASIDES - words
-        return cls(question, _way(plain, layout, is_about_thing), _kind(subject), words, setting)
+        way = _way(plain, layout, is_about_thing)
+        return cls(question, way, _kind(subject), words, setting, is_scene)
 
     @property
     def may_be_printed(self) -> bool:
@@ -114,7 +119,8 @@ class Need:
             return [self]
         asks = re.compile(r"(?i)(?:what|when|who|where|how|which) ").match
         return [
-            self.of(f"{each}?" if asks(each) else f"{lead[0]}{each}?", layout) for each in things
+            self.of(f"{each}?" if asks(each) else f"{lead[0]}{each}?", layout, False, self.is_scene)
+            for each in things
         ]
 
 

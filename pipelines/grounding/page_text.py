@@ -18,7 +18,7 @@ Ask = Callable[[str, Decoding], Awaitable[Completion]]  # with the picture's sma
 # The page comes first, so that all questions about it share a prefix.
 PROMPT = "Text on the page:\n{text}\n\n{question}\n{request}"
 COPY = "Copy the complete answer exactly as it is written on the page."
-WORK_OUT = "Give a very brief answer."
+BRIEF = "Give a very brief answer."
 IS_THERE = "Is the answer to this question written on the page? Answer yes or no."
 
 MOST_CHARACTERS = 2000  # about 1,000 tokens of figures, which fit beside an image in 2,048
@@ -39,7 +39,7 @@ class PageText:
         return cls(excerpt(layout, need), need, ask)
 
     async def answer(self) -> Said:
-        request = COPY if self.need.may_be_printed else WORK_OUT
+        request = COPY if self.need.may_be_printed and not self.need.is_scene else BRIEF
         with suppress(InputError):
             if self.text and self.need.way != "seen":
                 return Said.of(await self._asked(request, Decoding(_ANSWER_TOKENS)))

@@ -51,7 +51,7 @@ def turn_of(image: Image, lines: Sequence[Line]) -> Turn:
         return Turn(image.size)
     turn = Turn(image.size, quarters)
     rows = _rows([turn.line(line) for line in lines if line.quarters == quarters])
-    is_page = rows >= _MANY_ROWS or (rows > quarters % 2 and _is_plain(image))
+    is_page = rows >= _MANY_ROWS or (rows > quarters % 2 and is_plain(image))
     return turn if is_page else Turn(image.size)
 
 
@@ -64,7 +64,7 @@ def _rows(lines: Sequence[Line]) -> int:
     return 1 + sum(below.center[1] > above.y1 for above, below in pairwise(boxes))
 
 
-def _is_plain(image: Image) -> bool:
+def is_plain(image: Image) -> bool:
     """Mostly of one colour, as paper and screens are."""
     sample = np.asarray(image.resize((64, 64), Resampling.NEAREST)).reshape(64 * 64, -1)
     return bool((np.abs(sample - np.median(sample, axis=0)).max(1) < 24).mean() > 0.75)

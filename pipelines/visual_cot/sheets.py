@@ -8,13 +8,15 @@ from ..boxes import Box
 from ..grounding import Evidence, Inquiry, Need
 from ..pages.decoder import Page
 from ..pages.spans import Span
-from ..pages.turns import Turn
+from ..pages.turns import Turn, is_plain
 from ..pages.words import Layout
 from .conversation import Conversation
 from .locators.controls import within
 from .locators.phrases import thing_asked_about
 from .results import Step
 from .run import Run
+
+_PAGE_LINES = 25  # with so many, a photo is of a page, whatever lies around it
 
 
 @dataclass(frozen=True)
@@ -72,5 +74,6 @@ async def sheet_of(
         return await run.first_pass(own.asking(prompt), decoding)
 
     question = conversation.question
-    need = Need.of(question, layout, thing_asked_about(question) is not None)
+    is_scene = len(reading.lines) < _PAGE_LINES and not is_plain(image)
+    need = Need.of(question, layout, thing_asked_about(question) is not None, is_scene)
     return Sheet(index, page.number, turn, box, Inquiry(layout, need, ask, outside)), conversation
