@@ -3,7 +3,8 @@
     python benchmarks/evidence.py receipts=DATA/sroie photos=DATA/textvqa absent=DATA --plot p.png
 
 Each argument is such a folder, and where its images are. Data sets' boxes are too loose to judge a
-tight one by, so each first evidence box is cut out and read again, alone.
+tight one by, so each first evidence box is cut out and read again, alone. The plot needs
+matplotlib.
 """
 
 import asyncio

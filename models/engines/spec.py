@@ -19,9 +19,9 @@ class EngineSpec:
     model: str | None = None
     kind: EngineKind | None = None
     # transformers and vllm
-    revision: str | None = None  # a commit on the hub
     device: str | None = None
     dtype: str | None = None
+    revision: str | None = None  # a commit on the hub
     int8: bool = True  # on a CPU and without a dtype, for the towers that it is known to suit
     cache_bytes: int = 256 << 20
     vllm_args: Mapping[str, Any] = field(default_factory=dict)

@@ -58,7 +58,8 @@ class Case:
     @property
     def absence(self) -> float:
         """The chance that the page holds no answer."""
-        return chance(self.weights.absent, self.signs) if self.may_be_absent else 0
+        is_doubted = self.layout.runs or self.presence < 0  # OCR can't read every hand or script
+        return chance(self.weights.absent, self.signs) if is_doubted and self.may_be_absent else 0
 
     @cached_property
     def candidates(self) -> list[Candidate]:

@@ -49,7 +49,7 @@ async def test_each_client_reaches_every_route_of_the_openapi_document(server, k
 
     assert (await got(client.answer(PHOTO, "Total?"))).answer == "RM 9.00"
     step, *tokens, result = await got(client.stream_answer(PHOTO, "Total?"))
-    assert [type(each) for each in (step, *tokens, result)] == [StepBody, *[TokenBody] * 2, Answer]
+    assert [type(each) for each in (step, *tokens, result)] == [StepBody, TokenBody, Answer]
     assert (await got(client.locate(PHOTO, "Total?"))).box == step.box == BOX
     assert (await got(client.sample(PHOTO, BOX, min_size=200))).region == (450, 225, 650, 425)
 

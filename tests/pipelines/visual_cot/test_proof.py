@@ -146,6 +146,11 @@ async def test_what_the_page_lacks_is_not_found():
     assert not any(isinstance(each, Delta) for each in events)
 
 
+@pytest.mark.parametrize(("is_there", "text"), [("Yes", "9.00"), ("No", "")])
+async def test_where_ocr_reads_nothing_only_the_model_can_say_that_it_is_not_there(is_there, text):
+    assert (await asked(saying("9.00", is_there=is_there), "What is the total?", "")).text == text
+
+
 async def test_words_that_ocr_missed_are_kept_and_unverified():
     got = await asked(saying("Regatta"), "What does the flag say?")
     assert (got.text, got.status) == ("Regatta", "unverified")

@@ -42,6 +42,9 @@ def test_a_dead_engine_fails_the_job_and_its_finished_items_are_kept(server, eng
             "pages": 6,
             "rows": 6,
             "errors": 0,
+            "verified": 0,
+            "unverified": 6,
+            "not_found": 0,
         }
 
 

@@ -29,7 +29,7 @@ def client_of(runtime):
     return httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1")
 
 
-async def test_both_passes_in_flight_finish_and_later_callers_are_told_to_retry(tmp_path):
+async def test_all_passes_in_flight_finish_and_later_callers_are_told_to_retry(tmp_path):
     runtime = runtime_with(engine := Sleepy(), tmp_path)
     async with client_of(runtime) as client:
         begun = asyncio.create_task(client.post("/v1/answer", json=ASK))
@@ -43,7 +43,7 @@ async def test_both_passes_in_flight_finish_and_later_callers_are_told_to_retry(
 
     assert (refused.status_code, refused.json()["error"]["code"]) == (503, "gpu_lent")
     assert "retry-after" in refused.headers
-    assert engine.history == ["slept after 2 calls, with 0 running", "woke"]
+    assert engine.history == ["slept after 3 calls, with 0 running", "woke"]
 
 
 @pytest.mark.parametrize("ending", [MemoryError, asyncio.CancelledError])
