@@ -70,9 +70,8 @@ class Inquiry:
 
     async def answer(self, guess: Completion) -> Decision:
         """For a short guess, which the page's own characters may replace."""
-        decide = Case.decide if self._outside is None else self._inside
         cases = [await self.case(need, guess) for need in self._parts]
-        parts = [await asyncio.to_thread(decide, _own(case, cases)) for case in cases]
+        parts = [await asyncio.to_thread(self._decide, _own(case, cases)) for case in cases]
         found = list({each.text: each for each in parts if each.status != "not_found"}.values())
         if len(parts) == 1 or not found:
             return parts[0]
@@ -106,9 +105,10 @@ class Inquiry:
         status = found.status if is_all else "unverified"
         return Decision(status, reply.text, found.confidence, (*found.spans, *others))
 
-    def _inside(self, case: Case) -> Decision:
-        """The model sees more than the box, and what it read elsewhere doesn't count."""
-        assert self._outside
+    def _decide(self, case: Case) -> Decision:
+        """The model sees more than a caller's box, and what it read elsewhere doesn't count."""
+        if self._outside is None:
+            return case.decide()
         zoom, question = case.zoom, case.need.question
         elsewhere = aligned(self._outside, zoom.words, NEAR) or quotes(
             self._outside, zoom.text, question

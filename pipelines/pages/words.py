@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, pairwise
+from typing import Literal
 
 from ...models.ocr import UNSPACED, WORD, Line, Word
 from ..boxes import Box
@@ -60,7 +61,8 @@ class Run:
 
     def __init__(self, line: Line) -> None:
         self.box = Box.union(Box(*word.edges) for word in line.words)
-        self.text, self.source = line.text, line.source
+        self.text = line.text
+        self.source: Literal["ocr", "text_layer"] = line.source
         self._letters = _letter_boxes(line)
         self.tokens = [
             Token(text, self.box_of(*word.span()), self, word.start() + start, word.start() + end)

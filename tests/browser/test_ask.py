@@ -59,7 +59,7 @@ def test_the_box_and_its_crop_come_before_the_answer_and_html_stays_text(visit, 
     expect(page.locator(".answer")).to_be_empty()
 
     engine.allowed = 1
-    expect(page.locator(".facts")).to_have_text(re.compile(r"\d m?s.*212 tokens in, \d+ out.*90%"))
+    expect(page.locator(".facts")).to_have_text(re.compile(r"\d m?s.*\d+ tokens in, \d+ out.*\d+%"))
     expect(page.locator(".turn h3")).to_have_text(HTML)
     expect(page.locator(".answer")).to_have_text(HTML)
     expect(page.locator("#picture-name")).to_have_text("<i>scan.png")

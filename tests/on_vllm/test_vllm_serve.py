@@ -63,8 +63,8 @@ def client(upstream, tmp_path_factory):
 
 def test_it_answers_as_the_embedded_engine_does(client, smolvlm, tmp_path):
     with serving(runtime_with(Lent(smolvlm), tmp_path)) as embedded:
-        ours = embedded.post("/v1/answer", json=ASK).json()
-    theirs = client.post("/v1/answer", json=ASK).json()
+        ours = embedded.post("/v1/answer", json=ASK | {"ground": False}).json()
+    theirs = client.post("/v1/answer", json=ASK | {"ground": False}).json()
 
     assert (theirs["model"], theirs["answer"]) == (MODEL, ours["answer"])
     assert theirs["usage"]["prompt_tokens"] == ours["usage"]["prompt_tokens"]

@@ -100,7 +100,8 @@ def test_both_passes_and_every_follow_up_go_to_the_replica_that_has_the_image(cl
         turns = [("user", parts), ("assistant", "A bakery."), ("user", f"{topic} town?")]
         messages = [{"role": role, "content": said} for role, said in turns]
         client.post("/v1/chat/completions", json={"messages": messages}).raise_for_status()
-        assert len(cluster.notes("locate", topic)) == len(cluster.notes("answer", topic)) == 3
+        assert len(cluster.notes("locate", topic)) == 3
+        assert len(cluster.notes("answer", topic)) >= 3  # and grounding's calls
         assert len(cluster.pids("locate", topic) | cluster.pids("answer", topic)) == 1
     assert len(cluster.pids("answer", "topic")) == 2
 
