@@ -57,6 +57,9 @@ class ZoomPlan:
             name = "text" if inquiry.layout.runs and not is_seen else _by_eye(self.model)
         return replace(self, locator=LOCATORS[name])
 
+    def by_eye(self) -> "ZoomPlan":
+        return replace(self, locator=LOCATORS[_by_eye(self.model)])
+
     def conversation(self, messages: Sequence[Message]) -> Conversation:
         """With each picture as it is shown. A model that deals in boxes sees their frame."""
         deals_in_boxes = self.locator is not None and not self.traits.reads_attention

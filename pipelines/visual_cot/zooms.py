@@ -69,6 +69,9 @@ class Zooms:
                     return _SURE
         try:
             found = await self._locate(self._query)
+            if plan.is_open and plan.name == "detect" and isinstance(found, Notice):
+                self._plan = plan.by_eye()  # a detector misses much that a model can see
+                return await self.first()
         except EngineUnavailable as error:
             if not (plan.is_open and plan.name == "detect"):
                 raise

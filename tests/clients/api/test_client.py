@@ -214,7 +214,7 @@ def test_leaving_a_stream_frees_the_engine(client, engine):
     answering = engine.script
     engine.script = lambda call: answering(call).replace("RM", "word " * 30_000)
     engine.delay = 0.01
-    for event in client.stream_answer(PHOTO, "Total?", max_tokens=30_000):
+    for event in client.stream_answer(PHOTO, "Total?", max_tokens=30_000, ground=False):
         if isinstance(event, TokenBody):
             assert engine.running == 1
             break

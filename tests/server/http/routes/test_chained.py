@@ -31,7 +31,7 @@ def chained(engine, folder):
 @pytest.mark.parametrize(("engine", "is_sure"), [(ScriptedEngine, True), (WithoutLogprobs, False)])
 def test_it_gives_the_box_the_answer_and_any_confidence_that_it_has(tmp_path, engine, is_sure):
     with chained(engine(), tmp_path) as front:
-        reply = front.post("/v1/answer", json=ASK).raise_for_status().json()
+        reply = front.post("/v1/answer", json=ASK | {"ground": False}).raise_for_status().json()
     assert reply["answer"] == "9.00"
     assert reply["steps"][0]["box"] == pytest.approx([200, 2000, 400, 2200], abs=5)
     assert (reply["confidence"] is not None) == is_sure
