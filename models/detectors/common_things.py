@@ -1,6 +1,5 @@
 """A detector that was trained on a fixed list of things boxes those better than an open one."""
 
-import hashlib
 from typing import Any
 
 import torch
@@ -11,7 +10,7 @@ from transformers import AutoImageProcessor, AutoModelForObjectDetection
 from ..checkpoints import fetch
 from ..worker import Worker
 from .detector import Detection, Detector
-from .matches import KEPT_IMAGES, matches_in, view_of
+from .matches import KEPT_IMAGES, key_of, matches_in, view_of
 
 THRESHOLD = 0.7  # that of DETR's authors' own examples
 
@@ -39,7 +38,7 @@ class CommonThingsFirst:
 
     def _detect(self, image: Image, label: int) -> list[Detection]:
         view = view_of(image)
-        key = hashlib.sha256(b"%d " % view.width + view.tobytes()).digest()
+        key = key_of(view)
         if key not in self._found:
             inputs = self._processor(images=view, return_tensors="pt").to(self._worker.device)
             [self._found[key]] = self._processor.post_process_object_detection(

@@ -1,5 +1,7 @@
 """The view that a detector looks at, and its boxes there as matches in the image."""
 
+import hashlib
+
 import torch
 from PIL.Image import Image, Resampling
 from torchvision.ops import nms
@@ -21,6 +23,10 @@ def view_of(image: Image) -> Image:
         for side in image.size
     )
     return image.resize((width, height), Resampling.BICUBIC, reducing_gap=2).convert("RGB")
+
+
+def key_of(view: Image) -> bytes:
+    return hashlib.sha256(b"%d " % view.width + view.tobytes()).digest()
 
 
 def matches_in(

@@ -1,6 +1,5 @@
 """transformers' zero-shot object detectors: OWL-ViT, OWLv2, Grounding DINO and the like."""
 
-import hashlib
 import re
 from types import SimpleNamespace
 from typing import Any
@@ -14,7 +13,7 @@ from ..checkpoints import fetch
 from ..errors import EngineUnavailable
 from ..worker import Worker
 from .detector import Detection
-from .matches import KEPT_IMAGES, matches_in, view_of
+from .matches import KEPT_IMAGES, key_of, matches_in, view_of
 
 _OWLS = ("owlvit", "owlv2")
 _THRESHOLDS = {"owlvit": 0.1}  # other families keep their processor's own
@@ -62,7 +61,7 @@ class ZeroShotDetector:
 
     def _run_owl(self, view: Image, words: str) -> Any:
         """Its forward pass in two halves, since the image's half is the same for every thing."""
-        model, key = self._model, hashlib.sha256(b"%d " % view.width + view.tobytes()).digest()
+        model, key = self._model, key_of(view)
         if key not in self._features:
             self._features[key] = model.image_embedder(**self._inputs(images=view))[0]
         grid = self._features[key]  # [1, rows, columns, width]

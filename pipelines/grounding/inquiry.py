@@ -15,7 +15,7 @@ from .ranking import described, ranked
 from .readings import NEAR, Said
 from .weights import chance, fitted
 
-MOST_PLACES = 4
+MOST_PLACES = 4  # that are shown together, unless `max_zooms` says otherwise
 _EMPTY_BOX = 0.5  # the chance that a box holds no answer, if none was read in it. It is not fitted.
 
 

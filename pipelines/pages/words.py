@@ -10,6 +10,7 @@ from typing import Literal
 
 from ...models.ocr import UNSPACED, WORD, Line, Word
 from ..boxes import Box
+from .turns import box_of
 
 _MAX_GAP = 2.5  # between the lines of one passage, in line heights
 _MOST_BETWEEN = 100  # lines in reading order, from one to that below it
@@ -60,7 +61,7 @@ class Run:
     """One of OCR's lines."""
 
     def __init__(self, line: Line) -> None:
-        self.box = Box.union(Box(*word.edges) for word in line.words)
+        self.box = box_of(line)
         self.text = line.text
         self.source: Literal["ocr", "text_layer"] = line.source
         self._letters = _letter_boxes(line)

@@ -9,6 +9,7 @@ from ...models.errors import EngineUnavailable
 from ...models.types import Size
 from ..boxes import Box
 from ..events import Notice
+from ..grounding.inquiry import MOST_PLACES
 from ..pages.words import NO_WORDS
 from .conversation import Conversation
 from .focus import is_same_place
@@ -22,7 +23,6 @@ from .sheets import Sheet
 
 SURE_DRAFT = 0.9  # the probability of every token of a one-look answer that needs no zoom
 RIVAL = 0.7  # a place that weighs this much against the best is shown with it
-MOST_PLACES = 4  # that are shown together, unless `max_zooms` says otherwise
 WHOLE = 1.1  # an image that is reduced by no more to fit its view has no more pixels to give
 SHRUNK = 1.4  # a crop that is reduced by more is worth a closer look
 
