@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Generic, NamedTuple
 
 from ...models.detectors import Detector, load_detector
+from ...models.embedders import Embedder, load_embedder
 from ...models.engines import EngineSpec, load_engine
 from ...models.ocr import PaddleOcr
 from ...pipelines.visual_cot import VisionModel
@@ -34,13 +35,21 @@ def ocr(settings: Settings) -> Source[PaddleOcr]:
 
 
 def detector(settings: Settings) -> Source[Detector]:
-    name, spec = settings.detector, engine_spec(settings)
+    name = settings.detector
+    about = name or "the default detectors"
+    return Source(lambda: load_detector(name, _spare_device(settings)), about, "--detector")
 
-    def load() -> Detector:
-        is_full = spec.vllm_args["gpu_memory_utilization"] == 1 and spec.chosen_kind() == "vllm"
-        return load_detector(name, settings.side_device or ("cpu" if is_full else None))
 
-    return Source(load, name or "the default detectors", "--detector")
+def label_encoder(settings: Settings) -> Source[Embedder]:
+    name = settings.label_encoder
+    return Source(lambda: load_embedder(name, _spare_device(settings)), name, "--label-encoder")
+
+
+def _spare_device(settings: Settings) -> str | None:
+    """The CPU, where vLLM has the whole card."""
+    spec = engine_spec(settings)
+    is_full = spec.vllm_args["gpu_memory_utilization"] == 1 and spec.chosen_kind() == "vllm"
+    return settings.side_device or ("cpu" if is_full else None)
 
 
 def engine_spec(settings: Settings) -> EngineSpec:

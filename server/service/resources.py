@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
+from ...pipelines.documents.desk import Desk
+from ...pipelines.documents.meanings import Meanings
 from ...pipelines.pages.decoder import Page
 from ...pipelines.pages.readers import Reader
 from ...pipelines.visual_cot import Aids
@@ -27,14 +29,18 @@ class Resources:
     files: Files
     images: ImageSources
     traffic: Traffic
-    reader: Reader
+    desk: Desk
 
     @classmethod
     def of(cls, settings: Settings, mode: Mode, make_pool: MakePool = ModelPool) -> Self:
         traffic, files = Traffic(settings.max_requests), Files(settings.data_dir / "files")
         pool, images = make_pool(settings, mode, traffic), ImageSources(settings, files)
-        reader = Reader(partial(pool.get, roles.ocr))
-        return cls(settings, mode, pool, files, images, traffic, reader)
+        desk = Desk(
+            Reader(partial(pool.get, roles.ocr)),
+            Meanings(partial(pool.get, roles.label_encoder)),
+            partial(pool.get, roles.detector),
+        )
+        return cls(settings, mode, pool, files, images, traffic, desk)
 
     def aids(self, *pages: Page) -> Aids:
-        return Aids(pages, self.reader, partial(self.pool.get, roles.detector))
+        return self.desk.aids(*pages)

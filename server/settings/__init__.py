@@ -62,6 +62,8 @@ class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
     detector: str | None = None
     """Boxes a thing by its name: a zero-shot object detector's hub name or folder. By default
     DETR for common things, and OWL-ViT base for all others."""
+    label_encoder: str = "sentence-transformers/LaBSE"
+    """The sentence encoder that matches a schema's fields with labels in any language."""
     engine: EngineKind | None = None
     """By default openai given a URL, vllm beside an NVIDIA GPU, and otherwise transformers."""
     device: str | None = None

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import httpx
 
 from support.detecting import ScriptedDetector
+from support.labels import SpellingEncoder
 from support.reading import ScriptedOcr
 from viscot.pipelines.visual_cot import VisionModel
 from viscot.server.http.app import create_app
@@ -45,6 +46,7 @@ def runtime_with(engine, data_dir, page="", things=None, **settings):
     )
     runtime.resources.pool.slots[roles.ocr] = loaded(ScriptedOcr(page))
     runtime.resources.pool.slots[roles.detector] = loaded(ScriptedDetector(things))
+    runtime.resources.pool.slots[roles.label_encoder] = loaded(SpellingEncoder())
     return runtime
 
 

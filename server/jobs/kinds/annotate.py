@@ -47,7 +47,7 @@ class AnnotateJob(Kind[AnnotateRequest, Page, list[Outcome]]):
         ocr, writer = await pool.get(roles.ocr), None
         if any(map(options.needs_writer, chain.from_iterable(self._pages))):
             writer = await pool.get(infill_roles.writer) or (await context.model()).engine
-        self._annotator = Annotator(context.resources.reader, ocr.name, writer, options)
+        self._annotator = Annotator(context.resources.desk.reader, ocr.name, writer, options)
         return {"ocr": ocr.name} | ({"writer": identity(writer)} if writer else {})
 
     def items(self) -> Iterator[Page]:

@@ -1,0 +1,22 @@
+"""What work on a whole file may use beside the model."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from ...models.detectors import Detector
+from ..pages.decoder import Page
+from ..pages.readers import PageReader
+from ..visual_cot import Aids
+from .meanings import Meanings
+
+
+@dataclass(frozen=True)
+class Desk:
+    """Each model is loaded when it is first asked for."""
+
+    reader: PageReader
+    meanings: Meanings
+    detector: Callable[[], Awaitable[Detector]] | None = None
+
+    def aids(self, *pages: Page) -> Aids:
+        return Aids(pages, self.reader, self.detector)
