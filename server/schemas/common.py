@@ -89,12 +89,15 @@ def _enforceable(schema: dict[str, Any]) -> dict[str, Any]:
     return schema
 
 
+Schema = Annotated[dict[str, Any], AfterValidator(_enforceable)]
+
+
 class JsonSchema(Body):
     name: str | None = None
     description: str | None = None
     strict: bool | None = None
     """Schemas are always enforced."""
-    definition: Annotated[dict[str, Any], AfterValidator(_enforceable)] = Field(alias="schema")
+    definition: Schema = Field(alias="schema")
 
 
 class ResponseFormat(Body):

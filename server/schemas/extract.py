@@ -1,0 +1,54 @@
+"""The bodies of /v1/extract."""
+
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from ...pipelines.types import Status
+from .answer import EXAMPLE_IMAGE, EvidenceBody, PageNumber, TimingsBody
+from .common import Body, ImageString, Reply, Schema, UsageBody, WarningBody
+
+EXAMPLE_SCHEMA = {"type": "object", "properties": {"total": {"type": "number"}}}
+
+
+class ExtractFields(Body):
+    """What the route and the job share."""
+
+    model_config = ConfigDict(serialize_by_alias=True)  # a job's request is stored, and read back
+
+    definition: Schema = Field(alias="schema")
+    """A JSON Schema. Each leaf is looked for by its name, title and description."""
+    model: str | None = None
+    page: PageNumber | None = None
+
+
+class ExtractRequest(ExtractFields):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"image": EXAMPLE_IMAGE, "schema": {**EXAMPLE_SCHEMA}}]}
+    )
+
+    image: ImageString
+    stream: bool = False
+    """Send `progress` and `warning` events, then one `result` or `error`."""
+
+
+class FieldBody(Reply):
+    status: Status
+    confidence: float
+    """The chance that the value is right or, if it is `not_found`, that it is absent."""
+    evidence: list[EvidenceBody]
+    """Best first, in the page's own spelling."""
+
+
+class ExtractReply(Reply):
+    id: str
+    model: str
+    data: Any = Field(examples=[{"total": 9.0}])
+    """In the schema's shape. What is not found is null, even if the schema requires it."""
+    fields: dict[str, FieldBody]
+    """By JSON Pointer: one for each leaf, and one for each empty array."""
+    pages: int
+    """How many the file has."""
+    warnings: list[WarningBody]
+    usage: UsageBody
+    timings_ms: TimingsBody
