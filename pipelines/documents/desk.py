@@ -2,12 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from ...models.detectors import Detector
 from ..pages.decoder import Page
 from ..pages.readers import PageReader
 from ..visual_cot import Aids
 from .meanings import Meanings
+from .search import Finder
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,10 @@ class Desk:
     reader: PageReader
     meanings: Meanings
     detector: Callable[[], Awaitable[Detector]] | None = None
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.reader)
 
     def aids(self, *pages: Page) -> Aids:
         return Aids(pages, self.reader, self.detector)

@@ -1,0 +1,3 @@
+"""Which pages of a file matter to a question."""
+
+from .finder import Finder, Ranking
