@@ -35,5 +35,10 @@ class Document:
         numbers = range(1, count + 1) if page is None else (page,)
         return cls(source, numbers, draw or (lambda number: read_page(source, number, MAX_PIXELS)))
 
+    @classmethod
+    def drawn(cls, page: Page) -> Self:
+        """A lone page is never searched, so its file need not be kept."""
+        return cls(b"", (page.number,), lambda _: page)
+
     async def page(self, number: int) -> Page:
         return await asyncio.to_thread(self.draw, number)

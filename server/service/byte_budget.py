@@ -36,6 +36,15 @@ class ByteBudget:
         finally:
             self._held -= own
 
+    @contextmanager
+    def counting(self, size: int) -> Iterator[None]:
+        """For bytes that are in memory already. To refuse them might be to refuse for ever."""
+        self._held += size
+        try:
+            yield
+        finally:
+            self._held -= size
+
     async def converted(self, size: int, convert: Callable[[], Result]) -> Result:
         """Large ones go in turn. Each makes copies, and keeps the event loop from the GIL."""
         if size < MB // 4:

@@ -53,6 +53,9 @@ class PixelBudget:
         self._decoding.add(claim := Claim())
         try:
             yield claim
+        except BaseException:
+            claim.release()  # the request may go on to another page
+            raise
         finally:
             self._decoding.remove(claim)
 
@@ -70,7 +73,7 @@ class PixelBudget:
                     "again shortly."
                 )
             claim.pixels = pixels
-            own.append(claim)
+            own[:] = (*(each for each in own if each.pixels), claim)
 
 
 def _total(claims: Iterable[Claim]) -> int:
