@@ -53,6 +53,11 @@ def words_of(name: str) -> str:
     return " ".join(words) or name
 
 
+def step_to(key: str | int) -> str:
+    """One step of a JSON Pointer."""
+    return "/" + str(key).replace("~", "~0").replace("/", "~1")
+
+
 def parts_of(node: Node) -> Iterator[Leaf | Rows]:
     """All that is looked for on its own. An array is one such part, whatever it holds."""
     if isinstance(node, Group):
