@@ -1,0 +1,1 @@
+"""Extraction against labelled files, field by field."""
