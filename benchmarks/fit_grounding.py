@@ -18,12 +18,10 @@ from statistics import fmean
 from tempfile import mkdtemp
 from zlib import crc32
 
+import fitting
 import numpy as np
+from fitting import logistic
 from remembered import Memory, RememberedEngine, RememberedReader
-from scipy.optimize import minimize
-from scipy.special import logsumexp
-from sklearn.feature_extraction import DictVectorizer
-from sklearn.linear_model import LogisticRegression
 
 from viscot.models.engine import Completion, Message, Picture
 from viscot.models.engines import EngineSpec, load_engine
@@ -121,36 +119,8 @@ async def after_zoom(model: VisionModel, inquiry: Inquiry, aids: Aids) -> Case:
 
 
 def ranker(pages: Sequence[tuple[Example, Spans]]) -> Linear:
-    """A softmax over each question's spans, with the most mass on those that are right."""
-    vectors = DictVectorizer(sparse=False).fit(row for _, spans in pages for _, row in spans)
-    questions = [
-        (vectors.transform([row for _, row in spans]), np.array(right))
-        for example, spans in pages
-        if any(right := [example.is_right(span.text) for span, _ in spans])
-    ]
-
-    def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slope = PENALTY * w @ w, 2 * PENALTY * w
-        for rows, right in questions:
-            for sign, part in ((1, rows), (-1, rows[right])):
-                total = logsumexp(scores := part @ w)
-                value, slope = value + sign * total, slope + sign * np.exp(scores - total) @ part
-        return value, slope
-
-    best = minimize(loss, np.zeros(len(vectors.feature_names_)), jac=True, method="L-BFGS-B")
-    return _named(vectors, best.x)
-
-
-def logistic(pairs: Sequence[tuple[Features, bool]]) -> Linear:
-    vectors = DictVectorizer(sparse=False)
-    rows = vectors.fit_transform([row for row, _ in pairs])
-    model = LogisticRegression(max_iter=1000).fit(rows, [truth for _, truth in pairs])
-    named = _named(vectors, model.coef_[0])
-    return named | {"bias": round(named["bias"] + float(model.intercept_[0]), 3)}
-
-
-def _named(vectors: DictVectorizer, values: np.ndarray) -> dict[str, float]:
-    return dict(zip(vectors.feature_names_, values.round(3).tolist(), strict=True))
+    choices = [[(row, e.is_right(span.text)) for span, row in spans] for e, spans in pages]
+    return fitting.ranker(choices, PENALTY)
 
 
 def fit(cases: Sequence[tuple[Example, Case]]) -> tuple[Weights, list[tuple[Example, Case]]]:

@@ -8,9 +8,13 @@ import pickle
 import sqlite3
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from viscot.models.embedders import Embedder, Vectors
 from viscot.models.engine import Completion, Decoding, Delta, Engine, Message, complete
 from viscot.models.views import View
 from viscot.pipelines.pages.decoder import Page
@@ -22,15 +26,23 @@ class Memory:
         self._db = sqlite3.connect(
             path or ":memory:", isolation_level=None, timeout=60, check_same_thread=False
         )
+        self._db.execute("pragma synchronous = off")
         self._db.execute("create table if not exists kept (key text primary key, value blob)")
 
+    def has(self, about: object) -> bool:
+        return bool(self._db.execute("select 1 from kept where key = ?", (_key(about),)).fetchone())
+
     async def recall(self, about: object, make: Callable[[], Awaitable[Any]]) -> Any:
-        key = hashlib.sha256(repr(about).encode()).hexdigest()
+        key = _key(about)
         if row := self._db.execute("select value from kept where key = ?", (key,)).fetchone():
             return pickle.loads(row[0])
         value = await make()
         self._db.execute("insert or replace into kept values (?, ?)", (key, pickle.dumps(value)))
         return value
+
+
+def _key(about: object) -> str:
+    return hashlib.sha256(repr(about).encode()).hexdigest()
 
 
 class RememberedEngine:
@@ -65,3 +77,23 @@ class RememberedReader:
     async def read(self, page: Page) -> Reading:
         about = page.image.size, hashlib.sha256(page.image.tobytes()).hexdigest()
         return await self._memory.recall(about, lambda: self._reader.read(page))
+
+
+class RememberedEncoder:
+    def __init__(self, encoder: Embedder, memory: Memory) -> None:
+        self._encoder, self._memory = encoder, memory
+
+    async def embed_texts(self, texts: Sequence[str]) -> Vectors:
+        made: dict[str, Vectors] = {}
+
+        async def vector(at: int) -> Vectors:
+            if texts[at] not in made:  # the first that is missing brings the next with it
+                some = [each for each in texts[at:] if not self._memory.has(self._about(each))]
+                made.update(zip(some, await self._encoder.embed_texts(some), strict=True))
+            return made[texts[at]]
+
+        recalls = ((self._about(text), partial(vector, at)) for at, text in enumerate(texts))
+        return np.array([await self._memory.recall(*each) for each in recalls])
+
+    def _about(self, text: str) -> tuple[str, str]:
+        return self._encoder.name, text

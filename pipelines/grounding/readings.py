@@ -38,6 +38,10 @@ class Said:
         return cls(completion.text.strip().removesuffix("."), sureness)
 
     @property
+    def has_probabilities(self) -> bool:
+        return self.sureness not in (0, _UNKNOWN)
+
+    @property
     def is_refusal(self) -> bool:
         return bool(_REFUSAL.search(self.text))
 

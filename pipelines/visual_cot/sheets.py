@@ -3,10 +3,13 @@
 import asyncio
 from dataclasses import dataclass, replace
 
+from PIL.Image import Image
+
 from ...models.engine import Completion, Decoding
 from ..boxes import Box
 from ..grounding import Evidence, Inquiry, Need
 from ..pages.decoder import Page
+from ..pages.readers import Reading
 from ..pages.spans import Span
 from ..pages.turns import Turn, is_plain
 from ..pages.words import Layout
@@ -50,6 +53,11 @@ class Sheet:
         return self.turn.back(box).clipped(self.turn.size)
 
 
+def is_scene(image: Image, reading: Reading) -> bool:
+    """Whether it is a photo of the world."""
+    return len(reading.lines) < _PAGE_LINES and not is_plain(image)
+
+
 async def sheet_of(
     run: Run, conversation: Conversation, index: int, is_read: bool, box: Box | None
 ) -> tuple[Sheet, Conversation]:
@@ -74,6 +82,6 @@ async def sheet_of(
         return await run.first_pass(own.asking(prompt), decoding)
 
     question = conversation.question
-    is_scene = len(reading.lines) < _PAGE_LINES and not is_plain(image)
-    need = Need.of(question, layout, thing_asked_about(question) is not None, is_scene)
+    is_about_thing = thing_asked_about(question) is not None
+    need = Need.of(question, layout, is_about_thing, is_scene(image, reading))
     return Sheet(index, page.number, turn, box, Inquiry(layout, need, ask, outside)), conversation

@@ -1,0 +1,47 @@
+"""What the scripts that fit weights share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import vstack
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from viscot.pipelines.grounding.features import Features
+from viscot.pipelines.grounding.weights import Linear
+
+Choice = Sequence[tuple[Features, bool]]  # one question's spans, and whether each is right
+
+
+def ranker(choices: Sequence[Choice], penalty: float) -> Linear:
+    """A softmax over each question's spans, with the most mass on those that are right."""
+    vectors = DictVectorizer().fit(row for choice in choices for row, _ in choice)
+    choices = [choice for choice in choices if any(is_right for _, is_right in choice)]
+    rows = vstack([vectors.transform([row for row, _ in choice]) for choice in choices]).tocsr()
+    right = np.array([is_right for choice in choices for _, is_right in choice])
+    sizes = [len(choice) for choice in choices]
+    starts = np.cumsum([0, *sizes[:-1]])
+
+    def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slope, every = penalty * w @ w, 2 * penalty * w, rows @ w
+        for sign, scores in ((1, every), (-1, np.where(right, every, -np.inf))):
+            totals = np.logaddexp.reduceat(scores, starts)
+            value += sign * totals.sum()
+            slope += sign * rows.T @ np.exp(scores - totals.repeat(sizes))
+        return value, slope
+
+    best = minimize(loss, np.zeros(rows.shape[1]), jac=True, method="L-BFGS-B")
+    return _named(vectors, best.x)
+
+
+def logistic(pairs: Sequence[tuple[Features, bool]]) -> Linear:
+    vectors = DictVectorizer(sparse=False)
+    rows = vectors.fit_transform([row for row, _ in pairs])
+    model = LogisticRegression(max_iter=1000).fit(rows, [truth for _, truth in pairs])
+    named = _named(vectors, model.coef_[0])
+    return named | {"bias": round(named["bias"] + float(model.intercept_[0]), 3)}
+
+
+def _named(vectors: DictVectorizer, values: np.ndarray) -> dict[str, float]:
+    return dict(zip(vectors.feature_names_, values.round(3).tolist(), strict=True))

@@ -1,0 +1,121 @@
+"""The words around a span that may say what it is."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from statistics import median
+
+from ...boxes import Box
+from ...pages.spans import Span
+from ...pages.words import Layout, Run
+
+_MOST_WORDS = 6  # of a label
+_HEADING_ROWS = 14  # how far above a value its section's heading may stand
+_NEAR = 2.2  # line heights, from a value up to its label
+_FIGURE = re.compile(r"(?<![^\s:])\S*\d[^\s:]*|\s[-\u2013\u2014/]\s|[|•·●▪;]|\.{3,}|_{2,}")
+_WORD = re.compile(r"[^\W\d_]+")
+_UNIT = re.compile(r"\W*(?:[A-Z]{2,3})?\W*")
+
+
+@dataclass(frozen=True)
+class Labels:
+    near: str  # the words just before it
+    lead: str  # all that are before it in its row
+    above: str
+    headings: tuple[str, ...]  # the lines of few words above it, the nearest first
+    own: str  # itself, if it could be a label
+    between: int  # the figures from `near` to it
+    is_above_taken: bool  # by a value beside it
+    is_last: bool  # in its row
+
+    @property
+    def texts(self) -> list[str]:
+        words = (*words_in(self.near), *words_in(self.above))
+        return [self.near, self.lead, self.above, self.own, *self.headings, *words]
+
+
+def words_in(label: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(label) if len(word) > 1]
+
+
+def plain(text: str) -> str:
+    """Its last few words, without figures or capitals, which an encoder takes for meaning."""
+    words = [word.strip(":#*,()\uff1a") for word in _FIGURE.sub(" ", text).split()]
+    kept = [word for word in words if _WORD.search(word)][-_MOST_WORDS:]
+    label = " ".join(word.capitalize() if word.isupper() and word[3:] else word for word in kept)
+    return label[:1].upper() + label[1:]
+
+
+class Labeller:
+    def __init__(self, layout: Layout) -> None:
+        self._rows = layout.rows
+        self._row = {run: number for number, row in enumerate(layout.rows) for run in row}
+        self.height = median(run.box.height for run in layout.runs) or 1
+        self.beside = cache(self._level_with)
+
+    def of(self, span: Span) -> Labels:
+        run, start, _ = first = span.pieces[0]
+        left = [each for each in self.beside(run) if each.box.x0 < run.box.x0]
+        before = [*(each.text for each in left), run.text[:start]]
+        near, between, source = _nearest(before)
+        reach = Box.union([first.box, *(each.box for each in [*left, run][source : source + 1])])
+        over = next(self._over(run, first.box), None)
+        if over and run.box.y0 - over.box.y1 > _NEAR * max(self.height, run.box.height):
+            over = None
+        is_labelled = bool(plain(run.text[:start]))
+        rest = span.pieces[-1].run.text[span.pieces[-1].end :]
+        return Labels(
+            near,
+            plain(" ".join(before)),
+            _words_over(over, first.box) if over and not is_labelled else "",
+            tuple(islice(filter(None, map(_heading, self._over(run, reach))), 8)),
+            _heading_of(span.text),
+            between,
+            over is not None and self._is_taken(over),
+            not _FIGURE.search(rest) and self.beside(run)[-1] is run,
+        )
+
+    def _level_with(self, run: Run) -> list[Run]:
+        """A skewed page's rows are not the layout's, so those next to its own are tried too."""
+        near = self._rows[max(self._row[run] - 1, 0) : self._row[run] + 2]
+        level = (each for row in near for each in row if each is run or each.is_level_with(run))
+        return sorted(level, key=lambda each: each.box.x0)
+
+    def _over(self, run: Run, column: Box) -> Iterator[Run]:
+        for row in reversed(self._rows[max(self._row[run] - _HEADING_ROWS, 0) : self._row[run]]):
+            shares = [(each.box.intersection(column).width, each) for each in row]
+            width, best = max(shares, key=lambda share: share[0])
+            if width > 0 and not best.is_level_with(run):
+                yield best
+
+    def _is_taken(self, label: Run) -> bool:
+        later = [each for each in self.beside(label) if each.box.x0 > label.box.x0]
+        is_followed = bool(later) and 2 * sum(map(str.isdigit, later[0].text)) > len(later[0].text)
+        return is_followed or any(map(str.isdigit, label.text)) or ": " in label.text.rstrip()
+
+
+def _nearest(before: list[str]) -> tuple[str, int, int]:
+    """The last words, how many figures follow them, and which of the texts has them."""
+    between = 0
+    for index, text in reversed(list(enumerate(before))):
+        parts = _FIGURE.split(text)
+        for count, part in enumerate(reversed(parts)):
+            is_unit = _UNIT.fullmatch(part) and (count + 1 < len(parts) or any(before[:index]))
+            if plain(part) and not (is_unit and ":" not in part):
+                return plain(part), between + count, index
+        between += len(parts) - 1
+    return "", 0, len(before) - 1
+
+
+def _words_over(run: Run, box: Box) -> str:
+    return plain(run.text) if len(run.text.split()) <= _MOST_WORDS else ""
+
+
+def _heading(run: Run) -> str:
+    return _heading_of(run.text)
+
+
+def _heading_of(text: str) -> str:
+    return "" if any(map(str.isdigit, text)) or len(text.split()) > 5 else plain(text)

@@ -1,0 +1,65 @@
+"""Values that the page's text can't give alone. The model looks, as it does for a question."""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+
+from ....models.engine import Decoding
+from ... import visual_cot
+from ...events import result_of
+from ...visual_cot import Answer
+from .dossier import Dossier
+from .results import Field
+from .values import convert
+from .wanted import Wanted, query_for
+
+_COMPOSED_TOKENS = 256
+_UNSURE = 0.5  # the chance of a value from an engine that gives no probabilities
+
+
+async def seen(wanted: Wanted, question: str, dossier: Dossier) -> Field:
+    """The answer to a question, converted to the leaf's type."""
+    answer = await _asked(wanted, question, dossier, Decoding())
+    chance = _UNSURE if answer.confidence is None else answer.confidence
+    if answer.status == "not_found":
+        return Field(None, "not_found", chance)
+    if not (value := convert(answer.text, wanted.leaf, dossier.conventions)):
+        return Field(None, "not_found", 1 - chance)
+    if value.is_sure:
+        return Field(value.value, answer.status, chance, answer.evidence)
+    return Field(value.value, "unverified", chance / 2, answer.evidence)
+
+
+async def composed(wanted: Wanted, dossier: Dossier) -> Field:
+    """A yes, a choice or a summary, in the model's own words. It may say that there is none."""
+    leaf, key = wanted.leaf, wanted.name
+    own = {"enum": list(leaf.enum)} if leaf.enum else {"type": leaf.type}
+    schema = {
+        "type": "object",
+        "properties": {key: {"anyOf": [own, {"type": "null"}]} if leaf.is_nullable else own},
+        "required": [key],
+        "additionalProperties": False,
+    }
+    choices = f" It is one of {json.dumps(leaf.enum, ensure_ascii=False)}." if leaf.enum else ""
+    decoding = Decoding(_COMPOSED_TOKENS, json_schema=schema)
+    answer = await _asked(wanted, wanted.question + choices, dossier, decoding)
+    with suppress(ValueError, KeyError, TypeError):  # cut short, or the server enforces no schema
+        said = json.loads(answer.text)[key]
+        if said in leaf.enum:
+            return Field(said, "unverified", answer.confidence or _UNSURE, answer.evidence)
+        text = said if isinstance(said, str) else json.dumps(said)
+        if said is not None and (value := convert(text, leaf, dossier.conventions)):
+            return Field(value.value, "unverified", answer.confidence or _UNSURE, answer.evidence)
+    return Field(None, "not_found", _UNSURE)
+
+
+async def _asked(wanted: Wanted, question: str, dossier: Dossier, decoding: Decoding) -> Answer:
+    run = dossier.run
+    page = await dossier.document.page((await dossier.likely(query_for(wanted.leaf)))[0])
+    decoding = replace(decoding, cache_salt=run.options.decoding.cache_salt)
+    options, aids = replace(run.options, decoding=decoding, brief=True), dossier.desk.aids(page)
+    with run.timing("answer"):
+        asking = visual_cot.ask(run.model, page.image, question, options, aids)
+        answer = await result_of(asking, Answer)
+    run.usage += answer.usage
+    return answer

@@ -1,0 +1,63 @@
+"""The spans of a page that might be a leaf's value."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...grounding.candidates import candidates
+from ...grounding.readings import Said
+from ...grounding.shapes import SHAPES
+from ...pages.spans import Piece, Span
+from ...pages.words import Layout, Run
+from .values import Conventions, convert, places
+from .wanted import Wanted
+
+_LONGEST = 300  # characters
+# Between the parts of a line that holds several values.
+_PART = re.compile(r"(?:(?! [-\u2013\u2014/] |, |: |[|•·●▪;\uff1a]).)+")
+_CODE = re.compile(r"(?<![\w/.-])(?=[\w/.-]*\d)\w(?:[\w/.-]*\w)?")
+_GROUPED_CODE = re.compile(r"\b[A-Z]*\d[A-Z\d]*(?: [A-Z\d]{1,5}\b)+")
+_CAPITALS = re.compile(r"\b[A-Z]{3,}\b")
+_SIGN = re.compile(r"[$¢-¥\u20a0-\u20c0]")
+
+
+def offers(layout: Layout, wanted: Wanted, said: Said, conventions: Conventions) -> list[Span]:
+    """Only those that convert to the leaf's type."""
+    leaf = wanted.leaf
+    if not (spans := [_span(r, at) for r in layout.runs for at in places(r.text, leaf)]):
+        spans = list(_strings(layout, wanted, said)) if leaf.type in ("string", "boolean") else []
+    return [
+        span
+        for span in dict.fromkeys(spans)
+        if 0 < len(span.text) <= _LONGEST and convert(span.text, leaf, conventions)
+    ]
+
+
+def _strings(layout: Layout, wanted: Wanted, said: Said) -> Iterator[Span]:
+    need = wanted.need
+    yield from candidates(layout, need, [said])
+    if need.kind == "amount":  # in any of the ways that numbers are written
+        figure = replace(wanted.leaf, type="number", schema={})
+        yield from (_span(run, at) for run in layout.runs for at in places(run.text, figure))
+    if need.kind == "date":
+        day = replace(wanted.leaf, format="date", schema={})
+        yield from (_span(run, at) for run in layout.runs for at in places(run.text, day))
+    if need.kind in SHAPES:
+        return
+    patterns = [_PART] if need.kind in ("name", "address") else [_PART, _CODE, _GROUPED_CODE]
+    for run in layout.runs:
+        for pattern in [*patterns, _CAPITALS, _SIGN] if wanted.leaf.enum else patterns:
+            found = [match.span() for match in pattern.finditer(run.text)]
+            spans = (_span(run, at) for at in found)
+            yield from (s for s in spans if wanted.leaf.enum or not need.is_echoed_by(s.words))
+            if need.kind == "address" and len(found) > 2:  # after the name that leads the line
+                yield _span(run, (found[1][0], len(run.text)))
+
+
+def _span(run: Run, at: tuple[int, int]) -> Span:
+    """Without what parts it from its neighbours."""
+    start, end = at
+    text = run.text[start:end]
+    if lead := re.match(r"(?:[\s:,]|[-\u2013\u2014/] )+", text):
+        start += lead.end()
+    return Span((Piece(run, start, max(start, end - len(text) + len(text.rstrip()))),))

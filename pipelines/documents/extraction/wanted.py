@@ -1,0 +1,102 @@
+"""A leaf of a schema, as something to look for on a page."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from ...grounding import Need
+from ...grounding.shapes import Kind
+from ...pages.matcher import FUNCTION_WORDS
+from ...pages.words import NO_WORDS, tokens_of
+from .nodes import Leaf, Rows, words_of
+
+# Values of one sort are told from their rivals in the same ways.
+Sort = Literal["figure", "date", "code", "name", "address", "other"]
+
+_LONGEST = 300  # characters of a description that the model is given
+_FORMATS: dict[str, Kind] = {
+    "date": "date",
+    "date-time": "date",
+    "time": "time",
+    "email": "email",
+    "uri": "web",
+}
+_SORTS: dict[Kind | None, Sort] = {
+    "amount": "figure",
+    "date": "date",
+    "moment": "date",
+    "number": "code",
+    "name": "name",
+    "address": "address",
+}
+_ABBREVIATED = re.compile(r"\b(?:no|nr|num)$")
+_COMPOSED = re.compile(
+    r"\b(?:summary|caption|reasoning|rationale|explanation|translation|transcript\w*|sentiment"
+    r"|colou?r)$"
+)
+
+
+def query_for(part: Leaf | Rows) -> str:
+    """What finds its pages."""
+    return " ".join(filter(None, [*map(words_of, part.path), part.title, part.description]))
+
+
+@dataclass(frozen=True)
+class Wanted:
+    leaf: Leaf
+    context: str = ""  # what the caller asked, where a schema only shapes the reply
+
+    @cached_property
+    def name(self) -> str:
+        """With its parent's: "seller name", for seller.name."""
+        words = " ".join(map(words_of, self.leaf.path[-2:])).split()
+        name = " ".join(dict.fromkeys(words)) or self.leaf.title or self.leaf.description
+        return _ABBREVIATED.sub("number", name or "value")
+
+    @cached_property
+    def wordings(self) -> list[str]:
+        """Each might be its label."""
+        texts = self.name, self.leaf.title, self.leaf.description
+        return [text[0].upper() + text[1:] for text in texts if text]
+
+    @cached_property
+    def question(self) -> str:
+        about = ". ".join(filter(None, (self.leaf.title, self.leaf.description)))[:_LONGEST]
+        question = f"What is the {self.name}{f' ({about})' if about else ''}?"
+        return f"{self.context}\n{question}".lstrip()
+
+    @cached_property
+    def need(self) -> Need:
+        """Its type says what kind of value it is, or else its name, title or description."""
+        leaf = self.leaf
+        needs = [Need.of(f"What is the {text}?", NO_WORDS) for text in self.wordings]
+        kind = _FORMATS.get(leaf.format or "") or next((n.kind for n in needs if n.kind), None)
+        if leaf.type in ("number", "integer"):
+            kind = "amount" if leaf.type == "number" else "number"
+        return replace(needs[0], way="printed", kind=kind)
+
+    @property
+    def asked(self) -> Need:
+        """As it is put to the model."""
+        return replace(self.need, question=self.question)
+
+    @cached_property
+    def sort(self) -> Sort:
+        return "figure" if self.leaf.type == "integer" else _SORTS.get(self.need.kind, "other")
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [word for word in tokens_of(self.name) if word not in FUNCTION_WORDS] or [self.name]
+
+    @cached_property
+    def owner(self) -> str:
+        """Whose or which it is: "seller", in "seller name". Empty for a bare "date"."""
+        if self.sort == "other":
+            return " ".join(self.words[:-1] or self.words)
+        return " ".join(word for word in self.words if word in self.need.particulars)
+
+    @property
+    def is_composed(self) -> bool:
+        """Whether the model must say it, as no page would print it."""
+        return self.leaf.type == "string" and bool(_COMPOSED.search(self.name.lower()))
