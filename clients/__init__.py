@@ -4,6 +4,7 @@ from ..models.errors import InputError, ViscotError
 from ..server.schemas.answer import EvidenceBody, StepBody, TokenBody
 from ..server.schemas.chat_replies import ChatChunk
 from ..server.schemas.common import ProgressBody, WarningBody
+from ..server.schemas.extract import FieldBody
 from ..server.schemas.files import FileBody
 from ..server.schemas.infill import InfillStepBody
 from ..server.schemas.jobs import JobProgress, Metric
@@ -20,6 +21,7 @@ from .api.errors import (
     Unauthorized,
     Unavailable,
 )
+from .api.extraction import Extraction, InvalidExtraction, extraction_of
 from .api.images import ImageInput
 from .api.job import AsyncJob, Job
 from .api.results import Answer, Chat, Infilling, Location, Sample
@@ -33,11 +35,14 @@ __all__ = [
     "ChatChunk",
     "Client",
     "EvidenceBody",
+    "Extraction",
+    "FieldBody",
     "FileBody",
     "ImageInput",
     "InfillStepBody",
     "Infilling",
     "InputError",
+    "InvalidExtraction",
     "Job",
     "JobCancelled",
     "JobFailed",
@@ -57,4 +62,5 @@ __all__ = [
     "Unavailable",
     "ViscotError",
     "WarningBody",
+    "extraction_of",
 ]

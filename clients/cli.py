@@ -11,6 +11,7 @@ from .commands.batch import batch
 from .commands.bench import bench
 from .commands.calibrate import calibrate
 from .commands.convert import convert
+from .commands.extract import extract
 from .commands.infill import infill
 from .commands.jobs import jobs
 from .commands.models import models
@@ -31,7 +32,10 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[ask, batch, bench, infill, annotate, calibrate, train, jobs, models, serve, convert],
+    commands=[
+        *(ask, batch, extract, bench, infill, annotate, calibrate, train),
+        *(jobs, models, serve, convert),
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="viscot-server")

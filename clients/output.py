@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import click
 from rich import box
@@ -32,12 +32,16 @@ def print_json(body: Any) -> None:
 
 
 def print_table(
-    title: str, corner: str, rows: Iterable[str], columns: Mapping[str, Sequence[str]]
+    title: str,
+    corner: str,
+    rows: Iterable[str],
+    columns: Mapping[str, Sequence[str]],
+    justify: Literal["left", "right"] = "right",
 ) -> None:
     """As Markdown, at whatever width it takes: a figure must never be cut short."""
     table = Table(corner, box=box.MARKDOWN)
     for heading in columns:
-        table.add_column(Text(printable(heading)), justify="right")
+        table.add_column(Text(printable(heading)), justify=justify)
     for row in zip(rows, *columns.values(), strict=True):
         table.add_row(*(Text(printable(cell)) for cell in row))
     Console(width=10_000, highlight=False).print(Text(printable(title), "bold"), table)

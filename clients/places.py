@@ -1,7 +1,7 @@
 """Where a command may write. It is checked first, so that a slip doesn't cost the result."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import click
@@ -35,6 +35,21 @@ def check_not_input(out: Path, inputs: Names, flag: str = "--out") -> None:
     for path in _paths(inputs):
         if same(out, path):
             raise click.UsageError(f"{flag} would overwrite the input, {path}.")
+
+
+def ending_in(
+    *suffixes: str,
+) -> Callable[[click.Context, click.Parameter, Path | None], Path | None]:
+    """Checks --out at once, so that a slip doesn't show only after a night's work."""
+
+    def check(context: click.Context, flag: click.Parameter, path: Path | None) -> Path | None:
+        if path and path.suffix.lower() not in suffixes:
+            raise click.BadParameter(f"the name must end in {' or '.join(suffixes)}")
+        if path:
+            check_writable(path.parent)
+        return path
+
+    return check
 
 
 def check_writable(folder: Path) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support.given_fields import giving
 from support.infilling import infilling_runtime, writing
 from support.jobs import scans
 from support.scripted import BOX
@@ -62,6 +63,15 @@ def test_the_readmes_python_and_curl_run(url, capfd):
     )
     subprocess.run([*curl, "-H", "Authorization: Bearer key"], check=True)
     assert "5839-2746" in capfd.readouterr().out
+
+
+def test_the_extraction_example_and_its_pages_code_run(monkeypatch, capsys):
+    giving(monkeypatch, {"booking_number": "5839-2746"})
+    runpy.run_path("examples/extract.py")
+    page = (ROOT / "docs/extraction.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    printed = capsys.readouterr().out
+    assert "/price not_found" in printed and "5839-2746 verified" in printed
 
 
 def test_the_code_on_the_clients_page_runs(tmp_path, capsys):

@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from contextlib import aclosing
 from functools import cached_property
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Self, TypeVar, Unpack, overload
 
 import httpx
 
@@ -14,15 +14,24 @@ from ...server.schemas.common import ProgressBody, WarningBody
 from ...server.schemas.infill import InfillStepBody
 from .blocking import BlockingSession, blocking
 from .errors import Unavailable
+from .extraction import Extraction, Model, Schema, json_schema
 from .files import AsyncFiles, Files
 from .images import ImageInput, StepInput, image_string, message_fields, step_fields
 from .jobs import AsyncJobs, Jobs
 from .models import AsyncModels, Models
-from .options import AnswerOptions, ChatOptions, InfillOptions, LocateOptions, SampleOptions
+from .options import (
+    AnswerOptions,
+    ChatOptions,
+    ExtractOptions,
+    InfillOptions,
+    LocateOptions,
+    SampleOptions,
+)
 from .results import Answer, Chat, Infilling, Location, Original, Sample
 from .session import Resource, Session
 
-AnswerEvent = StepBody | TokenBody | WarningBody | Answer
+AnswerEvent = ProgressBody | StepBody | TokenBody | WarningBody | Answer
+ExtractEvent = ProgressBody | WarningBody | Extraction
 InfillEvent = ProgressBody | InfillStepBody | WarningBody | Infilling
 Steps = Iterable[StepInput | ImageInput]
 Messages = Iterable[Mapping[str, Any]]
@@ -102,9 +111,15 @@ class AsyncClient(_Client):
     async def stream_answer(
         self, image: ImageInput, question: str, **options: Unpack[AnswerOptions]
     ) -> AsyncGenerator[AnswerEvent]:
-        """Each step, warning and token as it comes, and last the `Answer`."""
+        """A search's progress, steps, warnings and tokens as they come, and last the `Answer`."""
         body = await self._about(image, {"question": question, **options}) | {"stream": True}
-        replies = {"step": StepBody, "token": TokenBody, "warning": WarningBody, "result": Answer}
+        replies = {
+            "progress": ProgressBody,
+            "step": StepBody,
+            "token": TokenBody,
+            "warning": WarningBody,
+            "result": Answer,
+        }
         stream = self._session.events(replies, "POST", "/v1/answer", json=body)
         async with aclosing(stream) as events:
             async for event in events:
@@ -129,6 +144,37 @@ class AsyncClient(_Client):
         """The visual sampler alone: the region that would be cut for a box."""
         body = await self._about(image, {"box": box, **options})
         return await self._session.call(Sample, "POST", "/v1/sample", json=body)
+
+    @overload
+    async def extract(
+        self, image: ImageInput, schema: Mapping[str, Any], **options: Unpack[ExtractOptions]
+    ) -> Extraction: ...
+    @overload
+    async def extract(
+        self, image: ImageInput, schema: type[Model], **options: Unpack[ExtractOptions]
+    ) -> Model: ...
+    async def extract(
+        self, image: ImageInput, schema: Schema, **options: Unpack[ExtractOptions]
+    ) -> Any:
+        """A JSON Schema gives an `Extraction`, and a pydantic class an instance of itself.
+
+        `extraction_of(instance)` has its statuses and evidence. If there can be no instance,
+        `InvalidExtraction` is raised, with all that was found.
+        """
+        body = await self._about(image, {"schema": json_schema(schema), **options})
+        result = await self._session.call(Extraction, "POST", "/v1/extract", json=body)
+        return result if isinstance(schema, Mapping) else result.instance(schema)
+
+    async def stream_extract(
+        self, image: ImageInput, schema: Schema, **options: Unpack[ExtractOptions]
+    ) -> AsyncGenerator[ExtractEvent]:
+        """Progress and warnings as they come, and last the `Extraction`, whatever the schema."""
+        body = await self._about(image, {"schema": json_schema(schema), **options})
+        replies = {"progress": ProgressBody, "warning": WarningBody, "result": Extraction}
+        stream = self._session.events(replies, "POST", "/v1/extract", json=body | {"stream": True})
+        async with aclosing(stream) as events:
+            async for event in events:
+                yield event
 
     async def infill(
         self, steps: Steps, *, pool: Iterable[ImageInput] = (), **options: Unpack[InfillOptions]
@@ -212,6 +258,8 @@ class Client(_Client):
     stream_answer = blocking(AsyncClient.stream_answer)
     locate = blocking(AsyncClient.locate)
     sample = blocking(AsyncClient.sample)
+    extract = blocking(AsyncClient.extract)
+    stream_extract = blocking(AsyncClient.stream_extract)
     infill = blocking(AsyncClient.infill)
     stream_infill = blocking(AsyncClient.stream_infill)
     chat = blocking(AsyncClient.chat)
@@ -231,6 +279,6 @@ class Client(_Client):
 
 def _unstreamed(options: Mapping[str, Any]) -> Mapping[str, Any]:
     if options.get("stream"):
-        message = "To stream, call stream_answer, stream_infill or stream_chat."
+        message = "To stream, call stream_answer, stream_extract, stream_infill or stream_chat."
         raise InputError(message, param="stream")
     return options

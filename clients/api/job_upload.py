@@ -17,11 +17,12 @@ Reader = Callable[[Path, Path | None], Iterator[Any]]  # yields a record or a pr
 
 
 def reader_for(kind: str) -> Reader | None:
-    """What reads the rows of this kind's data. An `answer` job's data has none."""
-    from ...pipelines.datasets import drafts, questions, stories
+    """What reads the rows of this kind's data. Documents, to answer or extract from, have none."""
+    from ...pipelines.datasets import drafts, labelled_rows, questions, stories
 
-    readers = {"answer": None, "annotate": drafts, "infill": stories, "infill_benchmark": stories}
-    return readers.get(kind, questions)
+    readers = {"annotate": drafts, "infill": stories, "infill_benchmark": stories}
+    readers |= {"benchmark": labelled_rows}
+    return None if kind in ("answer", "extract") else readers.get(kind, questions)
 
 
 def files_of(place: Path) -> list[Path]:

@@ -43,6 +43,11 @@ class AnswerOptions(LocateOptions, total=False):
     temperature: float
 
 
+class ExtractOptions(TypedDict, total=False):
+    page: int | None
+    model: str | None
+
+
 class ChatOptions(TypedDict, total=False):
     model: str | None
     visual_cot: Mapping[str, Any]

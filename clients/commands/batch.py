@@ -11,18 +11,9 @@ from ..connection import Connection, server_flags
 from ..flags import FILE, ground_flag, json_flag, locator_flag
 from ..jobs import fingerprint, finished_job, version_of
 from ..output import note
-from ..places import check_not_input, check_writable, saved_in
+from ..places import check_not_input, check_writable, ending_in, saved_in
 
 _TABLE = "answers.csv"
-_FORMATS = (".csv", ".jsonl")
-
-
-def _writable(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
-    """Checked first, so that a slip doesn't show only after a night's work."""
-    if path and path.suffix.lower() not in _FORMATS:
-        raise click.BadParameter(f"the name must end in {' or '.join(_FORMATS)}")
-    check_writable(path.parent if path else Path())
-    return path
 
 
 @click.command()
@@ -33,26 +24,33 @@ def _writable(context: click.Context, parameter: click.Parameter, path: Path | N
 @click.option(
     "--out",
     type=FILE,
-    callback=_writable,
+    callback=ending_in(".csv", ".jsonl"),
     help="A .csv for spreadsheets, or a .jsonl with exact values. "
     "By default answers.csv, or a free name if that is not this command's own.",
 )
 @json_flag
 @locator_flag
 @ground_flag
+@click.option(
+    "--per",
+    type=click.Choice(["page", "file"]),
+    help="file searches each file, for one row a question. By default, every page has its rows.",
+)
 @click.option("--page", type=int, help="Only this page of each file, counted from 1.")
 @click.option("--detail", type=click.Choice(["low", "high"]), help="high tiles the whole image.")
 @click.option("--preset", type=click.Choice(["paper"]), help="Pin the published method.")
 @click.option("--max-tokens", type=int, help="The longest answer.")
 @server_flags("model", "engine", "engine_url", "dialect", "data_dir")
 def batch(server: Connection, folder: str, out: Path | None, **fields: Any) -> None:
-    """Ask every question of every page in a FOLDER, zip or file of images and PDFs.
+    """Ask every question of every page, or file, in a FOLDER, zip or file of images and PDFs.
 
     If it is interrupted, run it again: it goes on where it stopped.
     """
     fields["model"] = server.requested_model()
     if out:
         check_not_input(out, [folder])
+    else:
+        check_writable(Path())
     with finished_job(server, "answer", [folder], fields) as job:
         if out:
             job.download(f"answers{out.suffix.lower()}", out)

@@ -29,7 +29,7 @@ TABLES = (*TEXT_TABLES, *workbooks.READ, *workbooks.NOT_READ)
 _IS_UTF8 = 0x800  # among a member's flags
 _LITTER = ("__macosx", "thumbs.db", "desktop.ini", "icon\r")
 NOTES = (*TABLES, ".txt", ".md", ".xml", ".xmp", ".aae", ".yaml", ".yml", ".toml", ".log")
-_RESULT = re.compile(r"report.*\.html|answers.*")  # what shows a maker to be a job that answers
+_RESULT = re.compile(r"report.*\.html|answers.*|extracted.*")  # the marks of a job that answers
 _NATURAL = natsort_keygen(alg=ns.PATH | ns.IGNORECASE)
 _Ledger = TypeAdapter(dict[str, tuple[str, str]])
 

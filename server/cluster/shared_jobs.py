@@ -25,7 +25,7 @@ from ..service.resources import Resources
 from .calls import call
 
 # Those whose items leave nothing behind but their records and files in the scratch folder.
-SPREAD_KINDS = frozenset({"answer", "benchmark", "infill", "infill_benchmark"})
+SPREAD_KINDS = frozenset({"answer", "extract", "benchmark", "infill", "infill_benchmark"})
 
 NAME = "Answering"  # the deployment of those replicas
 
@@ -114,7 +114,7 @@ class Helper:
                 advanced=_holder_only,
                 began_with=job.models,
             )
-            kind = KINDS[job.request.kind](job.request, context)
+            kind = await asyncio.to_thread(KINDS[job.request.kind].of, job.request, context)
             await asyncio.to_thread(kind.check)
             models = dict(await kind.load())
         if models != job.models:

@@ -15,9 +15,11 @@ from .errors import DOCUMENTED, handle_errors
 from .gate import Gate
 from .metrics import Metrics
 from .observer import REQUEST_ID, Observer
-from .routes import answer, chat, files, health, infill, jobs, models, web
+from .routes import answer, chat, extract, files, health, infill, jobs, models, web
 
-ROUTERS = [each.router for each in (answer, chat, infill, files, jobs, models, health, web)]
+ROUTERS = [
+    each.router for each in (answer, extract, chat, infill, files, jobs, models, health, web)
+]
 
 
 def create_app(runtime: Runtime) -> FastAPI:

@@ -150,9 +150,14 @@ async def _form_fields(request: Request) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value != []}
 
 
-async def _upload(name: str, file: UploadFile) -> Attached:
+async def _upload(name: str, file: UploadFile) -> Any:
+    if name == "schema":
+        try:
+            return await asyncio.to_thread(_parsed, await file.read())
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"The schema is not valid JSON: {error}.", param=name) from None
     if name != "image":
-        raise InputError(f"{name} can't be a file; only image can.", param=name)
+        raise InputError(f"{name} can't be a file; only image and schema can.", param=name)
     image = Attached("attached")
     image.content = await file.read()
     return image

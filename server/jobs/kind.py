@@ -12,6 +12,7 @@ is there for the others. An exception from any step fails the job, and a `Viscot
 """
 
 import asyncio
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -66,6 +67,11 @@ class Context:
         folder = self.data if self.data.is_dir() else self.data.parent
         return [root.resolve() for root in (self.image_root, folder) if root]
 
+    def name_of(self, path: Path) -> str:
+        """How results name one of the data's files."""
+        relative = path.name if path == self.data else path.relative_to(self.data).as_posix()
+        return os.fsencode(relative).decode(errors="backslashreplace")
+
     async def model(self, name: str | None = None) -> VisionModel:
         """The answering model. Unlike a request, a job waits for it to load."""
         return await self.resources.pool.model(name, wait=True, began_with=self.began_with.values())
@@ -91,6 +97,11 @@ class Kind(ABC, Generic[Request, Item, Record]):
     @classmethod
     async def admit(cls, request: Request, resources: Resources) -> None:
         """Refuse at submission, with an `InputError`, what is wrong whatever the data holds."""
+
+    @classmethod
+    def of(cls, request: Request, context: Context) -> "Kind[Request, Any, Any]":
+        """A kind whose work depends on its data may name another class for it. This may block."""
+        return cls(request, context)
 
     @abstractmethod
     def check(self) -> int:

@@ -76,6 +76,8 @@ def _enforceable(schema: dict[str, Any]) -> dict[str, Any]:
             raise ValueError(f"it is nested more than {MAX_SCHEMA_DEPTH} deep")
         if isinstance(value, str) and (characters := characters + len(value)) > MAX_SCHEMA_TEXT:
             raise ValueError(f"it holds more than {MAX_SCHEMA_TEXT:,} characters")
+        if isinstance(value, str):
+            value.encode()  # broken Unicode could be neither stored nor sent back
         if isinstance(value, dict):
             for bound in ("minItems", "maxItems"):
                 if isinstance(count := value.get(bound), int | float) and count > MAX_TOKENS:

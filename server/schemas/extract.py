@@ -1,20 +1,19 @@
-"""The bodies of /v1/extract."""
+"""The bodies of /v1/extract, and the request of an `extract` job."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
 from ...pipelines.types import Status
 from .answer import EXAMPLE_IMAGE, EvidenceBody, PageNumber, TimingsBody
 from .common import Body, ImageString, Reply, Schema, UsageBody, WarningBody
+from .jobs import JobRequest
 
 EXAMPLE_SCHEMA = {"type": "object", "properties": {"total": {"type": "number"}}}
 
 
 class ExtractFields(Body):
     """What the route and the job share."""
-
-    model_config = ConfigDict(serialize_by_alias=True)  # a job's request is stored, and read back
 
     definition: Schema = Field(alias="schema")
     """A JSON Schema. Each leaf is looked for by its name, title and description."""
@@ -30,6 +29,12 @@ class ExtractRequest(ExtractFields):
     image: ImageString
     stream: bool = False
     """Send `progress` and `warning` events, then one `result` or `error`."""
+
+
+class ExtractJobRequest(ExtractFields, JobRequest):
+    """Without `page`, all of each file is searched."""
+
+    kind: Literal["extract"]  # pyright: ignore[reportIncompatibleVariableOverride]
 
 
 class FieldBody(Reply):

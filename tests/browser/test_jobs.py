@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.browser import HTML, button, choose, downloaded, fits_its_window, hand_over
+from support.given_fields import doubted, giving
 from support.jobs import GatedEngine
 from support.labelled import receipts, short_sighted
 from support.pictures import encoded, noise
@@ -146,9 +147,22 @@ def test_a_workbook_is_data_and_rows_with_warnings_are_counted(visit, tmp_path):
     expect(page.locator("#job .summary")).to_contain_text("some have warnings")
 
 
+def test_an_extraction_is_listed_with_its_counts_and_its_files(visit, tmp_path, monkeypatch):
+    giving(monkeypatch, {"total": doubted(9.0)})
+    page = visit(runtime_with(ScriptedEngine(), tmp_path), "jobs")
+    choose(page, "Choose files", {"a.png": encoded(noise())})
+    page.get_by_label("Kind").select_option("extract")
+    page.locator("#job-schema").fill('{"properties": {"total": {"type": "number"}}}')
+    button(page, "Start").click()
+    expect(status(page)).to_have_text("Succeeded")
+    expect(page.locator("#job .figures")).to_contain_text("Needs check1")
+    expect(page.get_by_role("button", name="extracted.xlsx")).to_be_visible()
+
+
 def test_the_form_knows_every_kind_and_only_fields_that_it_takes(visit, tmp_path):
     page = visit(runtime_with(ScriptedEngine(), tmp_path), "jobs")
     offered = page.evaluate("import('./static/jobs/kinds.js').then(({ KINDS }) => KINDS)")
     assert offered.keys() == KINDS.keys()
     for name, kind in KINDS.items():
-        assert set(offered[name]["fields"]) <= kind.request_type.model_fields.keys(), name
+        taken = {field.alias or key for key, field in kind.request_type.model_fields.items()}
+        assert set(offered[name]["fields"]) <= taken, name

@@ -7,12 +7,14 @@ from .annotate import AnnotateJob
 from .answer import AnswerJob
 from .benchmark import BenchmarkJob
 from .calibrate import CalibrateJob
+from .extract.job import ExtractJob
 from .infill import InfillJob
 from .infill_benchmark import InfillBenchmarkJob
 from .train.job import TrainJob
 
 KINDS: dict[str, type[Kind[Any, Any, Any]]] = {
     "answer": AnswerJob,
+    "extract": ExtractJob,
     "benchmark": BenchmarkJob,
     "infill": InfillJob,
     "infill_benchmark": InfillBenchmarkJob,

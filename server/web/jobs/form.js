@@ -7,7 +7,10 @@ import { count, dotted, size } from "../common/words.js";
 import { zip } from "../common/zip.js";
 import { KINDS } from "./kinds.js";
 
+const SCHEMA = '{"type": "object", "properties": {"total": {"type": "number"}}}';
+
 const FIELDS = {
+  schema: () => objectIn($("job-schema").value, "The schema", SCHEMA),
   questions: () =>
     $("questions")
       .value.split("\n")
@@ -60,16 +63,17 @@ function showKind() {
     label.hidden = !fields.includes(label.dataset.field);
   }
   $("questions").required = fields.includes("questions");
+  $("job-schema").required = fields.includes("schema");
 }
 
-function otherFields() {
+function objectIn(text, name, example) {
   try {
-    const fields = JSON.parse($("extra").value.trim() || "{}");
+    const fields = JSON.parse(text.trim() || "{}");
     if (fields?.constructor === Object) return fields;
   } catch {
     // The browser's own message says less than the example below.
   }
-  throw new Error('The other fields must be a JSON object, such as {"seed": 1}.');
+  throw new Error(`${name} must be a JSON object, such as ${example}.`);
 }
 
 async function uploaded() {
@@ -91,7 +95,8 @@ function keyFor(body) {
 async function submit() {
   const kind = $("kind").value;
   const own = Object.fromEntries(KINDS[kind].fields.map((name) => [name, FIELDS[name]()]));
-  const fields = { ...own, ...otherFields(), kind };
+  const others = objectIn($("extra").value, "The other fields", '{"seed": 1}');
+  const fields = { ...own, ...others, kind };
   const data = $("data-path").value.trim() || (await uploaded());
   const body = { ...fields, data };
   const job = await call("v1/jobs", { body, headers: { "Idempotency-Key": keyFor(body) } });
@@ -116,6 +121,7 @@ $("job-form").addEventListener("submit", async () => {
 $("pick-data").addEventListener("click", () => pick({ multiple: true }, chooseData));
 $("pick-folder").addEventListener("click", () => pick({ webkitdirectory: true }, chooseData));
 $("kind").addEventListener("change", showKind);
+$("job-schema").placeholder = SCHEMA;
 fill(
   $("kind"),
   Object.entries(KINDS).map(([value, { title }]) => h("option", { value }, title)),

@@ -34,6 +34,12 @@ export const KINDS = {
     data: "Images or PDFs, or a zip or folder of them",
     fields: ["questions", "model"],
   },
+  extract: {
+    title: "Extract in bulk",
+    about: "Takes a schema's fields from every file, and marks the values to check.",
+    data: "Images or PDFs, or a zip or folder of them",
+    fields: ["schema", "model"],
+  },
   infill: {
     title: "Infill in bulk",
     about: "Fills the gaps in every story or how-to.",

@@ -1,0 +1,1 @@
+"""The `extract` job, and the tables that it writes."""
