@@ -12,7 +12,7 @@ from referencing.jsonschema import DRAFT202012
 from .....models.errors import InputError
 from ..nodes import step_to
 
-MAX_STEPS = 50_000  # subschemas and keywords that are read, with each `$ref` written out
+MAX_STEPS = 20_000  # subschemas and keywords that are read, with each `$ref` written out
 MAX_CHAIN = 32  # of `$ref`, `allOf` and `anyOf`, one inside another
 
 TEXT_BOUNDS = "pattern", "minLength", "maxLength"
@@ -73,20 +73,22 @@ class Flattener:
         own = {**root, "$id": root["$id"] if isinstance(root.get("$id"), str) else ""}
         self._resolver = Registry().resolver_with_root(DRAFT202012.create_resource(own))
         self._steps = 0
+        self._checked: dict[str, dict[str, Any]] = {}  # by place, since many may refer to one
 
     def flat(self, spot: Spot, chain: tuple[str, ...] = ()) -> Flat:
         if spot.schema is True:
             return Flat()
         if not isinstance(schema := spot.schema, Mapping):
             raise spot.fault(f'{schema!r:.60} is no schema. One looks like {{"type": "string"}}')
-        self._steps += 1 + sum(_size(value) for key, value in schema.items() if key in _PLAIN)
-        if self._steps + len(schema) > MAX_STEPS:
+        self._steps += 1 + len(schema) + sum(map(_size, schema.values()))
+        if self._steps > MAX_STEPS:
             raise spot.refusal("$ref", "Written out, the schema is too large")
         if spot.where in chain or len(chain) > MAX_CHAIN:
             raise spot.refusal("$ref", f"It is recursive, or more than {MAX_CHAIN} links long")
-        self._steps += len(schema)
         chain = *chain, spot.where
-        flat = _own(spot)
+        if spot.where not in self._checked:
+            self._checked[spot.where] = _checked(spot)
+        flat = _own(spot, self._checked[spot.where])
         if "$ref" in schema:
             _join(flat, self.flat(self._target(spot), chain), spot, "$ref")
         for branch in _branches(spot, "allOf"):
@@ -107,7 +109,8 @@ class Flattener:
 
 
 def _size(value: Any) -> int:
-    return len(value) // 10 if isinstance(value, list) else 0
+    """The steps that a long enum or list of properties costs."""
+    return len(value) // 10 if isinstance(value, list | Mapping) else 0
 
 
 def _branches(spot: Spot, keyword: str) -> list[Spot]:
@@ -119,9 +122,8 @@ def _branches(spot: Spot, keyword: str) -> list[Spot]:
     return [branches.at(index) for index, each in enumerate(branches.schema) if each != _NOTHING]
 
 
-def _own(spot: Spot) -> Flat:
+def _own(spot: Spot, schema: Mapping[str, Any]) -> Flat:
     """What its own keywords say."""
-    schema = _checked(spot)
     named = schema.get("type", [])
     types = {named} if isinstance(named, str) else set(named)
     enum = [schema["const"]] if "const" in schema else schema.get("enum")
@@ -137,15 +139,15 @@ def _own(spot: Spot) -> Flat:
         description=schema.get("description", ""),
     )
     if "properties" in schema:
-        flat.properties = {name: spot.at("properties").at(name) for name in schema["properties"]}
+        properties = spot.at("properties")
+        flat.properties = {name: properties.at(name) for name in properties.schema}
     known = {*_PLAIN, *TEXT_BOUNDS, *NUMBER_BOUNDS, *_HARMLESS, "allOf", "anyOf", "oneOf"}
     flat.strays = [key for key in schema if key not in known and not key.startswith(("x-", "$"))]
     return flat
 
 
-def _checked(spot: Spot) -> dict[str, Any]:
-    """Its keywords, if they are valid and served, with older drafts' spellings brought to date."""
-    schema = dict(spot.schema)
+def refuse_unserved(spot: Spot) -> None:
+    schema = spot.schema
     for keyword in schema:
         if keyword in _REFUSED:
             raise spot.refusal(keyword, _REFUSED[keyword])
@@ -154,6 +156,12 @@ def _checked(spot: Spot) -> dict[str, Any]:
             raise spot.refusal(keyword, _MAP)
     if isinstance(schema.get("items"), list) and schema.get("type") == "array":
         raise spot.refusal("items", _TUPLE)
+
+
+def _checked(spot: Spot) -> dict[str, Any]:
+    """Its keywords, if they are valid and served, with older drafts' spellings brought to date."""
+    refuse_unserved(spot)
+    schema = dict(spot.schema)
     if not isinstance(schema.get("properties", {}), Mapping):
         raise spot.at("properties").fault("it must be an object, with a schema for each name")
     if isinstance(schema.get("required"), bool):
@@ -165,8 +173,8 @@ def _checked(spot: Spot) -> dict[str, Any]:
     for name in named if isinstance(named, list) else [named]:
         if name not in _TYPES:
             raise spot.at("type").fault(
-                f"{name!r:.60} is not one of {', '.join(_TYPES)}. A date is "
-                '{"type": "string", "format": "date"}'
+                f"{name!r:.60} is not one of {', '.join(_TYPES)}. A date is a string with "
+                f'"format": "date". A whole schema looks like {EXAMPLE}'
             )
     # Only what is used is checked, and with no `$ref`, so that the library resolves nothing.
     used = {key: schema[key] for key in (*_PLAIN, *TEXT_BOUNDS, *NUMBER_BOUNDS) if key in schema}
@@ -223,9 +231,10 @@ def _join(outer: Flat, inner: Flat, spot: Spot, keyword: str) -> None:
     outer.is_nullable |= inner.is_nullable
     outer.format = outer.format or inner.format
     if inner.enum is not None:
-        outer.enum = [each for each in inner.enum if outer.enum is None or each in outer.enum]
+        allowed = {*map(repr, inner.enum if outer.enum is None else outer.enum)}
+        outer.enum = [member for member in inner.enum if repr(member) in allowed]
     outer.bounds += inner.bounds
-    outer.properties = inner.properties | outer.properties
+    outer.properties = outer.properties | inner.properties
     outer.required |= inner.required
     outer.items = outer.items or inner.items
     outer.titles += inner.titles

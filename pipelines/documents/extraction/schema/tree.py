@@ -5,7 +5,7 @@ from typing import Any
 
 from .....models.errors import InputError
 from ..nodes import Group, Leaf, LeafType, Node, Rows
-from .flattening import EXAMPLE, NUMBER_BOUNDS, TEXT_BOUNDS, Flat, Flattener, Spot
+from .flattening import EXAMPLE, NUMBER_BOUNDS, TEXT_BOUNDS, Flat, Flattener, Spot, refuse_unserved
 
 MAX_LEAVES = 500  # those of an array's item count once
 MAX_DEPTH = 20  # of objects and arrays
@@ -24,19 +24,20 @@ _SHAPING = {"type", "properties", "$ref", "allOf", "anyOf", "oneOf", "enum", "co
 
 def parse(schema: Mapping[str, Any]) -> Node:
     """Raises an `InputError` that says what can't be served, and where it stands."""
-    items = schema.get("items")
-    if not _SHAPING & schema.keys() and not (isinstance(items, Mapping) and len(schema) == 1):
+    root, items = Spot(schema, "#"), schema.get("items")
+    if not _SHAPING & schema.keys() and not (isinstance(items, Mapping) and _SHAPING & {*items}):
+        refuse_unserved(root)
         raise InputError(
             "The schema has no `type` or `properties`. Give a JSON Schema itself, not an example "
             f"of the data, a list of fields or a wrapper: {EXAMPLE}.",
             param="schema",
         )
-    return _Walk(schema).node(Spot(schema, "#"), (), True, (), False)
+    return _Walk(Flattener(schema)).node(root, (), True, (), False)
 
 
 class _Walk:
-    def __init__(self, root: Mapping[str, Any]) -> None:
-        self._flattener = Flattener(root)
+    def __init__(self, flattener: Flattener) -> None:
+        self._flattener = flattener
         self._leaves = 0
 
     def node(
@@ -121,7 +122,7 @@ def _leaf(flat: Flat, kind: LeafType, named: Mapping[str, Any]) -> Leaf:
         schema = {**({} if is_mixed else schema), "enum": list(enum)}
     if form in _STANDARD_FORMATS:
         schema["format"] = form
-    for keyword, bound in flat.bounds:
+    for keyword, bound in dict.fromkeys(flat.bounds):
         applies = keyword in (TEXT_BOUNDS if kind == "string" else NUMBER_BOUNDS)
         if applies and schema.setdefault(keyword, bound) != bound:
             schema.setdefault("allOf", []).append({keyword: bound})
