@@ -36,8 +36,8 @@ async def is_on_its_words(row: Row, ocr: PaddleOcr) -> bool:
     """It holds words of the true answer and no others, and they fill a third of it."""
     if not row["evidence"] or row["evidence"][0]["text"] is None:
         return False
-    box = Box(*row["evidence"][0]["box"])
-    crop = read_page(row["root"] / row["image"], row["page"]).image.crop(box.pixels())
+    box, page = Box(*row["evidence"][0]["box"]), row["evidence"][0]["page"]
+    crop = read_page(row["root"] / row["image"], page).image.crop(box.pixels())
     lines = await ocr.read(ImageOps.expand(crop, 3 * crop.height, crop.getpixel((0, 0))))
     read, truth = (
         "".join(tokens_of(t)) for t in (" ".join(e.text for e in lines), row["answers"][0])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 
 @dataclass(frozen=True)
@@ -30,3 +31,17 @@ async def result_of(events: AsyncGenerator[object], kind: type[Result]) -> Resul
             if isinstance(event, kind):
                 return event
     raise AssertionError(f"the pipeline ended without its {kind.__name__}")
+
+
+async def result_after(
+    events: AsyncGenerator[object], before: type[Other], kind: type[Result]
+) -> tuple[Other, Result]:
+    """`result_of`, with the latest event of another kind that came before it."""
+    latest = None
+    async with aclosing(events):
+        async for event in events:
+            if isinstance(event, before):
+                latest = event
+            elif isinstance(event, kind) and latest is not None:
+                return latest, event
+    raise AssertionError(f"the pipeline ended without its {before.__name__} and {kind.__name__}")

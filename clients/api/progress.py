@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
+from ...server.schemas.common import ProgressBody
 from ...server.schemas.jobs import JobProgress, Metric
 
 _STAGES = {
@@ -44,6 +45,35 @@ def job_bar(shown: bool) -> Iterator[Callable[[object], None]]:
 
     with bar:
         yield show
+
+
+@contextmanager
+def search_bar() -> Iterator[Callable[[object], None]]:
+    """On a terminal, shows the `progress` events that it is given, until another kind comes."""
+    console = Console(stderr=True)
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    task = bar.add_task("")
+
+    def show(event: object) -> None:
+        if isinstance(event, ProgressBody) and console.is_terminal:
+            stage = event.stage.capitalize()
+            bar.update(task, description=stage, completed=event.done, total=event.total)
+            bar.start()
+        else:
+            bar.live.stop()
+
+    try:
+        yield show
+    finally:
+        bar.live.stop()
 
 
 def progress_text(progress: JobProgress) -> str:

@@ -4,7 +4,7 @@ import io
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -102,11 +102,12 @@ class _Evidence(Result, EvidenceReply):
     _original: Original | None = None
 
     def about(self, original: Original) -> Self:
-        self._original = original
+        page = self._page() or 1  # with none named, a HEIC's first is its primary image
+        self._original = replace(original, page=page) if page > 1 else original
         return self
 
     def draw(self) -> Image.Image:
-        """The image, with the evidence framed in red and each region in thin blue."""
+        """The result's page, with the evidence framed in red and each region in thin blue."""
         if (drawn := self._drawn()) is None:
             raise InputError('The image is not at hand. Ask with include=["overlay"].')
         return drawn
@@ -117,6 +118,9 @@ class _Evidence(Result, EvidenceReply):
         return [
             image.crop(grown(box, margin).clipped(image.size).pixels()) for box in self._shown()
         ]
+
+    def _page(self) -> int | None:
+        raise NotImplementedError
 
     def _shown(self) -> list[Box]:
         raise NotImplementedError
@@ -133,6 +137,8 @@ class _Evidence(Result, EvidenceReply):
 
     def _card(self, text: str, *facts: str) -> str:
         found = [f"{list(step.box)} ({step.locator})" for step in self.steps]
+        if self.pages > 1 and self._page():
+            found.insert(0, f"Page {self._page()} of {self.pages}")
         facts = (*facts, *found, f"{self.timings_ms.total / 1000:.1f} s", self.model)
         drawn = self._drawn()
         crops = [_opened(step.crop) for step in self.steps if step.crop]
@@ -145,6 +151,9 @@ class Answer(_Evidence, AnswerReply):
     def __str__(self) -> str:
         return self.answer
 
+    def _page(self) -> int:
+        return self.page
+
     def _shown(self) -> list[Box]:
         found = (Box(*each.box) for each in self.evidence)
         return shown(self.status, found, (Box(*step.box) for step in self.steps))
@@ -155,6 +164,9 @@ class Answer(_Evidence, AnswerReply):
 
 
 class Location(_Evidence, LocateReply):
+    def _page(self) -> int | None:
+        return self.page
+
     def _shown(self) -> list[Box]:
         return [Box(*box) for box in self.boxes]
 

@@ -11,6 +11,7 @@ from PIL import Image
 from ...server.schemas.answer import StepBody, TokenBody
 from ...server.schemas.common import WarningBody
 from ..api.client import AnswerEvent
+from ..api.progress import search_bar
 from ..api.results import Answer, verdict
 from ..connection import Connection, server_flags
 from ..flags import FILE, ground_flag, json_flag, locator_flag
@@ -41,11 +42,17 @@ def _writable(context: click.Context, parameter: click.Parameter, path: Path | N
 @locator_flag
 @ground_flag
 @click.option("--box", type=_box, metavar="X0,Y0,X1,Y1", help="Zoom here, in pixels.")
-@click.option("--page", type=int, help="A page of a PDF or TIFF, counted from 1.")
+@click.option(
+    "--page",
+    type=int,
+    help="A page of a PDF or TIFF, counted from 1. By default, all are searched.",
+)
 @click.option("--detail", type=click.Choice(["low", "high"]), help="high tiles the whole image.")
 @click.option("--preset", type=click.Choice(["paper"]), help="Pin the published method.")
 @click.option("--reasoning", is_flag=True, help="Ask for reasoning steps while locating.")
-@click.option("--save", type=FILE, callback=_writable, help="Write the image with its evidence.")
+@click.option(
+    "--save", type=FILE, callback=_writable, help="Write the answer's page with its evidence."
+)
 @server_flags("model", "engine", "engine_url", "dialect")
 def ask(server: Connection, image: str, question: str, save: Path | None, **options: Any) -> None:
     """Answer a QUESTION about an IMAGE, which is a file or a URL.
@@ -55,8 +62,9 @@ def ask(server: Connection, image: str, question: str, save: Path | None, **opti
     if save:
         check_not_input(save, [image], "--save")
     options |= {"model": server.requested_model(), "include": ["overlay"] if save else []}
-    with server.client() as client:
+    with server.client() as client, search_bar() as advance:
         for event in client.stream_answer(image, question, **options):
+            advance(event)
             if not server.as_json:
                 _show(event)
             elif isinstance(event, Answer):
@@ -77,6 +85,8 @@ def _show(event: AnswerEvent) -> None:
             click.echo(printable(event.text), nl=False)
         case Answer():
             click.echo()
+            if event.pages > 1 and event.status != "not_found":
+                note(f"Page {event.page} of {event.pages}")
             for line in verdict(event.status, event.confidence, event.evidence):
                 note(line)
             if event.guess and event.guess != event.answer:

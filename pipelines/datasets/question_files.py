@@ -10,6 +10,7 @@ from pydantic import ValidationInfo, field_validator, model_validator
 
 from ...models.errors import InputError
 from ..boxes import Box
+from ..pages.documents import Document
 from ..types import MAX_PIXELS
 from . import columns
 from .cells import Cell, plain_together
@@ -34,20 +35,22 @@ def questions(
     max_pixels: int = MAX_PIXELS,
     warn: Warn = unheard,
     with_absent: bool = False,
+    searches: bool = False,
 ) -> Iterator[Question | Problem]:
     """Stream one file, or every data file under a folder. Opens each image to check it.
 
-    Rows about what the image lacks are left out, with a warning, unless they are asked for.
+    Rows about what the image lacks are left out, with a warning, unless they are asked for. Only
+    for a caller that `searches` is a row without a page or a box about its whole file.
     """
-    oversights, read = Oversights(), partial(_question, with_absent=with_absent)
+    oversights, read = Oversights(), partial(_question, with_absent=with_absent, searches=searches)
     for file in without_twins(data_files(data, image_root, max_pixels, oversights)):
         yield from filter(None, parsed(file, Header((columns.IMAGE, columns.TEXT)), read))
     oversights.tell(warn)
 
 
-def _question(file: DataFile, row: Row, with_absent: bool) -> Question | None:
+def _question(file: DataFile, row: Row, with_absent: bool, searches: bool) -> Question | None:
     note_unread(file, row)
-    question = question_in(file, row, may_be_absent=True)
+    question = question_in(file, row, may_be_absent=True, searches=searches)
     if question.is_absent and not with_absent:
         file.oversights.note("absent_rows_left_out", place(file, row))
         return None
@@ -83,6 +86,7 @@ class _Labelled(Fields):
     thought: Text | None = named(*columns.THOUGHT, default=None)
     full_answer: Text | None = named(*columns.FULL_ANSWER, default=None)
     page: Count | None = named(*columns.PAGE, default=None)
+    evidence_page: Count | None = named(*columns.EVIDENCE_PAGE, default=None)
     width: Count | None = named(*columns.WIDTH, default=None)
     height: Count | None = named(*columns.HEIGHT, default=None)
 
@@ -151,7 +155,9 @@ class _Conversation(Fields):
         return {"image": image, "question": text, "answer": answer, "bboxs": box}
 
 
-def question_in(file: DataFile, row: Row, may_be_absent: bool = False) -> Question:
+def question_in(
+    file: DataFile, row: Row, may_be_absent: bool = False, searches: bool = False
+) -> Question:
     fields = row.fields
     if "conversations" in fields:
         fields = fields | _Conversation.model_validate(fields).flattened()
@@ -168,7 +174,9 @@ def question_in(file: DataFile, row: Row, may_be_absent: bool = False) -> Questi
     source = source_name(labelled.dataset or file.path.stem)
     names = [labelled.image, labelled.image.removeprefix("cot/")]  # `image_root` may be cot/ itself
     image = file.image(names, image_folders(source))
-    size = file.image_size(image, labelled.page, place(file, row))
+    page = labelled.page or labelled.evidence_page
+    is_whole = searches and not (labelled.page or labelled.boxes)
+    size = file.image_size(image, page, "" if is_whole else place(file, row))
     cells = [value for value in fields.values() if isinstance(value, Cell)]
     if cells and labelled.boxes:
         labelled = _likelier(labelled, _Labelled.model_validate(fields, context=_THOUSANDS), size)
@@ -185,9 +193,11 @@ def question_in(file: DataFile, row: Row, may_be_absent: bool = False) -> Questi
         box=_box(labelled, *size) if labelled.boxes else None,
         thought=labelled.thought,
         full_answer=labelled.full_answer,
-        page=labelled.page,
+        page=None if is_whole else page,
         kind="expression" if refers else "question",
         is_absent=is_absent,
+        is_searched=is_whole and len(Document.of(image, None).numbers) > 1,
+        evidence_page=labelled.evidence_page if is_whole else None,
     )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ..boxes import Box
 
@@ -24,6 +24,8 @@ class Question:
     page: int | None = None  # of a PDF or TIFF, from 1
     kind: Literal["question", "expression"] = "question"
     is_absent: bool = False  # the image lacks what is asked for, so it has no answers and no box
+    is_searched: bool = False  # it is about the whole of a file of many pages
+    evidence_page: int | None = None  # where a search should find the answer
 
     @property
     def wants_answer(self) -> bool:
@@ -34,6 +36,18 @@ class Question:
     def is_asked(self) -> bool:
         """Whether its reply can be scored: against its answers, or as one to withhold."""
         return self.kind == "question" and (bool(self.answers) or self.is_absent)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelledFile:
+    """A file, or one page of it, with the data that extraction should give."""
+
+    id: str  # these three are as a question's
+    file: str
+    line: int
+    image: Path
+    page: int | None = None
+    data: Any  # an object or a list. None is for what the file lacks; a missing key is unlabelled.
 
 
 @dataclass(frozen=True)

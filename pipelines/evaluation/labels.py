@@ -13,6 +13,7 @@ TITLES = {
     "box_accuracy": "Box@0.5",
     "crop_holds_box": "Crop holds box",
     "evidence_iou": "Evidence IoU",
+    "right_page": "Right page",
     "verified": "Verified",
     "verified_precision": "Right if verified",
     "not_found": "Wrongly not found",
@@ -29,7 +30,7 @@ TITLES = {
 }
 ANSWER_MEASURES = ("judge", "anls", "contains", "exact", "exact_match", "vqa_accuracy")
 EVIDENCE_MEASURES = ("verified", "verified_precision", "not_found", "absent_not_found")
-EVIDENCE_MEASURES += ("absent_verified", "evidence_iou", "calibration_error")
+EVIDENCE_MEASURES += ("absent_verified", "right_page", "evidence_iou", "calibration_error")
 ABSENT = "–"
 
 

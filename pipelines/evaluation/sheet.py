@@ -17,7 +17,12 @@ AnswerScore = Literal[
 ]
 BoxScore = Literal["box_accuracy", "crop_holds_box", "evidence_iou"]
 StatusScore = Literal[
-    "verified", "verified_precision", "not_found", "absent_not_found", "absent_verified"
+    "verified",
+    "verified_precision",
+    "not_found",
+    "absent_not_found",
+    "absent_verified",
+    "right_page",
 ]
 Measure = Literal[
     AnswerScore,
@@ -111,6 +116,7 @@ def _measures(trial: Trial, outcome: Outcome) -> dict[Measure, float | None]:
         "box_accuracy": None if outcome.iou is None else outcome.iou >= IOU_THRESHOLD,
         "crop_holds_box": outcome.crop_holds_box,
         "evidence_iou": outcome.evidence_iou,
+        "right_page": outcome.right_page,
         "verified": None if right is None else verified,
         "verified_precision": right if verified else None,
         "not_found": not_found,

@@ -36,6 +36,7 @@ class Means:
     not_found: float | None
     absent_not_found: float | None
     absent_verified: float | None
+    right_page: float | None
     calibration_error: float | None
     seconds_per_question: float | None
     image_tokens_per_question: float | None

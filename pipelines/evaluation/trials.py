@@ -12,25 +12,29 @@ from pathlib import Path
 
 from PIL.Image import Image
 
-from ...models.engine import Message, Picture, Usage
+from ...models.engine import Usage
 from ...models.errors import ViscotError
 from ...models.types import Size
-from .. import visual_cot
 from ..boxes import Box
 from ..concurrency import together
 from ..datasets import Question
-from ..events import result_of
+from ..documents import asking
+from ..documents.desk import Desk
+from ..events import result_after
 from ..grounding import Evidence
 from ..pages.decoder import Page, read_page
+from ..pages.documents import Document
 from ..pages.readers import PageReader
 from ..types import MAX_PIXELS, Status
-from ..visual_cot import Aids, Answer, Location, Options, Step
+from ..visual_cot import Answer, Location, Options, Step
 from ..visual_cot.zooms import SKIPPED
 from . import scores
 from .arms import Arm
 from .attempts import Attempt
 from .judge import Judge
 from .seeds import seed_for
+
+_Place = tuple[Path, int | None, bool]
 
 _SCORES = (  # each is named as its field in an outcome
     scores.anls,
@@ -51,6 +55,7 @@ class Outcome:
     guess: str | None = None
     confidence: float | None = None
     evidence: tuple[Evidence, ...] = ()
+    page: int | None = None  # that a search of the whole file came to
     box: Box | None = None  # of the zoom that the answer came from, or else of the first
     region: Box | None = None
     raw: str | None = None
@@ -65,6 +70,7 @@ class Outcome:
     iou: float | None = None
     crop_holds_box: bool | None = None
     evidence_iou: float | None = None
+    right_page: bool | None = None
     seconds: float | None = None
     usage: Usage | None = None
     warnings: tuple[str, ...] = ()  # their codes
@@ -77,11 +83,12 @@ class Trial:
     source: str
     image: str  # relative to the data folder, or to `image_root`
     page: int | None
-    size: Size
+    size: Size  # of that page, or of the first
     question: str
     answers: tuple[str, ...]
     box: Box | None
     is_absent: bool = False
+    evidence_page: int | None = None
     arms: dict[str, Outcome]  # without those that don't apply to it
 
 
@@ -93,11 +100,15 @@ def lineup(questions: Iterable[Question], limit: int | None = None) -> list[Ques
             by_source[question.source].append(question)
     in_turn = (question for row in zip_longest(*by_source.values()) for question in row if question)
     chosen = {question.id for question in islice(in_turn, limit)}
-    by_image: dict[tuple[Path, int | None], list[Question]] = defaultdict(list)
+    by_image: dict[_Place, list[Question]] = defaultdict(list)
     for question in (each for source in by_source.values() for each in source):
         if question.id in chosen:
-            by_image[question.image, question.page].append(question)
+            by_image[_place(question)].append(question)
     return [question for group in by_image.values() for question in group]
+
+
+def _place(question: Question) -> _Place:
+    return question.image, question.page, question.is_searched
 
 
 def name_within(roots: Iterable[Path], image: Path) -> str:
@@ -115,29 +126,30 @@ class Bench:
     arms: Sequence[Arm]
     seed: int
     salt: str  # new for every run, or a second run would gain from the first one's cache
-    aids: Callable[[Page], Aids]
+    desk: Desk
     new_reader: Callable[[], PageReader]  # with nothing in its cache
     roots: Sequence[Path] = ()  # the folders that images are named from
     judge: Judge | None = None
     max_pixels: int = MAX_PIXELS
     timed: bool = True
-    _shown: tuple[tuple[Path, int | None], Page] | None = field(default=None, init=False)
-    _readers: dict[str, PageReader] = field(default_factory=dict, init=False)  # by timed arm
+    _shown: tuple[_Place, Page, Document] | None = field(default=None, init=False)
+    _desks: dict[str, Desk] = field(default_factory=dict, init=False)  # by timed arm
+    _warmed: set[bool] = field(default_factory=set, init=False)  # for searches, and for the rest
 
     async def trial(self, question: Question, attempt: Attempt) -> Trial:
-        is_first = self._shown is None
-        page = await self._page(question)
-        noted = tuple(warning.code for warning in page.warnings)
+        page, document = await self._opened(question)
         arms = [arm for arm in self.arms if arm.applies_to(question)]
-        if is_first and self.timed:
-            await self._warm_up(arms, question, page)
-        calls = (attempt(partial(self._scored, arm, question, page)) for arm in arms)
+        if self.timed and question.is_searched not in self._warmed:
+            self._warmed.add(question.is_searched)
+            await self._warm_up(arms, question, replace(document, numbers=document.numbers[:2]))
+        calls = (attempt(partial(self._scored, arm, question, document)) for arm in arms)
         given = [await call for call in calls] if self.timed else await together(calls)
+        noted = tuple(warning.code for warning in page.warnings)
         outcomes = {
-            arm.name: replace(outcome, warnings=noted + outcome.warnings)
-            if isinstance(outcome, Outcome)
-            else Outcome(error=str(outcome), warnings=noted)
-            for arm, outcome in zip(arms, given, strict=True)
+            arm.name: each
+            if isinstance(each, Outcome)
+            else Outcome(error=str(each), warnings=noted)
+            for arm, each in zip(arms, given, strict=True)
         }
         if self.judge and not question.is_absent:
             outcomes = await _judged(self.judge, question, outcomes, attempt)
@@ -151,59 +163,75 @@ class Bench:
             answers=question.answers,
             box=question.box,
             is_absent=question.is_absent,
+            evidence_page=question.evidence_page,
             arms=outcomes,
         )
 
-    def image_of(self, question: Question) -> Image:
-        return read_page(question.image, question.page, self.max_pixels).image
+    def image_of(self, question: Question, page: int | None) -> Image:
+        """`page` is an outcome's."""
+        return read_page(question.image, page or question.page, self.max_pixels).image
 
-    async def _page(self, question: Question) -> Page:
-        key = question.image, question.page
-        if self._shown is None or self._shown[0] != key:
-            self._shown = key, await asyncio.to_thread(read_page, *key, self.max_pixels)
-            self._readers = {arm.name: self.new_reader() for arm in self.arms if self.timed}
-        return self._shown[1]
+    async def _opened(self, question: Question) -> tuple[Page, Document]:
+        """The question's page or its file's first, and all that it is about."""
+        if self._shown is None or self._shown[0] != _place(question):
+            draw = partial(read_page, question.image, max_pixels=self.max_pixels)
+            page = await asyncio.to_thread(draw, 1 if question.is_searched else question.page)
+            document = Document.drawn(page)
+            if question.is_searched:
+                document = await asyncio.to_thread(Document.of, question.image, None, draw)
+            self._shown = _place(question), page, document
+            self._desks = {arm.name: self._new_desk() for arm in self.arms if self.timed}
+        return self._shown[1:]
 
-    async def _warm_up(self, arms: Sequence[Arm], question: Question, page: Page) -> None:
+    def _new_desk(self) -> Desk:
+        """It has read no page and indexed no file."""
+        return replace(self.desk, reader=self.new_reader())
+
+    async def _warm_up(self, arms: Sequence[Arm], question: Question, document: Document) -> None:
         """Models' first calls page in weights and compile grammars. No arm pays for that."""
-        aids = replace(self.aids(page), reader=self.new_reader())
+        desk = self._new_desk()
         kinds = {(arm.model.engine.name, arm.plan.name, arm.options.ground): arm for arm in arms}
         for arm in kinds.values():
             options = arm.options_for(question, self.seed, self.salt)
             decoding = replace(options.decoding, max_tokens=1)
+            options = replace(options, detail="low", decoding=decoding)
             with suppress(ViscotError):  # the timed call will meet it again, and report it
-                await _run(arm, question, replace(options, detail="low", decoding=decoding), aids)
+                await _run(arm, question, options, document, desk)
 
-    async def _scored(self, arm: Arm, question: Question, page: Page) -> Outcome:
-        salt, aids = None, self.aids(page)
+    async def _scored(self, arm: Arm, question: Question, document: Document) -> Outcome:
+        salt, desk = None, self.desk
         if self.timed:
-            salt = f"{self.salt}-{seed_for(0, arm.name)}"
-            aids = replace(aids, reader=self._readers[arm.name])
+            salt, desk = f"{self.salt}-{seed_for(0, arm.name)}", self._desks[arm.name]
         options, start = arm.options_for(question, self.seed, salt), time.perf_counter()
-        result = await _run(arm, question, options, aids)
+        page, result = await _run(arm, question, options, document, desk)
         outcome = Outcome(
             status=result.status,
+            page=page.number if question.is_searched else None,
             seconds=round(time.perf_counter() - start, 4) if self.timed else None,
             usage=result.usage,
-            warnings=tuple(warning.code for warning in result.warnings),
+            warnings=tuple(warning.code for warning in page.warnings + result.warnings),
         )
         if isinstance(result, Location):
             return _with_box(outcome, result.step, question.box)
         outcome = _with_answer(outcome, result, question.answers)
-        if question.box and (result.evidence or arm.plan.locator):
-            outcome = replace(outcome, evidence_iou=_evidence_iou(result.evidence, question.box))
+        if result.evidence or arm.plan.locator:
+            outcome = _with_evidence(outcome, result.evidence, question)
         if not arm.plan.locator or SKIPPED in outcome.warnings:
             return outcome
         step = max(result.steps, key=lambda step: step.chosen, default=None)
         return _with_box(outcome, step, question.box)
 
 
-async def _run(arm: Arm, question: Question, options: Options, aids: Aids) -> Answer | Location:
-    messages = [Message.user(Picture(aids.pages[0].image), question.text)]
+async def _run(
+    arm: Arm, question: Question, options: Options, document: Document, desk: Desk
+) -> tuple[Page, Answer | Location]:
+    if options.box:  # which lies on the first page, as in a request
+        document = replace(document, numbers=document.numbers[:1])
     if question.is_asked:
-        return await result_of(visual_cot.answer(arm.model, messages, options, aids), Answer)
+        events = asking.ask(arm.model, document, question.text, options, desk)
+        return await result_after(events, Page, Answer)
     is_expression = question.kind == "expression"
-    return await visual_cot.locate(arm.model, messages, options, is_expression, aids)
+    return await asking.locate(arm.model, document, question.text, options, is_expression, desk)
 
 
 def _with_answer(outcome: Outcome, answer: Answer, truths: Sequence[str]) -> Outcome:
@@ -217,9 +245,15 @@ def _with_answer(outcome: Outcome, answer: Answer, truths: Sequence[str]) -> Out
     )
 
 
-def _evidence_iou(evidence: Sequence[Evidence], truth: Box) -> float:
-    """An answer of several lines has an entry for each, and the true box spans them all."""
-    return Box.union([each.box for each in evidence]).iou(truth) if evidence else 0.0
+def _with_evidence(outcome: Outcome, evidence: Sequence[Evidence], question: Question) -> Outcome:
+    """An arm that gave none has missed."""
+    if question.evidence_page:
+        is_there = bool(evidence) and evidence[0].page == question.evidence_page
+        outcome = replace(outcome, right_page=is_there)
+    if question.box:  # an answer of several lines has an entry for each, and the box spans them all
+        iou = Box.union([each.box for each in evidence]).iou(question.box) if evidence else 0.0
+        outcome = replace(outcome, evidence_iou=iou)
+    return outcome
 
 
 def _with_box(outcome: Outcome, step: Step | None, truth: Box | None) -> Outcome:

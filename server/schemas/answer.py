@@ -91,7 +91,7 @@ class AnswerRequest(AnswerFields):
     image: ImageString
     question: Words
     stream: bool = False
-    """Send `step`, `token` and `warning` events, then one `result` or `error`."""
+    """Send `progress`, `step`, `token` and `warning` events, then one `result` or `error`."""
 
 
 class LocateRequest(LocatingFields):
@@ -172,6 +172,9 @@ class EvidenceReply(Reply):
     id: str
     model: str
     image: SizeBody
+    """Of the page that the result stands on, as are the boxes and pictures."""
+    pages: int
+    """How many the file has."""
     steps: list[StepBody]
     overlay: str | None
     warnings: list[WarningBody]
@@ -183,6 +186,8 @@ class AnswerReply(EvidenceReply):
     answer: str = Field(examples=["9.00"])
     """Empty if `status` is `not_found`."""
     status: Status
+    page: int
+    """That the answer stands on or, if it is `not_found`, that came closest."""
     guess: str = Field(examples=["9.0"])
     """The model's own words, before grounding."""
     confidence: float | None

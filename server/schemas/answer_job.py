@@ -1,8 +1,8 @@
 """The request of an `answer` job."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from .answer import AnswerFields
 from .common import Words
@@ -12,10 +12,12 @@ MAX_QUESTIONS = 1000
 
 
 class AnswerJobRequest(AnswerFields, JobRequest):
-    """Takes the options of /v1/answer. Without `page`, every page is asked."""
+    """Takes the options of /v1/answer. Without `page`, every page is asked or searched."""
 
     kind: Literal["answer"]  # pyright: ignore[reportIncompatibleVariableOverride]
     questions: list[Words] = Field(min_length=1, max_length=MAX_QUESTIONS)
+    per: Literal["page", "file"] = "page"
+    """`file` searches each file, and gives one row for each question."""
 
     @field_validator("include")
     @classmethod
@@ -23,3 +25,9 @@ class AnswerJobRequest(AnswerFields, JobRequest):
         if include:
             raise ValueError("a job returns boxes, not pictures; /v1/sample cuts out a box")
         return include
+
+    @model_validator(mode="after")
+    def _a_box_has_a_page(self) -> Self:
+        if self.per == "file" and self.box and not self.page:
+            raise ValueError('a `box` lies on one page: with `per` "file", name its `page`')
+        return self

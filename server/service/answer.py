@@ -1,21 +1,21 @@
 """Both passes, the first alone, and the sampler alone."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import aclosing
 from typing import Any
 
 from PIL.Image import Image
 
 from ...models.data_urls import data_url
-from ...models.engine import Decoding, Delta, Message, Picture
-from ...pipelines import visual_cot
+from ...models.engine import Capability, Decoding, Delta, require
 from ...pipelines.boxes import Box
-from ...pipelines.events import Notice
+from ...pipelines.documents import asking
+from ...pipelines.events import Notice, Progress
 from ...pipelines.grounding import Evidence
 from ...pipelines.overlay import overlay, shown
 from ...pipelines.pages.decoder import Page
-from ...pipelines.visual_cot import Answer, Location, Step, VisionModel
+from ...pipelines.visual_cot import Answer, Location, Options, Step, VisionModel, resolve
 from ...pipelines.visual_cot.dialects import VISCOT
 from ...pipelines.visual_cot.locators.controls import within
 from ..monitoring.visits import current_visit
@@ -30,40 +30,31 @@ from ..schemas.answer import (
     StepBody,
     TokenBody,
 )
-from ..schemas.common import WarningBody, new_id
+from ..schemas.common import ProgressBody, WarningBody, new_id
 from .events import Events
 from .options import answer_options, locating_options, sampler_of
 from .resources import Resources
 
 
 async def answer(body: AnswerRequest, resources: Resources) -> Events:
-    page = await resources.images.read(body.image, body.page)
-    model, options = await resources.pool.model(body.model), answer_options(body)
-    unsent = list(page.warnings)  # held until the pipeline has accepted the request
-    asking = visual_cot.ask(model, page.image, body.question, options, resources.aids(page))
-    async with aclosing(asking) as events:
-        async for event in events:
-            while unsent:
-                yield "warning", WarningBody.model_validate(unsent.pop(0))
-            match event:
-                case Step() if body.stream:
-                    yield "step", await asyncio.to_thread(step_body, event, body.include)
-                case Notice():
-                    yield "warning", WarningBody.model_validate(event)
-                case Delta() if event.text:
-                    yield "token", TokenBody(text=event.text)
-                case Answer():
-                    reply = await asyncio.to_thread(_answered, model, page, event, body.include)
-                    yield "result", reply
+    async with resources.images.open(body.image, body.page, has_box=bool(body.box)) as document:
+        model, options = await resources.pool.model(body.model), answer_options(body)
+        check(model, options, resources)
+        asked = asking.ask(model, document, body.question, options, resources.desk)
+        async with aclosing(asked), aclosing(_bodies(asked, model, body)) as events:
+            async for event in events:
+                yield event
 
 
 async def locate(body: LocateRequest, resources: Resources) -> LocateReply:
-    page = await resources.images.read(body.image, body.page)
-    model = await resources.pool.model(body.model)
-    messages = [Message.user(Picture(page.image), body.question or body.expression or "")]
-    options = locating_options(body, Decoding(seed=body.seed))
-    is_expression, aids = body.expression is not None, resources.aids(page)
-    found = await visual_cot.locate(model, messages, options, is_expression, aids)
+    async with resources.images.open(body.image, body.page) as document:
+        model = await resources.pool.model(body.model)
+        options = locating_options(body, Decoding(seed=body.seed))
+        check(model, options, resources)
+        words, is_expression = body.question or body.expression or "", body.expression is not None
+        page, found = await asking.locate(
+            model, document, words, options, is_expression, resources.desk
+        )
     return await asyncio.to_thread(_located, model, page, found, body.include)
 
 
@@ -80,6 +71,12 @@ async def sample(body: SampleRequest, resources: Resources) -> SampleReply:
     crop = await asyncio.to_thread(lambda: data_url(page.image.crop(region)))
     about = {"image": page.image, "pages": page.count, "warnings": warnings}
     return SampleReply.model_validate({"region": region, "crop": crop, **about})
+
+
+def check(model: VisionModel, options: Options, resources: Resources) -> None:
+    """Refuse what can't be done before a search, which may be long and begins a stream."""
+    resolve(model, options, resources.aids())
+    require(model.engine, Capability.IMAGES, param="image", instead="Serve a vision model.")
 
 
 def step_body(step: Step, include: Collection[str]) -> StepBody:
@@ -101,6 +98,27 @@ def overlay_url(
     return data_url(drawn, "jpeg" if max(drawn.size) <= 65_500 else "png")  # JPEG's longest side
 
 
+async def _bodies(events: AsyncIterator[object], model: VisionModel, body: AnswerRequest) -> Events:
+    page, unsent = None, []
+    async for event in events:
+        if isinstance(event, Page):  # its warnings wait until the pipeline has accepted the request
+            page, unsent = event, list(event.warnings)
+            continue
+        while unsent:
+            yield "warning", WarningBody.model_validate(unsent.pop(0))
+        match event:
+            case Progress():
+                yield "progress", ProgressBody.model_validate(event)
+            case Step() if body.stream:
+                yield "step", await asyncio.to_thread(step_body, event, body.include)
+            case Notice():
+                yield "warning", WarningBody.model_validate(event)
+            case Delta() if event.text:
+                yield "token", TokenBody(text=event.text)
+            case Answer() if page:
+                yield "result", await asyncio.to_thread(_answered, model, page, event, body.include)
+
+
 def _answered(
     model: VisionModel, page: Page, answer: Answer, include: Collection[str]
 ) -> AnswerReply:
@@ -108,6 +126,7 @@ def _answered(
     return AnswerReply(
         id=new_id("answer"),
         answer=answer.text,
+        page=page.number,
         guess=answer.guess,
         confidence=answer.confidence,
         evidence=[evidence_body(each) for each in answer.evidence],
@@ -146,6 +165,7 @@ def _shared(
         "model": model.engine.name,
         "status": result.status,
         "image": page.image,
+        "pages": page.count,
         "steps": [step_body(step, include) for step in steps],
         "overlay": overlay_url(page.image, boxes, steps, include),
         "warnings": warnings,

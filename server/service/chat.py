@@ -9,6 +9,7 @@ from typing import Any
 
 from ...models.engine import Decoding, Delta, Message, Picture, Token, Usage
 from ...models.errors import InputError
+from ...pipelines.documents import asking
 from ...pipelines.events import Notice, result_of
 from ...pipelines.overlay import shown
 from ...pipelines.pages.decoder import Page
@@ -31,7 +32,7 @@ from ..schemas.chat_replies import (
     PromptTokensDetails,
 )
 from ..schemas.common import new_id
-from .answer import evidence_body, overlay_url, step_body
+from .answer import check, evidence_body, overlay_url, step_body
 from .events import Events
 from .options import zoom_options
 from .resources import Resources
@@ -43,7 +44,7 @@ _NOTHING = Evidence(steps=[], warnings=[])
 
 async def chat(body: ChatRequest, resources: Resources) -> Events:
     model = await resources.pool.model(body.model and body.model.removesuffix(DIRECT))
-    messages, pages = await _messages(body, resources)
+    messages, pages = await _messages(body, model, resources)
     reply = _Chat(body, model, messages, resources.aids(*pages))
     async with aclosing(reply.chunks() if body.stream else reply.whole()) as events:
         async for event in events:
@@ -66,7 +67,9 @@ def _options(body: ChatRequest, choice: int) -> Options:
     return replace(options, brief=False, image_index=body.visual_cot.image_index)
 
 
-async def _messages(body: ChatRequest, resources: Resources) -> tuple[list[Message], list[Page]]:
+async def _messages(
+    body: ChatRequest, model: VisionModel, resources: Resources
+) -> tuple[list[Message], list[Page]]:
     messages, pages = [], []
     for i, message in enumerate(body.messages):
         parts: list[str | Picture] = []
@@ -75,7 +78,7 @@ async def _messages(body: ChatRequest, resources: Resources) -> tuple[list[Messa
                 parts.append(part.text)
                 continue
             where = f"messages.{i}.content.{j}.image_url"
-            page = await _page(resources, part.image_url.url, body.visual_cot.page, where)
+            page = await _page(body, model, resources, part.image_url.url, where)
             is_small = part.image_url.detail in ("auto", "low")
             parts.append(Picture(page.image, "low" if is_small else "high"))
             pages.append(page)
@@ -84,13 +87,32 @@ async def _messages(body: ChatRequest, resources: Resources) -> tuple[list[Messa
     return messages, pages
 
 
-async def _page(resources: Resources, source: str, number: int | None, param: str) -> Page:
-    """A conversation's `page` is for those of its files that have several."""
-    first = await resources.images.read(source, param=param)
-    if number is None or first.count == 1:
-        return first
-    del first  # its pixels count against the server's budget
-    return await resources.images.read(source, number, param=param)
+async def _page(
+    body: ChatRequest, model: VisionModel, resources: Resources, source: str, param: str
+) -> Page:
+    """A file of several pages is shown as the one that is named, or else as the best."""
+    images, number = resources.images, body.visual_cot.page
+    if number or body.visual_cot.box:
+        first = await images.read(source, param=param)
+        if number is None or first.count == 1:
+            return first
+        del first  # its pixels count against the server's budget
+        return await images.read(source, number, param=param)
+    async with images.open(source, param=param) as document:
+        if len(document.numbers) > 1:
+            check(model, _options(body, 0), resources)
+        notices = list[Notice]()
+        async with aclosing(asking.page_for(document, _question(body), resources.desk)) as events:
+            while not isinstance(event := await anext(events), Page):
+                notices += [event] if isinstance(event, Notice) else []
+    return replace(event, warnings=(*notices, *event.warnings))
+
+
+def _question(body: ChatRequest) -> str:
+    """The user's latest words."""
+    turns = (each.content for each in reversed(body.messages) if each.role == "user")
+    said = (" ".join(p.text for p in parts if isinstance(p, TextPart)).strip() for parts in turns)
+    return next(filter(None, said), "")
 
 
 class _Chat:

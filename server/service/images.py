@@ -40,9 +40,15 @@ class ImageSources:
 
     @asynccontextmanager
     async def open(
-        self, source: str, page: int | None = None, *, param: str = "image"
+        self, source: str, page: int | None = None, *, param: str = "image", has_box: bool = False
     ) -> AsyncIterator[Document]:
-        """The whole file, or one `page` of it. A lone page is drawn now, and its file let go."""
+        """The whole file, or one `page` of it. A lone page is drawn now, and its file let go.
+
+        A caller's box was drawn on one page, which is the first unless another is named.
+        """
+        if has_box:
+            yield Document.drawn(await self.read(source, page, param=param))
+            return
         with self.bytes.holding() as hold:
             content = await self._content(source, hold, param)
             document = await asyncio.to_thread(self._document, content, param, page)
@@ -56,15 +62,11 @@ class ImageSources:
         yield document
 
     def _document(self, content: Path | bytes, param: str, page: int | None) -> Document:
-        if page is None:
-            with _reading(param):
-                document = Document.of(content, None, partial(self._draw, content, param))
-            if len(document.numbers) > 1:
-                return document
-        return Document.drawn(self._draw(content, param, page))
+        with _naming(param):
+            return Document.opened(content, page, partial(self._draw, content, param))
 
     def _draw(self, content: Path | bytes, param: str, number: int | None) -> Page:
-        with _reading(param), self.budget.decoding() as claim:
+        with _timed(), _naming(param), self.budget.decoding() as claim:
             admit = partial(self.budget.take, claim)
             page = read_page(content, number, self._settings.max_pixels, admit)
         weakref.finalize(page.image, claim.release)  # a request may draw hundreds in turn
@@ -75,7 +77,7 @@ class ImageSources:
         if isinstance(source, Attached):
             return source.content
         source, limit = source.strip(), self._settings.max_body_mb * MB
-        with _reading(param):
+        with _timed(), _naming(param):
             if _DATA_URL.match(source):
                 return await self.bytes.converted(len(source), partial(_decode_data_url, source))
             if source[:8].lower().startswith(("http://", "https://")):
@@ -94,13 +96,18 @@ class ImageSources:
 
 
 @contextmanager
-def _reading(param: str) -> Iterator[None]:
-    started = time.perf_counter()
+def _naming(param: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
         error.param = "page" if error.param == "page" else param
         raise
+
+
+@contextmanager
+def _timed() -> Iterator[None]:
+    started = time.perf_counter()
+    yield
     current_visit().stages["read"] += time.perf_counter() - started
 
 

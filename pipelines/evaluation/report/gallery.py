@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from ....models.data_urls import data_url
+from ....models.types import Size
 from ..intervals import Column
 from ..trials import Trial
 
@@ -18,6 +19,7 @@ THUMBNAIL = (520, 520)
 class Card:
     trial: Trial
     won: bool
+    size: Size
     picture: str  # data URLs
     crop: str | None
 
@@ -27,13 +29,13 @@ def gallery(
     gains: Column,
     images: Iterable[int],
     arm: str,
-    image_of: Callable[[Trial], Image.Image],
+    image_of: Callable[[Trial, int | None], Image.Image],
 ) -> list[Card]:
     """`gains` and `images` have a row for each trial. No image is shown twice on one side."""
     images = list(images)
     chosen = [*_largest(gains, images), *_largest(-gains, images)]
     cards = {
-        row: _card(trial, arm, bool(gains[row] > 0), image_of(trial))
+        row: _card(trial, arm, bool(gains[row] > 0), image_of(trial, trial.arms[arm].page))
         for row, trial in enumerate(trials)
         if row in chosen
     }
@@ -52,7 +54,8 @@ def _largest(gains: Column, images: list[int]) -> list[int]:
 
 def _card(trial: Trial, arm: str, won: bool, image: Image.Image) -> Card:
     region = trial.arms[arm].region
-    return Card(trial, won, _small(image), _small(image.crop(region.pixels())) if region else None)
+    crop = _small(image.crop(region.pixels())) if region else None
+    return Card(trial, won, image.size, _small(image), crop)
 
 
 def _small(image: Image.Image) -> str:

@@ -22,7 +22,7 @@ def benchmark_report(
     sheet: Sheet,
     summary: Summary,
     setup: Setup,
-    image_of: Callable[[Trial], Image],
+    image_of: Callable[[Trial, int | None], Image],
 ) -> str:
     score, baseline = summary.headline, summary.baseline
     zooming = {n: LOCATORS[arm.locator] for n, arm in setup.arms.items() if arm.locator != "none"}

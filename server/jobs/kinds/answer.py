@@ -1,11 +1,11 @@
-"""The `answer` job: every question, asked of every page."""
+"""The `answer` job: every question, asked of every page or of every file."""
 
 import asyncio
 import csv
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -14,10 +14,12 @@ from pydantic import model_validator
 from ....models.errors import InputError, NoResult, ViscotError
 from ....pipelines import visual_cot
 from ....pipelines.datasets import documents
+from ....pipelines.documents import asking
 from ....pipelines.evaluation.attempts import Attempt
-from ....pipelines.events import Notice, result_of
+from ....pipelines.events import Notice, result_after
 from ....pipelines.overlay import shown
 from ....pipelines.pages.decoder import Page, count_pages, read_page
+from ....pipelines.pages.documents import Document
 from ....pipelines.types import Status
 from ....pipelines.visual_cot.zooms import SKIPPED
 from ...schemas.answer import BoxOut, EvidenceBody
@@ -34,11 +36,11 @@ COLUMNS += ("error", "warnings", "status", "guess", "evidence")
 
 @dataclass(frozen=True)
 class Sheet:
-    """One page of a file."""
+    """One page of a file, or all of it."""
 
     path: Path
     name: str  # relative to the data
-    page: int | None  # None where the file can't be opened
+    page: int | None  # None for the whole file, and where it can't be opened
     fault: str | None = None
 
 
@@ -76,6 +78,7 @@ class Row(Reply):
 
 class Answered(Reply):
     rows: list[Row]
+    pages: int = 1
 
 
 class AnswerResult(Reply):
@@ -108,11 +111,12 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
     async def work(self, item: Sheet, attempt: Attempt) -> Answered:
         rows = [Row(file=item.name, page=item.page, question=q) for q in self.request.questions]
         try:
-            page = await asyncio.to_thread(self._decode, item)
+            document = await asyncio.to_thread(self._open, item)
         except InputError as error:
             return Answered(rows=[row.model_copy(update={"error": str(error)}) for row in rows])
         # In turn, so that later questions find the page's features in the engine's cache.
-        return Answered(rows=[await self._answered(row, page, attempt) for row in rows])
+        rows = [await self._answered(row, document, attempt) for row in rows]
+        return Answered(rows=rows, pages=len(document.numbers))
 
     def fold(self, records: Iterable[Answered]) -> AnswerResult:
         result, last_file = AnswerResult(files=0, pages=0, rows=0, errors=0), None
@@ -124,7 +128,7 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
             writer = csv.writer(table)
             writer.writerow(COLUMNS)
             for record in records:
-                result.pages += 1
+                result.pages += record.pages
                 for row in record.rows:
                     writer.writerow(row.cells())
                     lines.write(row.model_dump_json() + "\n")
@@ -147,38 +151,40 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
         return result.model_copy(update=statuses)
 
     def _of(self, path: Path) -> list[Sheet]:
-        data = self.context.data
-        relative = path.name if path == data else path.relative_to(data).as_posix()
-        name = os.fsencode(relative).decode(errors="backslashreplace")
+        name = self.context.name_of(path)
         try:
             count = count_pages(path)
         except InputError as error:
             return [Sheet(path, name, None, fault=str(error))]
-        pages = [self.request.page] if self.request.page else range(1, max(count, 1) + 1)
-        return [Sheet(path, name, page) for page in pages]
+        if self.request.page or self.request.per == "file":
+            return [Sheet(path, name, self.request.page)]
+        return [Sheet(path, name, page) for page in range(1, max(count, 1) + 1)]
 
-    def _decode(self, sheet: Sheet) -> Page:
+    def _open(self, sheet: Sheet) -> Document:
         if sheet.fault:
             raise InputError(sheet.fault)
-        max_pixels = self.context.settings.max_pixels
-        return read_page(sheet.path, sheet.page, max_pixels)
+        draw = partial(read_page, sheet.path, max_pixels=self.context.settings.max_pixels)
+        return Document.opened(sheet.path, sheet.page, draw)
 
-    async def _answered(self, row: Row, page: Page, attempt: Attempt) -> Row:
-        async def ask() -> visual_cot.Answer:
-            options, aids = answer_options(self.request), self.context.resources.aids(page)
-            asking = visual_cot.ask(self._model, page.image, row.question, options, aids)
-            return await result_of(asking, visual_cot.Answer)
+    async def _answered(self, row: Row, document: Document, attempt: Attempt) -> Row:
+        async def ask() -> tuple[Page, visual_cot.Answer]:
+            options, desk = answer_options(self.request), self.context.resources.desk
+            events = asking.ask(self._model, document, row.question, options, desk)
+            return await result_after(events, Page, visual_cot.Answer)
 
-        answer = await attempt(ask)
-        row.warnings = [WarningBody.model_validate(notice) for notice in page.warnings]
-        if isinstance(answer, ViscotError):
-            if isinstance(answer, InputError) and answer.param == "response_format":
-                raise answer  # every page would meet it
-            return row.model_copy(update={"error": str(answer)})
+        if isinstance(given := await attempt(ask), ViscotError):
+            if isinstance(given, InputError) and given.param == "response_format":
+                raise given  # every page would meet it
+            return row.model_copy(update={"error": str(given)})
+        page, answer = given
         row.answer, row.confidence = answer.text, answer.confidence
-        row.warnings += [WarningBody.model_validate(notice) for notice in answer.warnings]
+        row.warnings = [
+            WarningBody.model_validate(each) for each in page.warnings + answer.warnings
+        ]
         row.status, row.guess = answer.status, answer.guess
-        row.evidence = [evidence_body(each) for each in answer.evidence]
+        if row.page is None and answer.status == "not_found":
+            return row  # no page of the file stands for it
+        row.page, row.evidence = page.number, [evidence_body(each) for each in answer.evidence]
         steps = [step for step in answer.steps if step.chosen] or answer.steps
         if steps:
             row.region, row.thought = steps[0].region.pixels(), steps[0].thought

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from support.grounded import NOT_FOUND, VERIFIED, WORDS, concluding
+from support.packs import QUESTION, SIZES, concierge, pack
 from support.pictures import as_url, encoded, from_url, noise
 from viscot.clients import InputError
 from viscot.pipelines.boxes import Box
@@ -77,3 +78,12 @@ def test_what_is_not_found_says_so_and_has_no_crop(client, monkeypatch):
     concluding(monkeypatch, NOT_FOUND)
     answer = client.answer(PHOTO, "Total?")
     assert (str(answer), answer.crops()) == ("", []) and "Not found" in answer._repr_html_()
+
+
+def test_a_result_is_drawn_on_the_page_that_the_search_found(client, engine):
+    engine.script = concierge
+    answer = client.answer(pack(), QUESTION)
+    location = client.locate(pack(), QUESTION, locator="text")
+    assert answer.draw().size == location.draw().size == SIZES[2]
+    assert answer.crops()[0].convert("L").getextrema()[0] < 100
+    assert "Page 3 of 3" in answer._repr_html_()

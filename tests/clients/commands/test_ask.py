@@ -5,6 +5,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 from support.grounded import NOT_FOUND, VERIFIED, concluding
+from support.packs import QUESTION, SIZES, concierge, pack
 from support.pictures import noise
 from support.scripted import ScriptedEngine, box_then
 from support.serving import runtime_with, serving
@@ -109,3 +110,16 @@ def test_a_converted_checkpoint_answers(photo, original_llava, tmp_path):
     flags = ["--model", tmp_path / "converted", "--engine", "transformers", "--device", "cpu"]
     result = viscot("ask", photo, "Total?", "--json", "--box", "0,0,9,9", *flags)
     assert json.loads(result.stdout)["usage"]["image_tokens"] == 2 * 16
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_a_whole_file_is_asked_with_progress_on_a_terminal_alone(tmp_path, is_terminal):
+    (tmp_path / "pack.pdf").write_bytes(pack())
+    with serving(runtime_with(ScriptedEngine(concierge), tmp_path / "data")) as client:
+        flags = "--url", client.base_url, "--save", tmp_path / "page.png"
+        variables = {"TTY_COMPATIBLE": str(int(is_terminal)), "TERM": "xterm"}
+        result = viscot("ask", tmp_path / "pack.pdf", QUESTION, *flags, env=variables)
+    assert result.stdout == "6048\n" and "Page 3 of 3\n" in result.stderr
+    assert ("/3" in result.stderr) == is_terminal
+    with Image.open(tmp_path / "page.png") as saved:
+        assert saved.size == SIZES[2]

@@ -298,6 +298,18 @@ def test_rows_that_name_no_page_and_columns_that_are_not_read_are_told(put, thre
     assert page.code == "no_page_named" and ": q.csv, line 3 ('b.pdf', 3 pages). " in page.message
 
 
+def test_an_evidence_page_is_the_rows_page_unless_its_file_is_searched(put, three_pages):
+    data = put("q.csv", "image,question,answer,Evidence page\nb.pdf,Q,A,2\na.png,Q,A,\nb.pdf,Q,A,4")
+    *searched, beyond = questions(data, searches=True)
+    assert [(q.page, q.is_searched, q.evidence_page) for q in searched] == [
+        (None, True, 2),
+        (None, False, None),
+    ]
+    assert "no page 4" in beyond.message
+    for read in (questions, drafts):
+        assert (next(read(data)).page, next(read(data)).is_searched) == (2, False)
+
+
 @pytest.mark.parametrize(
     ("cells", "box"),
     [

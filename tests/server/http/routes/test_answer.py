@@ -5,6 +5,7 @@ import httpx
 import pytest
 
 from support.grounded import NOT_FOUND, VERIFIED, WORDS, concluding
+from support.pdfs import in_no_font
 from support.pictures import as_url, encoded, from_url, noise
 from support.scripted import BOX, ScriptedEngine, box_then
 from support.serving import events_of, runtime_with, serving, wait_until
@@ -101,8 +102,7 @@ def test_every_optional_field_may_be_null(client):
 
 
 def test_a_stream_is_warnings_the_box_the_tokens_and_one_result(client):
-    pages = encoded(IMAGE, "TIFF", save_all=True, append_images=[IMAGE])
-    body = ASK | {"image": as_url(pages), "stream": True, "ground": False}
+    body = ASK | {"image": as_url(in_no_font()), "stream": True, "ground": False}
     events = events_of(client.post("/v1/answer", json=body))
 
     assert [name for name, _ in events] == ["warning", "step", "token", "token", "result"]

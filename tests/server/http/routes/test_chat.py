@@ -7,6 +7,7 @@ import pytest
 
 from support.chat import user
 from support.grounded import VERIFIED, WORDS, concluding
+from support.pdfs import in_no_font
 from support.pictures import as_url, encoded, noise
 from support.scripted import BOX, ScriptedEngine, box_then
 from support.serving import runtime_with, serving, wait_until
@@ -58,8 +59,7 @@ def test_a_stream_adds_up_to_the_plain_reply(served, chat, monkeypatch, options)
         return VERIFIED | {"steps": steps, "warnings": (*answer.warnings, Notice("late", "Late."))}
 
     concluding(monkeypatch, conclusion)
-    pages = encoded(noise(1000, 600), "TIFF", save_all=True, append_images=[noise()])
-    fields = {"model": "scripted", "messages": [user("Total?", as_url(pages))], "n": 2}
+    fields = {"model": "scripted", "messages": [user("Total?", as_url(in_no_font()))], "n": 2}
     fields["extra_body"] = {"visual_cot": options}
     with served[1].chat.completions.stream(**fields) as stream:
         chunks = [event.chunk.choices[0].delta for event in stream if event.type == "chunk"]
@@ -69,7 +69,7 @@ def test_a_stream_adds_up_to_the_plain_reply(served, chat, monkeypatch, options)
         assert (found := whole.message.visual_cot) == joined.message.visual_cot
         assert (found["status"], found["confidence"], found["guess"]) == ("verified", 0.97, "9.0")
         assert found["evidence"][0]["box"] == WORDS and found["steps"][0]["chosen"]
-        assert [each["code"] for each in found["warnings"]] == ["first_page_only", "late"]
+        assert [each["code"] for each in found["warnings"]] == ["missing_font", "late"]
     first, last = chunks[0].visual_cot, chunks[-1].visual_cot
     assert (first["steps"], first["overlay"]) == (found["steps"], found["overlay"])
     assert (first["status"], last["status"], last["steps"]) == (None, "verified", [])

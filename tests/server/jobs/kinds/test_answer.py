@@ -39,7 +39,9 @@ def test_a_row_holds_what_the_answer_route_gives(client, root):
 
 def test_every_question_is_asked_of_every_page_which_is_decoded_once(client, root, monkeypatch):
     decoded, read_page = [], answer.read_page
-    monkeypatch.setattr(answer, "read_page", lambda *a: decoded.append(a[1]) or read_page(*a))
+    monkeypatch.setattr(
+        answer, "read_page", lambda *a, **k: decoded.append(a[1]) or read_page(*a, **k)
+    )
     three_pages(root / "bill10.pdf")
     three_pages(root / "bill2.tiff")
     job = ended(client, submit(client, root, questions=["Total?", "Date?"]))

@@ -400,15 +400,17 @@ def test_the_report_is_self_contained_and_users_text_stays_text(server, tmp_path
 @pytest.fixture
 def grounding(monkeypatch):
     """Reads the page, answers from a second zoom on the mark in two lines, and finds no fax."""
-    grounded, answer = [], visual_cot.answer
+    grounded, answer = [], visual_cot.ask
     lines = [Box(700, 800, 760, 815), Box(700, 815, 730, 830)]
     evidence = tuple(Evidence(box, "9.00", "ocr") for box in lines)
 
-    async def ground(model, messages, options, aids):
+    async def ground(model, image, question, options, aids):
         grounded.append(options.ground)
         await aids.reader.read(aids.pages[0])
-        result = await result_of(answer(model, messages, replace(options, ground=False)), Answer)
-        if "Fax" in messages[0].text:
+        result = await result_of(
+            answer(model, image, question, replace(options, ground=False)), Answer
+        )
+        if "Fax" in question:
             yield replace(result, text="", guess="9.00", status="not_found")
             return
         first = replace(result.steps[0], box=Box(0, 0, 9, 9), chosen=False)
@@ -416,7 +418,7 @@ def grounding(monkeypatch):
         fields = {"status": "verified", "confidence": 0.75, "evidence": evidence, "steps": steps}
         yield replace(result, text="9,00", guess="9.0", **fields)
 
-    monkeypatch.setattr(visual_cot, "answer", ground)
+    monkeypatch.setattr(visual_cot, "ask", ground)
     return grounded
 
 

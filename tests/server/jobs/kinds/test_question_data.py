@@ -19,12 +19,13 @@ def engine():
 
 
 @pytest.mark.parametrize("kind", ["benchmark", "calibrate"])
-def test_a_row_that_names_no_page_of_many_is_told(client, root, kind):
+def test_a_row_with_a_box_that_names_no_page_of_many_is_told(client, root, kind):
     (root / "data").mkdir()
     marked_questions(root / "data" / "q.jsonl", 4)
     page = Image.new("RGB", (99, 99))
     page.save(root / "data" / "b.pdf", save_all=True, append_images=[page])
-    write_rows(root / "data" / "r.jsonl", [{"image": "b.pdf", "question": "Q", "answer": "A"}])
+    row = {"image": "b.pdf", "question": "Q", "answer": "A", "box": [5, 5, 50, 50]}
+    write_rows(root / "data" / "r.jsonl", [row])
     fields = {"locators": ["none"]} if kind == "benchmark" else {}
     assert "no_page_named" in warnings_of(finished(client, kind, root / "data", **fields))
 
