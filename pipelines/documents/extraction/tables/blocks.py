@@ -1,0 +1,212 @@
+"""Stretches of a page in which lines of one shape recur, each with the lines that go with it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+from ....boxes import Box
+from .lines import Cell, Line, decimals_in, overlap
+
+# A full line has the table's shape. A part has little more than its last figure, as a sum has.
+Fit = Literal["full", "part", "loose", "heading"]
+
+# In heights of the print.
+_TIGHT, _FAR = 1.75, 6  # from line to line: within a cell, and beyond a table
+_CLEARLY = 0.25  # by which one gap is wider than another
+
+_MOST_LOOSE, _MOST_HEADINGS = 12, 4  # lines in a row
+
+
+@dataclass(frozen=True)
+class Record:
+    line: Line
+    is_full: bool
+    above: Sequence[Line]
+    below: Sequence[Line]
+
+
+@dataclass(frozen=True)
+class Block:
+    before: Sequence[Line]  # the page's other lines
+    header: Sequence[Line]
+    records: Sequence[Record]
+    after: Sequence[Line]
+
+
+def blocks_of(lines: Sequence[Line]) -> list[Block]:
+    """Each grows from its richest line. They come from the top down."""
+    taken: set[int] = set()
+    blocks = []
+    richness = [(len(line.figures), len(line.cells)) for line in lines]
+    for at in sorted(range(len(lines)), key=richness.__getitem__, reverse=True):
+        if at in taken or len((seed := lines[at]).cells) < 2:
+            continue
+        fits: dict[int, Fit] = {at: "full"}
+        for step in (-1, 1):
+            fits |= _grown(lines, at, step, taken)
+        if len(seed.cells) < 3 or not seed.figures:
+            fits = {n: fit for n, fit in fits.items() if fit == "full"}
+        block = _block(lines, dict(sorted(fits.items())), seed, taken)
+        taken.update(range(len(block.before), max(fits) + 1))
+        blocks.append(block)
+    return sorted(blocks, key=lambda block: len(block.before))
+
+
+def _grown(lines: Sequence[Line], seed: int, step: int, taken: set[int]) -> dict[int, Fit]:
+    fits: dict[int, Fit] = {}
+    last, at = seed, seed + step
+    while 0 <= at < len(lines) and at not in taken and abs(at - last) <= _MOST_LOOSE:
+        upper = min(at, at - step)
+        fit = _fit(lines[at], lines[seed])
+        is_far = lines[upper].pitch_to(lines[upper + 1]) > (_FAR if lines[seed].figures else 4)
+        if fit == "heading" or is_far or (not lines[seed].figures and abs(at - last) > 3):
+            break
+        if fit != "loose":
+            fits[last := at] = fit
+        at += step
+    return fits
+
+
+def _fit(line: Line, seed: Line) -> Fit:
+    shares = {cell: _share(line, cell) for cell in seed.cells}
+    share = sum(shares.values()) / len(shares)
+    if not seed.figures:
+        is_full = len(line.cells) > 1 and share > 0.6 and shares[seed.cells[0]] == 1
+        return "full" if is_full else "loose"
+    met = [cell for cell in seed.figures if shares[cell] == 1]
+    if not met:
+        return "heading" if _is_heading(line, seed, 0.6) else "loose"
+    key = max(reversed(seed.figures), key=lambda cell: decimals_in(cell.text) > 0)
+    # A figure in a column that the seed leaves empty, as a credit is to a debit.
+    is_keyed = key in met or any(
+        decimals_in(own.text) and all(overlap(own.box, cell.box) < 0 for cell in seed.cells)
+        for own in line.figures
+    )
+    if len(line.cells) > 1 and share >= (0.6 if is_keyed else 0.75):
+        return "full"
+    decimals = [decimals_in(word.piece.text) for word in line.words if _is_under(word.box, key)]
+    is_part = is_keyed and len(line.words) > 1 and (key not in met or any(decimals))
+    return "part" if is_part or (key in met and not decimals_in(key.text)) else "loose"
+
+
+def _share(line: Line, cell: Cell) -> float:
+    """How well the line has a cell like this one, in its place."""
+    reach = line.height
+    near = [own for own in line.cells if overlap(own.box, cell.box) > -reach / 2]
+    if not cell.is_figure:
+        return max((1 if _is_aligned(own.box, cell.box, reach) else 0.5 for own in near), default=0)
+    for own in near:
+        if own.is_figure and _is_aligned(own.box, cell.box, reach):
+            return 1
+        for end in (own.words[0], own.words[-1]):  # a figure that was run into its neighbour
+            if end.is_figure and len(line.cells) > 1 and _is_aligned(end.box, cell.box, reach / 2):
+                return 1
+    return 0.5 if any(_is_aligned(own.box, cell.box, reach / 3) for own in near) else 0
+
+
+def _is_aligned(a: Box, b: Box, reach: float) -> bool:
+    return min(abs(a.x0 - b.x0), abs(a.x1 - b.x1), abs(a.center[0] - b.center[0])) <= reach
+
+
+def _is_under(box: Box, cell: Cell) -> bool:
+    return overlap(box, cell.box) > 0
+
+
+def _is_heading(line: Line, seed: Line, least: float) -> bool:
+    """Whether it has words over that share of the cells, some of which hold figures."""
+    words = [cell for cell in line.cells if not cell.is_figure]
+    headed = [c for c in seed.cells if any(overlap(c.box, w.box) > -2 * line.height for w in words)]
+    is_over_figures = any(cell.is_figure for cell in headed)
+    is_enough = min(len(words), len(headed)) >= max(2, least * len(seed.cells))
+    return is_enough and is_over_figures and len(words) > 2 * len(line.figures)
+
+
+def _block(lines: Sequence[Line], fits: dict[int, Fit], seed: Line, taken: set[int]) -> Block:
+    places = list(fits)
+    has_words = [lines[at].is_wordy for at in places]
+    # Figures over every column but that of the words, such as years, are a heading too.
+    is_headed = len(places) > 2 and not has_words[0] and all(has_words[1:3])
+    is_headed = is_headed and not any(decimals_in(cell.text) for cell in lines[places[0]].cells)
+    if is_headed and "full" in list(fits.values())[1:]:
+        header = _around(lines, places.pop(0), places[0], seed, taken)
+    else:
+        header = _header(lines, places[0], seed, taken)
+
+    first = places[0]
+    start = header.stop if header else max(first - 1, 0) + (first - 1 in taken)
+    lead = lines[start:first]
+    # On a till's roll, an item's words may have a line of their own, above or below its figures.
+    is_bare = 2 * sum(_has_words(lines[at]) for at in places if fits[at] == "full") <= sum(
+        fit == "full" for fit in fits.values()
+    )
+    words_lead = is_bare and bool(lead) and _has_words(lead[-1]) and len(lead[-1].cells) < 3
+    if words_lead and not header:
+        words_lead = lead[-1].cells[0].box.x0 < seed.cells[0].box.x0 + lead[-1].height
+
+    cuts = [start if words_lead else _cut(lines, start - 1, first, False) if header else first]
+    cuts += [_cut(lines, upper, lower, words_lead) for upper, lower in pairwise(places)]
+    cuts += [places[-1] + 1 + sum(1 for _ in _hanging(lines, places[-1], taken))]
+    records = [
+        Record(lines[at], fits[at] == "full", lines[begin:at], lines[at + 1 : end])
+        for at, (begin, end) in zip(places, pairwise(cuts), strict=True)
+    ]
+    before = lines[: header.start if header else cuts[0]]
+    return Block(before, [lines[at] for at in header], records, lines[places[-1] + 1 :])
+
+
+def _has_words(line: Line) -> bool:
+    """More than a unit or a code."""
+    return any(cell.is_wordy and sum(map(str.isalpha, cell.text)) > 3 for cell in line.cells)
+
+
+def _header(lines: Sequence[Line], first: int, seed: Line, taken: set[int]) -> range:
+    for at in range(first - 1, max(first - 7, -1), -1):
+        if at in taken or lines[at].pitch_to(lines[at + 1]) > _FAR:
+            break
+        if _is_heading(lines[at], seed, 0.4):
+            return _around(lines, at, first, seed, taken)
+    return range(0)
+
+
+def _around(lines: Sequence[Line], at: int, first: int, seed: Line, taken: set[int]) -> range:
+    """A heading's line, with those next to it that go on with its cells."""
+
+    def belongs(line: Line) -> bool:
+        cells = line.cells
+        is_inside = len(cells) > 1 or cells[0].box.x0 > lines[at].cells[0].box.x1
+        is_across = any(sum(_is_under(c.box, each) for each in seed.cells) > 2 for c in cells)
+        is_long = any(len(cell.text) > 28 or ": " in cell.text for cell in cells)
+        return is_inside and not (is_across or is_long) and len(line.figures) <= len(cells) / 3
+
+    start, stop = at, at + 1
+    while stop < first and lines[stop - 1].pitch_to(lines[stop]) < _TIGHT and belongs(lines[stop]):
+        if lines[stop - 1].pitch_to(lines[stop]) > lines[stop].pitch_to(lines[stop + 1]) + _CLEARLY:
+            break
+        stop += 1
+    while start and start - 1 not in taken and stop - start < _MOST_HEADINGS:
+        if lines[start - 1].pitch_to(lines[start]) > _TIGHT or not belongs(lines[start - 1]):
+            break
+        start -= 1
+    return range(start, stop)
+
+
+def _cut(lines: Sequence[Line], upper: int, lower: int, words_lead: bool) -> int:
+    """Where the lower record starts: after the widest gap, if one is clearly that."""
+    usual = upper + 1 if words_lead else lower
+    opening = next((cell.text for cell in lines[lower].cells if cell.is_wordy), "")
+    if opening[:1].islower() and lower - 1 > upper and lines[lower - 1].text[0].isupper():
+        usual = min(usual, lower - 1)  # its figures stand by the last line of its words
+    return max(
+        range(upper + 1, lower + 1),
+        key=lambda at: lines[at - 1].pitch_to(lines[at]) + _CLEARLY * (at == usual),
+    )
+
+
+def _hanging(lines: Sequence[Line], last: int, taken: set[int]) -> Iterator[Line]:
+    for at in range(last + 1, min(last + _MOST_LOOSE, len(lines))):
+        if at in taken or lines[at - 1].pitch_to(lines[at]) > _TIGHT:
+            return
+        if lines[at].cells[-1].is_figure and decimals_in(lines[at].cells[-1].text):
+            return
+        yield lines[at]

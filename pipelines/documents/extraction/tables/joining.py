@@ -1,0 +1,80 @@
+"""Grids that go on with each other, over a page's end or past a long note, as one table."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from rapidfuzz import fuzz
+
+from .columns import Column
+from .grids import Grid, Row
+from .lines import overlap
+
+_SAME = 80  # of 100, for two readings of one text
+
+
+@dataclass(eq=False)
+class Table:
+    columns: list[Column]
+    loose: Column
+    parts: list[tuple[Grid, Sequence[Row]]] = field(default_factory=list)  # rows in its columns
+
+    def take(self, grid: Grid) -> bool:
+        """Adds the grid, if it goes on with this table."""
+        last = self.parts[-1][0]
+        pages = grid.folio.number - last.folio.number
+        if pages > 1:
+            return False
+        shifts = [0, last.columns[-1].box.x1 - grid.columns[-1].box.x1][: 1 + pages]
+        pairs = max((self._paired(grid, shift) for shift in shifts), key=len)
+        headed = [column for column in grid.columns if column.headings]
+        repeats = sum(c in pairs and _are_same(c.heading, pairs[c].heading) for c in headed)
+        if not 1 < repeats >= 0.7 * len(headed):
+            # What looks like a header may be the line that tops every page.
+            known = [line.text for line in last.block.before]
+            is_new = not all(any(_are_same(h.text, k) for k in known) for h in grid.block.header)
+            if is_new and len(headed) >= 0.7 * len(grid.columns):
+                return False
+            filled = {c for row in last.rows if row.is_full for c in row.entries} - {last.loose}
+            if len(pairs) < max(0.75 * len(grid.columns), 0.75 * len(filled), 3 - pages):
+                return False
+        self.columns += [column for column in grid.columns if column not in pairs]
+        pairs[grid.loose] = self.loose
+        rows = [
+            replace(row, entries={pairs.get(c, c): entry for c, entry in row.entries.items()})
+            for row in grid.rows
+        ]
+        self.parts.append((grid, rows))
+        return True
+
+    def _paired(self, grid: Grid, shift: float) -> dict[Column, Column]:
+        def likeness(new: Column, old: Column) -> float:
+            if new.headings and _are_same(new.heading, old.heading):
+                return 2 + fuzz.ratio(new.heading, old.heading)
+            box, reach = new.box.moved(shift, 0), 1.5 * grid.rows[0].line.height
+            is_flush = min(abs(box.x0 - old.box.x0), abs(box.x1 - old.box.x1)) < reach
+            is_inside = overlap(box, old.box) > 0.8 * min(box.width, old.box.width)
+            is_empty = not any(old in row.entries for _, rows in self.parts for row in rows)
+            is_alike = new.is_figures == old.is_figures or is_empty
+            share = overlap(box, old.box) / max(box.width, old.box.width, 1)
+            return share if is_alike and (is_flush or is_inside) else 0
+
+        pairs: dict[Column, Column] = {}
+        scored = [(likeness(new, old), new, old) for new in grid.columns for old in self.columns]
+        for score, new, old in sorted(scored, key=lambda each: -each[0]):
+            if score > 0 and new not in pairs and old not in pairs.values():
+                pairs[new] = old
+        return pairs
+
+
+def tables_of(grids: Iterable[Grid]) -> list[Table]:
+    """The grids come in reading order."""
+    tables: list[Table] = []
+    for grid in grids:
+        longest_first = sorted(tables, key=lambda table: -len(table.columns))
+        if not any(table.take(grid) for table in longest_first):
+            tables.append(Table(list(grid.columns), grid.loose, [(grid, grid.rows)]))
+    return tables
+
+
+def _are_same(a: str, b: str) -> bool:
+    return fuzz.ratio(a.casefold(), b.casefold()) >= _SAME

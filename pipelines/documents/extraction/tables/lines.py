@@ -1,0 +1,176 @@
+"""A page as level lines of cells, wherever its reader happened to end a run of text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from .....models.ocr import UNSPACED
+from ....boxes import Box
+from ....pages.spans import Piece
+from ....pages.words import Layout, Run
+
+# In heights of the print.
+_WIDE = 0.45  # more than a space, between two cells
+_LEVEL = 0.7  # a cell in the middle of a tall row lies half a line from its neighbour's lines
+
+_SLOPES = sorted(np.linspace(-0.06, 0.06, 61), key=abs)  # up to 3.4 degrees
+_WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
+# Leaders, rules, and the sign in "2 x 1.50", which all part two cells.
+_PARTING = re.compile(
+    r"[._·…=*-]{3,}|\||(?<=\d) ?[xX\u00d7*@] ?(?=\d+[.,]\d\d)|(?<=\d[.,]\d\d) ?[xX\u00d7*] ?(?=\d)"
+)
+_DECIMALS = re.compile(r"(?<![\d.,])\d+(?:[.,]\d{3})*[.,](\d{1,2}|\d{4})(?![.,]?\d)")
+
+
+def letters_in(text: str) -> int:
+    """A Chinese character says as much as three."""
+    return sum(map(str.isalpha, text)) + 2 * len(re.findall(f"[{UNSPACED}]", text))
+
+
+def decimals_in(text: str) -> int:
+    return len(found[1]) if (found := _DECIMALS.search(text)) else 0
+
+
+def is_figure(text: str) -> bool:
+    """A number, a date or a code, perhaps with its unit."""
+    digits, letters, words = sum(map(str.isdigit, text)), letters_in(text), text.split()
+    is_dated = len(words) <= 4 and digits >= 5 and letters <= 10
+    has_unit = text[:1].isdigit() and len(words) <= 2 and letters <= 7
+    return digits > 0 and (digits >= letters or is_dated or has_unit)
+
+
+def overlap(a: Box, b: Box) -> float:
+    """Across the page. Below zero, it is the gap between them."""
+    return min(a.x1, b.x1) - max(a.x0, b.x0)
+
+
+class Word(NamedTuple):
+    piece: Piece
+    box: Box  # as it would lie on a level page
+    is_figure: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """Words of one run with no wide gap."""
+
+    words: tuple[Word, ...]
+
+    @cached_property
+    def piece(self) -> Piece:
+        return self.words[0].piece._replace(end=self.words[-1].piece.end)
+
+    @property
+    def text(self) -> str:
+        return self.piece.text
+
+    @cached_property
+    def box(self) -> Box:
+        return Box.union(word.box for word in self.words)
+
+    @cached_property
+    def is_figure(self) -> bool:
+        return is_figure(self.text)
+
+    @cached_property
+    def is_wordy(self) -> bool:
+        return not self.is_figure and letters_in(self.text) > 2
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    cells: Sequence[Cell]  # from left to right
+    height: float  # of the print: the unit of every distance
+    top: float  # the middle of its highest cell
+    bottom: float  # and of its lowest
+
+    @cached_property
+    def words(self) -> list[Word]:
+        return [word for cell in self.cells for word in cell.words]
+
+    @cached_property
+    def figures(self) -> list[Cell]:
+        return [cell for cell in self.cells if cell.is_figure]
+
+    @property
+    def is_wordy(self) -> bool:
+        return any(cell.is_wordy for cell in self.cells)
+
+    @cached_property
+    def text(self) -> str:
+        return " ".join(cell.text for cell in self.cells)
+
+    def pitch_to(self, lower: "Line") -> float:
+        return (lower.top - self.bottom) / max(self.height, lower.height)
+
+
+def lines_of(layout: Layout) -> list[Line]:
+    if not layout.runs:
+        return []
+    height = median(token.box.height for token in layout.tokens) or 1
+    level = [run for run in layout.runs if run.box.height < max(run.box.width, 3 * height)]
+    slope = _slope([run for run in level if run.source == "ocr"], height)
+    runs = [list(_words(run, slope)) for run in level]
+    gaps = [b.box.x0 - a.box.x1 for words in runs for a, b in pairwise(words)]
+    space = min(median(gaps or [0]) / height, 0.7)
+    groups: list[list[Cell]] = []
+    cells = (cell for words in runs for cell in _cells(words, space, height))
+    for cell in sorted(cells, key=lambda cell: cell.box.center[1]):
+        if groups and _is_beside(cell, groups[-1], height):
+            groups[-1].append(cell)
+        else:
+            groups.append([cell])
+    return [
+        Line(
+            sorted(group, key=lambda cell: cell.box.x0),
+            max(height, median(cell.box.height for cell in group)),
+            group[0].box.center[1],
+            group[-1].box.center[1],
+        )
+        for group in groups
+    ]
+
+
+def _slope(runs: Sequence[Run], height: float) -> float:
+    """That at which the most words are level with each other."""
+    x, y = np.array([token.box.center for run in runs for token in run.tokens]).reshape(-1, 2).T
+
+    def level_pairs(slope: float) -> int:
+        at = np.sort(y - slope * x)
+        return sum(int(at.searchsorted(at + reach * height).sum()) for reach in (0.1, 0.2, 0.3))
+
+    return float(max(_SLOPES, key=level_pairs))
+
+
+def _words(run: Run, slope: float) -> Iterator[Word]:
+    for word in _WORD.finditer(_PARTING.sub(lambda sign: " " * len(sign[0]), run.text)):
+        box = run.box_of(*word.span())
+        x, y = box.center
+        yield Word(Piece(run, *word.span()), box.moved(slope * y, -slope * x), is_figure(word[0]))
+
+
+def _cells(words: Sequence[Word], space: float, height: float) -> Iterator[Cell]:
+    start = 0
+    for end in range(1, len(words) + 1):
+        if end == len(words) or _are_apart(words[end - 1], words[end], space, height):
+            if any(map(str.isalnum, (cell := Cell(tuple(words[start:end]))).text)):
+                yield cell
+            start = end
+
+
+def _are_apart(a: Word, b: Word, space: float, height: float) -> bool:
+    is_wide = b.box.x0 - a.box.x1 > (space + _WIDE) * max(height, a.box.height, b.box.height)
+    are_amounts = bool(decimals_in(a.piece.text) and decimals_in(b.piece.text))
+    return is_wide or are_amounts or bool(a.piece.run.text[a.piece.end : b.piece.start].strip())
+
+
+def _is_beside(cell: Cell, others: Sequence[Cell], height: float) -> bool:
+    drop = cell.box.center[1] - others[0].box.center[1]
+    is_under = any(overlap(cell.box, other.box) > height / 2 for other in others)
+    return drop < (_LEVEL / 2 if is_under else _LEVEL) * height

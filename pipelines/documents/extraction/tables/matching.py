@@ -1,0 +1,157 @@
+"""Which column holds which leaf: by its heading's meaning, its cells' type and its arithmetic."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ...meanings import Meanings
+from ..nodes import Leaf, Named, words_of
+from ..values import Conventions, convert
+from .arithmetic import Reckoning, Role
+from .columns import Column
+from .joining import Table
+from .lines import decimals_in, is_figure, letters_in
+
+# Cosines. Unrelated labels get about 0.33, and seldom more than 0.57.
+PLAIN = 0.62
+_CHANCE, _SPREAD = 0.45, 0.3
+_LEAST = 0.4  # of a score, in which a plain heading or a proven role counts about 1
+_SAMPLE = 12  # cells that tell a column's type
+
+# What a column would be called for the part that it plays. Leaves are compared with these too.
+_ROLES: dict[Role, tuple[str, ...]] = {
+    "words": ("Description", "Name", "Item"),
+    "notes": ("Notes", "Details"),
+    "count": ("Quantity", "Count"),
+    "rate": ("Unit price", "Price", "Rate"),
+    "total": ("Amount", "Total"),
+    "balance": ("Balance",),
+}
+_ASIDE = re.compile(r"\(.*?\)|\[.*?\]|[$¢-¥\u20a0-\u20c0:*]")
+
+
+@dataclass(frozen=True)
+class Match:
+    column: Column
+    score: float
+    is_headed: bool  # its heading plainly says so
+    is_cast: bool  # it plays the part that the leaf's name says
+    is_typed: bool  # no other column has cells of the leaf's format
+
+
+def label_of(text: str) -> str:
+    """An encoder takes capitals and signs for meaning."""
+    words = (_ASIDE.sub(" ", text).strip() or text).split()
+    label = " ".join(word.lower() if word.isupper() and word[3:] else word for word in words)
+    return label[:1].upper() + label[1:]
+
+
+def wordings_of(node: Named, outer: int = 0) -> list[str]:
+    """Its name alone and after those of its parents, but for the `outer` ones."""
+    texts = node.name, " ".join(map(words_of, node.path[outer:])), node.title, node.description
+    return list(dict.fromkeys(label_of(text) for text in texts if text))
+
+
+async def likeness(
+    meanings: Meanings, names: Sequence[Sequence[str]], labels: Sequence[Sequence[str]]
+) -> np.ndarray:
+    """The best cosine between the wordings of each pair, or 0 where one has none."""
+    cosines = await meanings.alike(list(chain(*names)), list(chain(*labels)))
+    tops, lefts = (np.cumsum([0, *map(len, groups)]) for groups in (names, labels))
+    best = np.zeros((len(names), len(labels)))
+    for n, m in np.ndindex(best.shape):
+        best[n, m] = cosines[tops[n] : tops[n + 1], lefts[m] : lefts[m + 1]].max(initial=0)
+    return best
+
+
+async def match(
+    leaves: dict[Leaf, list[str]],
+    table: Table,
+    reckoning: Reckoning,
+    meanings: Meanings,
+    conventions: Conventions,
+) -> dict[Leaf, Match]:
+    """`leaves` have their wordings. One that no column fits is left out."""
+    columns, names, roles = [*table.columns, table.loose], [*leaves.values()], [*_ROLES.values()]
+    texts = [[row.entries[c].text for row in reckoning.items if c in row.entries] for c in columns]
+    headings = [_headings(column) for column in columns]
+
+    kin = await likeness(meanings, names, roles)  # [leaves, roles]
+    kin = np.clip((kin - 0.6) / 0.25, 0, 1) * (kin == kin.max(1, keepdims=True))
+    direct = await likeness(meanings, names, headings)  # [leaves, columns]
+    called = await likeness(meanings, roles, headings)  # [roles, columns]
+    called *= called >= called.max(0) - 0.05
+    alike = np.maximum(direct, kin @ called - 0.08)
+    parts = _parts(table, reckoning, columns, texts)  # [roles, columns]
+    cast = kin @ parts
+    miscast = kin.sum(1, keepdims=True) * (parts.max(0) == 1) * (cast == 0)
+
+    fits = np.array([[_fit(leaf, own, conventions) for own in texts] for leaf in leaves])
+    is_telling = np.array([bool(leaf.enum or leaf.format) for leaf in leaves])[:, None]
+    typed = is_telling * (fits > 0.6) * np.array([bool(own) for own in texts])
+    typed = typed / np.maximum(typed.sum(1, keepdims=True), 1)
+    said = np.clip((alike - _CHANCE) / _SPREAD, -0.15, 1.8) * (alike > 0)
+    is_worded = np.array([not own or 2 * sum(map(is_figure, own)) <= len(own) for own in texts])
+    wordless = kin[:, :1] * ~is_worded
+    scores = said + cast + typed - 0.8 * miscast - 1.5 * wordless - 0.5 * (1 - fits)
+    scores -= np.array([0.3 * (not own) for own in texts])
+    scores[(fits < 0.5) | (scores < _LEAST)] = 0
+
+    matches, order = {}, list(leaves)
+    for n, m in zip(*linear_sum_assignment(scores, maximize=True), strict=True):
+        if scores[n, m]:
+            rivals = np.delete(scores[n], m).max(initial=0)
+            is_headed = alike[n, m] >= PLAIN and scores[n, m] > rivals + 0.2 and not miscast[n, m]
+            flags = map(bool, (is_headed, cast[n, m] > 0.6, typed[n, m] == 1))
+            matches[order[n]] = Match(columns[m], float(scores[n, m]), *flags)
+    return matches
+
+
+def _headings(column: Column) -> list[str]:
+    """Whole and line by line, since a line may be a unit or belong to something else."""
+    whole = re.sub(r"(?<=\w)- (?=[^\W\dA-Z])", "", column.heading)
+    texts = [whole, *(cell.text for cell in column.headings)]
+    return list(dict.fromkeys(label_of(text) for text in texts if text))
+
+
+def _fit(leaf: Leaf, texts: Sequence[str], conventions: Conventions) -> float:
+    """The share of the cells that could be its value. Any leaf may have an empty column."""
+    sample = texts[:: len(texts) // _SAMPLE + 1]
+    is_numeric = leaf.type in ("number", "integer")
+    good = [t for t in sample if (is_figure(t) or not is_numeric) and convert(t, leaf, conventions)]
+    return len(good) / len(sample) if sample else 1
+
+
+def _parts(
+    table: Table, reckoning: Reckoning, columns: Sequence[Column], texts: Sequence[Sequence[str]]
+) -> np.ndarray:
+    """How surely each column plays each role: 1 if arithmetic shows it, less by its looks."""
+    parts = {role: np.zeros(len(columns)) for role in _ROLES}
+    letters = [sum(letters_in(text) for text in set(own) if not is_figure(text)) for own in texts]
+    if max(letters[:-1]) > 3 * len(reckoning.items):
+        parts["notes"][-1], letters[-1] = 0.8 * bool(texts[-1]), 0
+    parts["words"][np.argmax(letters)] = 0.8 * (max(letters) > 2 * len(reckoning.items))
+    free = [n for n, c in enumerate(columns) if c.is_figures and c not in reckoning.roles]
+    amounts = [n for n in free if 2 * sum(map(bool, map(decimals_in, texts[n]))) > len(texts[n])]
+    summed = [
+        n for n in free if any(row.entries.get(columns[n]) in reckoning.summed for row in reckoning.items)
+    ]
+    if "total" not in reckoning.roles.values():
+        for n in ([n for n in summed if n in amounts] or amounts or summed)[-1:]:
+            parts["total"][n] = 0.9 if n in summed else 0.55
+            parts["rate"][n] = 0.55 * (len(amounts) < 2)  # a lone amount may be called a price
+        counts = [n for n in free if all(len(t) < 3 and t.isdigit() for t in texts[n])]
+        for n in [n for n in counts if not _is_numbering(texts[n])][:1]:
+            parts["count"][n] = 0.55
+    for n, column in enumerate(columns):
+        if role := reckoning.roles.get(column):
+            parts[role][n] = 1
+    return np.array(list(parts.values()))
+
+
+def _is_numbering(texts: Sequence[str]) -> bool:
+    return len(texts) > 2 and list(texts) == [str(n + 1) for n in range(len(texts))]
