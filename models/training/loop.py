@@ -58,7 +58,8 @@ def _train(plan: Plan) -> None:
     samples, held_out = Corpus(plan.samples), Corpus(plan.held_out) if plan.held_out else None
     objective, vision = _objective(model, start, family, plan, samples)
     trainable = made_trainable(model, family, plan)
-    trainable.forward = objective.forward
+    # No bound method: under mixed precision, accelerate would bind its function to the model.
+    trainable.forward = lambda draws: objective.forward(draws)
     pictures = samples.pictures + (held_out.pictures if held_out else 0)
     trainer = Trainer(
         trainable,

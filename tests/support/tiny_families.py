@@ -142,6 +142,21 @@ def _paligemma():
     return config, processor
 
 
+def _smolvlm():
+    tokenizer = _tokenizer(image_token="<image>")
+    config = hf.Idefics3Config(
+        text_config=_TEXT | {"model_type": "llama"},
+        vision_config=_TOWER | {"image_size": 512, "patch_size": 64},
+        image_token_id=tokenizer.image_token_id,
+        pad_token_id=_TEXT["pad_token_id"],
+        scale_factor=2,
+    )
+    images = hf.Idefics3ImageProcessor(
+        size={"longest_edge": 1024}, max_image_size={"longest_edge": 512}
+    )
+    return config, hf.Idefics3Processor(images, tokenizer, 16, chat_template=_template("<image>"))
+
+
 def _text():
     """A language model with a sliding window shorter than the tests' prompts."""
     tokenizer = _tokenizer()
@@ -163,18 +178,19 @@ _BUILDERS = {
     "glm": _glm,
     "internvl": _internvl,
     "paligemma": _paligemma,
+    "smolvlm": _smolvlm,
     "text": _text,
     "llama": _llama,
 }
-VISION_FAMILIES = [name for name in _BUILDERS if name not in ("text", "llama")]
+_BLIND = ("text", "llama")
+# Those that write boxes. SmolVLM is mostly tested with its real weights.
+VISION_FAMILIES = [name for name in _BUILDERS if name not in (*_BLIND, "smolvlm")]
 
 
 def write_tiny_model(family, folder):
     """Returns the model, with transformers' own eager attention, and its processor."""
     config, processor = _BUILDERS[family]()
-    loader = (
-        hf.AutoModelForImageTextToText if family in VISION_FAMILIES else hf.AutoModelForCausalLM
-    )
+    loader = hf.AutoModelForCausalLM if family in _BLIND else hf.AutoModelForImageTextToText
     torch.manual_seed(0)
     model = loader.from_config(config, attn_implementation="eager").eval()
     for parameter in model.parameters():

@@ -6,8 +6,11 @@ from PIL import Image
 
 from support.labelled import write_rows
 from support.tiny_families import write_tiny_model
+from viscot.models.checkpoints import Checkpoint
 from viscot.models.engine import Message, Picture
+from viscot.models.families import family_of
 from viscot.models.training.corpus import Sample, writing
+from viscot.models.training.plan import Plan
 
 PLACES = {
     "red": [40, 40, 160, 160],
@@ -63,3 +66,12 @@ def write_corpus(path, family, samples):
         for sample in samples:
             corpus.add(sample)
     return path
+
+
+def colour_plan(family, folder, **fields):
+    """A stage that teaches a tiny model of that family the four colours."""
+    write_tiny_model(family, start := folder / "start")
+    seen = family_of(Checkpoint(family, start).config)
+    samples = write_corpus(folder / "samples.jsonl", seen, map(colour_sample, PLACES))
+    usual = {"batch_size": len(PLACES), "learning_rate": 3e-3, "checkpoint_steps": 1000}
+    return Plan(folder=folder / "stage", start=start, samples=samples, **usual | fields)
