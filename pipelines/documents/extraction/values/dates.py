@@ -16,7 +16,7 @@ Style = Literal["slashed", "dotted", "english", "named"]
 
 _START = r"(?<!\d[.,:]?)"
 # OCR may run a date into the time after it, so a year can end where a time begins.
-_END = r"(?:(?![.,:]?\d)|(?=,?\d\d:\d\d))"
+_END = r"(?:(?![.,:]?\d)|(?=,?\d\d:\d\d)|(?<=\d{4})(?=\d:\d\d))"
 _YEAR = r"(?P<y>(?:1[6-9]|2[015])\d\d)"
 _DAY = r"(?P<d>[0-3]?\d)"
 _NAME = r"(?P<name>[\p{L}\p{M}]{2,20})"
@@ -36,17 +36,15 @@ _MARKED = [
     )
 ]
 # Where two overlap, the earlier here is the date.
-_NAMED: list[tuple[Order, regex.Pattern[str]]] = [
-    (order, regex.compile(pattern))
-    for order, pattern in (
-        ("dmy", rf"{_START}{_DAY}{_AROUND_NAME}{_YEAR}{_END}"),
-        ("mdy", rf"(?<![\p{{L}}\p{{M}}]){_NAME}[ ./-]{{0,2}}{_DAY}{_BETWEEN}{_YEAR}{_END}"),
-        ("ymd", rf"{_START}{_YEAR}{_AROUND_NAME}{_DAY}{_END}"),
-        ("ymd", rf"{_START}{_YEAR}{_BETWEEN}{_DAY}[ .-]{{1,2}}{_NAME}"),
-        ("dmy", rf"{_START}{_DAY}{_AROUND_NAME}(?P<y>\d\d){_END}"),
-        ("mdy", rf"(?<!\p{{L}}){_NAME}[ ./-]{{0,2}}{_DAY}(?:, '?| '|[/-])(?P<y>\d\d){_END}"),
-    )
+_FORMS: list[tuple[Order, str]] = [
+    ("dmy", rf"{_START}{_DAY}{_AROUND_NAME}{_YEAR}{_END}"),
+    ("mdy", rf"(?<![\p{{L}}\p{{M}}]){_NAME}[ ./-]{{0,2}}{_DAY}{_BETWEEN}{_YEAR}{_END}"),
+    ("ymd", rf"{_START}{_YEAR}{_AROUND_NAME}{_DAY}{_END}"),
+    ("ymd", rf"{_START}{_YEAR}{_BETWEEN}{_DAY}[ .-]{{1,2}}{_NAME}"),
+    ("dmy", rf"{_START}{_DAY}{_AROUND_NAME}(?P<y>\d\d){_END}"),
+    ("mdy", rf"(?<!\p{{L}}){_NAME}[ ./-]{{0,2}}{_DAY}(?:, '?| '|[/-])(?P<y>\d\d){_END}"),
 ]
+_NAMED = [regex.compile(pattern) for _, pattern in _FORMS]
 _BUDDHIST_ERA = 543
 
 
@@ -96,7 +94,8 @@ def _numeric(line: str) -> Iterator[Dated]:
             "mdy": day_of(c, a, b),
             "ymd": day_of(a, b, c) if len(c) == 2 or len(a) == 4 else None,
         }
-        if readings := {order: day for order, day in days.items() if day}:
+        readings: dict[Order, date] = {order: day for order, day in days.items() if day}
+        if readings:
             style = "dotted" if "." in mark else "slashed"
             year = max(a, c, key=len)
             yield Dated(*match.span(), readings, style, len(year) == 4, not _is_buddhist(year))
@@ -119,16 +118,17 @@ def _worded(line: str) -> Iterator[Dated]:
             if day := day_of(match["y"], match["m"], match["d"]):
                 yield Dated(*match.span(), {"ymd": day}, "named")
     known = lexicon()
-    for order, pattern in _NAMED:
+    for (order, _), pattern in zip(_FORMS, _NAMED, strict=True):
         for match in pattern.finditer(line, overlapped=True):
             name = _month_in(words_in(match["name"]))
             gap = words_in(match.groupdict().get("gap", ""))
             if not name or not known.fillers.issuperset(gap):
                 continue
             is_english, has_century = name in known.english_months, len(match["y"]) == 4
-            # Most short words are a month somewhere: "2 set 10" is no date, but 02-SET-10 is.
+            # Most short words are a month somewhere: "2 set 10" is a date only on its own.
             is_loose = len(name[0]) <= 3 and " " in match[0] and "." not in match["name"]
-            if is_loose and not is_english and not (has_century and order != "mdy"):
+            is_likely = is_english or match[0] == line.strip() or (has_century and order != "mdy")
+            if is_loose and not is_likely:
                 continue
             month, is_sure = likeliest(known.months[name])
             if day := day_of(match["y"], month, match["d"]):

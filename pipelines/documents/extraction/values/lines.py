@@ -21,7 +21,7 @@ _URI = regex.compile(
 # Digits in groups that are no numbers: a telephone's, an account's or a card's.
 _DIALLED = regex.compile(
     r"""
-    (?<![\w.,])
+    (?<![\w.,]) (?!(?:19|20)\d\d-(?:19|20)\d\d\b)  # nor a span of years
     (?: (?: \+\d{1,3}(?:[ .-]?\(\d{1,4}\))? | \(\d{2,5}\) | 0\d{1,4}(?=[ /-]) | \d{2,4}-\d{2,4} )
         (?: (?:[ -]|\ ?[/-]\ ?)?\d{1,10}+(?![.,]\d) ){1,6}
       | \+\d{1,3}(?:\.\d{1,4}){3,5}
