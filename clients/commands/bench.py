@@ -10,12 +10,13 @@ from ...pipelines.types import ImageSource
 from ...server.schemas.benchmark import NAMED_ARMS
 from ...server.schemas.common import new_id
 from ..connection import Connection, server_flags
-from ..flags import FOLDER, choice, given, image_root_flag, json_flag
+from ..flags import FILE, FOLDER, choice, given, image_root_flag, json_flag
 from ..jobs import finished_job
 from ..output import note, print_table
 from ..places import check_outside, saved_in, unused_folder
+from .schemas import read_schema
 
-_FOR_QUESTIONS = ("arms", "baseline", "judge_prompt", "timed")
+_FOR_IMAGES = ("arms", "baseline", "judge_prompt", "timed", "schema", "text_layer")
 _FOR_STORIES = ("per_story", "images", "depth", "downstream")
 
 
@@ -52,7 +53,7 @@ def _text(context: click.Context, parameter: click.Parameter, path: Path | None)
     help="The folder for the report and every answer. By default a new one, DATA-bench.",
 )
 @image_root_flag
-@click.option("--limit", type=click.IntRange(min=1), help="The most questions, or hidden steps.")
+@click.option("--limit", type=click.IntRange(min=1), help="The most rows, or hidden steps.")
 @click.option("--seed", type=int, help="For random boxes, sampling and intervals.  [default: 0]")
 @click.option("--skip-bad", is_flag=True, default=None, help="Go on without unusable rows.")
 @click.option(
@@ -78,6 +79,17 @@ def _text(context: click.Context, parameter: click.Parameter, path: Path | None)
     default=None,
     help="Untimed arms share their caches: much quicker, but without seconds.",
 )
+@click.option(
+    "--schema",
+    type=FILE,
+    callback=lambda context, parameter, path: path and read_schema(path),
+    help="For rows with `data`: the JSON Schema to extract. By default, inferred from them.",
+)
+@click.option(
+    "--text-layer/--no-text-layer",
+    default=None,
+    help="For rows with `data`: without it, PDFs are read by OCR, as if they were scans.",
+)
 @click.option("--infill", is_flag=True, help="DATA is stories or how-tos: benchmark infilling.")
 @click.option("--per-story", type=int, help="With --infill: steps to hide in each.  [default: 1]")
 @click.option(
@@ -95,13 +107,20 @@ def bench(
 ) -> None:
     """Measure whether zooming pays on labelled DATA: question files, a folder or a zip.
 
+    Rows of {"image", "data"} measure extraction instead, field by field.
+
     If it is interrupted, run it again: it goes on where it stopped.
     """
+    from ...pipelines.datasets import holds_labelled_files
+    from ...pipelines.evaluation.extraction.tables import extraction_tables
     from ...pipelines.evaluation.tables import benchmark_tables, infill_tables
 
-    if misplaced := given(fields).keys() & (_FOR_QUESTIONS if infill else _FOR_STORIES):
+    if misplaced := given(fields).keys() & (_FOR_IMAGES if infill else _FOR_STORIES):
         flag = "--" + min(misplaced).replace("_", "-")
         raise click.UsageError(f"{flag} {'does not go with' if infill else 'needs'} --infill.")
+    judges = server.flags.keys() & {"judge", "judge_url"}  # the server's, so no job hears of them
+    if judges and not infill and Path(data[0]).exists() and holds_labelled_files(Path(data[0])):
+        raise click.UsageError("--judge is for questions, and these rows have `data` to extract.")
     kind = "infill_benchmark" if infill else "benchmark"
     fields["model"] = None if infill else server.requested_model()
     maker = kind if out else new_id("run")  # two runs at once may pick one folder
@@ -110,6 +129,8 @@ def bench(
     folder = saved_in(out, maker, data)
     with finished_job(server, kind, data, fields) as job:
         if not server.as_json:
-            for table in (infill_tables if infill else benchmark_tables)(job.body["result"]):
+            result = job.body["result"]
+            tables = benchmark_tables if "arms" in result else extraction_tables
+            for table in (infill_tables if infill else tables)(result):
                 print_table(*table)
         note(f"Wrote {', '.join(map(str, job.download_all(folder)))}")

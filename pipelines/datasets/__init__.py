@@ -11,8 +11,9 @@ The readers yield a record or a `Problem` for each row:
 from .checks import checked, sound
 from .draft_files import drafts
 from .folders import documents, inside, unpack
+from .labelled_files import holds_labelled_files, labelled_files, labelled_rows
 from .originals import originals
 from .question_files import questions
-from .records import Draft, Operation, Problem, Question, Story, StoryStep, Thing
+from .records import Draft, LabelledFile, Operation, Problem, Question, Story, StoryStep, Thing
 from .sources import DOMAINS
 from .story_files import stories

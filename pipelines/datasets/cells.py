@@ -17,6 +17,10 @@ class Cell(str):
     is_local_date = False  # each computer shows it in its own way, so the text is ISO 8601's
 
 
+class Numeral(str):
+    """A JSON number with a fraction, as it is written: an answer of 9.50 keeps its zero."""
+
+
 @dataclass(frozen=True)
 class Unusable:
     """Stands in for a cell without a value. It fails its row only if its column is read."""

@@ -26,7 +26,7 @@ from .tables import Header
 Record = TypeVar("Record")
 
 
-def _as_seen(text: str) -> str:
+def as_seen(text: str) -> str:
     """Pasting and exporting bring no-break spaces, NULs and accents apart from their letters.
 
     Unseen, they would fail a right answer.
@@ -34,7 +34,7 @@ def _as_seen(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\xa0", " ").replace("\0", ""))
 
 
-Text = Annotated[str, AfterValidator(_as_seen)]
+Text = Annotated[str, AfterValidator(as_seen)]
 Count = Annotated[PositiveInt, BeforeValidator(plain)]
 
 

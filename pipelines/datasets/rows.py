@@ -11,6 +11,7 @@ from typing import Any, TextIO
 
 import ijson
 
+from .cells import Numeral
 from .files import DataFile
 from .records import Problem
 from .tables import MAX_ROW_CHARS, Bad, Header, Values, csv_rows, sheet_rows, snake
@@ -91,7 +92,8 @@ def _is_gqa(text: TextIO) -> bool:
         start = list(islice(events, 3))
         if [event for _, event, _ in start] != ["start_map", "map_key", "start_map"]:
             return False
-        member = start[-1][0]
+        if (member := start[-1][0]) == "data":  # its fields may have any names
+            return False
         for path, event, value in events:
             if path == member and (event == "end_map" or value in ("imageId", "objects")):
                 return event == "map_key"
@@ -116,7 +118,7 @@ def _json_lines(text: TextIO) -> Values:
         if not content.strip():
             continue
         try:
-            yield line, json.loads(content, parse_float=str)  # an answer of 9.50 keeps its zero
+            yield line, json.loads(content, parse_float=Numeral)
         except (ValueError, RecursionError) as error:
             yield line, Bad(f"This is not valid JSON: {getattr(error, 'msg', error)}.")
 
@@ -160,7 +162,7 @@ def _json_items(text: TextIO, prefix: str | None) -> Values:
             if not start and path != prefix:
                 continue
             start = start or line
-            builder.event(event, str(value) if isinstance(value, Decimal) else value)
+            builder.event(event, Numeral(value) if isinstance(value, Decimal) else value)
             if path == prefix and event not in ("start_map", "start_array", "map_key"):
                 item = builder.value
                 yield start, (item | {"id": prefix}) if keyed and isinstance(item, dict) else item

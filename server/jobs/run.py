@@ -114,7 +114,7 @@ class Run:
             self._advanced,
             self._began_with,
         )
-        kind = KINDS[self._request.kind](self._request, context)
+        kind = KINDS[self._request.kind].of(self._request, context)
         return kind, kind.check()
 
     async def _kept(self, kind: Kind[Any, Any, Any]) -> set[str]:

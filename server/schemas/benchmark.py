@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from ...pipelines.types import LocatorName
 from .answer import AnswerFields
-from .common import MAX_QUESTION, Body, Seed
+from .common import MAX_QUESTION, Body, Schema, Seed
 from .jobs import DatasetRequest
 
 MAX_ARMS = 64
@@ -59,7 +59,10 @@ class JudgedFields(Body):
 
 
 class BenchmarkRequest(JudgedFields, DatasetRequest):
-    """Without `arms` or `locators`, every arm that the model and its engine allow is run."""
+    """Without `arms` or `locators`, every arm that the model and its engine allow is run.
+
+    Rows with `image` and `data` benchmark extraction instead, which has no arms and no judge.
+    """
 
     kind: Literal["benchmark"]  # pyright: ignore[reportIncompatibleVariableOverride]
     arms: dict[ArmName, ArmFields] = Field({}, max_length=MAX_ARMS, fail_fast=True)
@@ -70,7 +73,7 @@ class BenchmarkRequest(JudgedFields, DatasetRequest):
     model: str | None = None
     """For the arms that name none."""
     limit: int | None = Field(None, ge=1)
-    """The most questions. They are taken from each source in turn."""
+    """The most rows. Questions are taken from each source in turn."""
     seed: Seed = 0
     timed: bool = True
     """If not, the arms share the engine's caches and run side by side, and have no seconds."""
@@ -78,6 +81,10 @@ class BenchmarkRequest(JudgedFields, DatasetRequest):
         Annotated[str, Field(max_length=MAX_QUESTION), AfterValidator(_names_the_answers)] | None
     ) = None
     """With {question}, {truth} and {answer}. It must ask for a reply such as `score: 0.8`."""
+    definition: Schema | None = Field(None, alias="schema")
+    """For rows with `data`: the JSON Schema to extract. By default it is inferred from them."""
+    text_layer: bool = True
+    """For rows with `data`: if not, PDFs are drawn and read by OCR, as if they were scans."""
 
     @property
     def named_arms(self) -> dict[str, ArmFields]:

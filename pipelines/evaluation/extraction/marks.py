@@ -14,7 +14,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...documents.extraction.nodes import Scalar
+from ...documents.extraction.nodes import Scalar, step_to
 from ...documents.extraction.results import Field
 from ...types import Status
 from .. import scores
@@ -87,11 +87,6 @@ def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
-def step(name: str) -> str:
-    """A property's part of a JSON Pointer."""
-    return "/" + name.replace("~", "~0").replace("/", "~1")
-
-
 @dataclass(frozen=True)
 class _Place:
     fields: Mapping[str, Field]
@@ -100,7 +95,8 @@ class _Place:
     array: str | None = None
 
     def member(self, name: str) -> "_Place":
-        return _Place(self.fields, self.field + step(name), self.pointer + step(name), self.array)
+        step = step_to(name)
+        return _Place(self.fields, self.field + step, self.pointer + step, self.array)
 
     def item(self, index: int = 0) -> "_Place":
         return _Place(self.fields, f"{self.field}/*", f"{self.pointer}/{index}", self.field)

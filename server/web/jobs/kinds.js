@@ -7,7 +7,7 @@ export const KINDS = {
   benchmark: {
     title: "Benchmark",
     about: "Scores one look against each way of zooming, and writes a report.",
-    data: `${LABELLED} and answers`,
+    data: `${LABELLED} and answers, or of each file's true data`,
     fields: ["model", "limit", "skip_bad"],
   },
   train: {

@@ -3,12 +3,26 @@
 import { h } from "../common/dom.js";
 import { duration, number, worded } from "../common/words.js";
 
-const TITLES = { n: "Scored", anls: "ANLS", seconds_per_question: "Time" };
+const TITLES = {
+  n: "Scored",
+  anls: "ANLS",
+  seconds_per_question: "Time",
+  seconds_per_file: "Time a file",
+  verified_precision: "Right if verified",
+  loose_f1: "Loose F1",
+};
 const ARM_COLUMNS = ["judge", "anls", "contains", "box_accuracy", "seconds_per_question", "n"];
 const BOX_COLUMNS = ["hit_rate", "box_accuracy", "n"];
 const INFILL_SCORES = ["nearness", "consistency", "novelty", "copy_rate"];
+const FIELD_SCORES = ["right", "loosely_right", "verified", "verified_precision"];
+const ITEM_SCORES = ["precision", "recall", "f1", "loose_f1"];
 // These keep their decimals even when they are whole.
-const SCORES = ["judge", "anls", "contains", "box_accuracy", "hit_rate", ...INFILL_SCORES];
+const SCORES = [
+  ...["judge", "anls", "contains", "box_accuracy", "hit_rate"],
+  ...INFILL_SCORES,
+  ...FIELD_SCORES,
+  ...ITEM_SCORES,
+];
 
 const isNumber = (value) => typeof value === "number";
 
@@ -37,11 +51,19 @@ function table(corner, rows, wanted) {
   return h("div.scroll", { tabindex: 0 }, whole);
 }
 
+const answering = (result) => [
+  figures(result, ["questions", "images", "boxes"]),
+  table("Arm", result.arms, ARM_COLUMNS),
+];
+
+const extraction = ({ fields, overall, arrays, ...result }) => [
+  figures(result),
+  overall.n > 0 && table("Field", { ...fields, "All fields": overall }, [...FIELD_SCORES, "n"]),
+  Object.keys(arrays).length > 0 && table("Array", arrays, [...ITEM_SCORES, "true_items"]),
+];
+
 const LAYOUTS = {
-  benchmark: (result) => [
-    figures(result, ["questions", "images", "boxes"]),
-    table("Arm", result.arms, ARM_COLUMNS),
-  ],
+  benchmark: (result) => (result.arms ? answering : extraction)(result),
   infill_benchmark: (result) => [
     figures(result),
     table("Method", result.methods, numbersIn(result.methods.vcot)),
