@@ -23,7 +23,6 @@ from support.pictures import encoded, noise
 WIDTH, HEIGHT = 640, 480
 REQUESTS = {
     "answer": {"questions": ["What is the total?"]},
-    "extract": {"schema": {"properties": {"total": {"type": "number"}}}},
     "benchmark": {"locators": ["generate"]},
 }
 

@@ -34,8 +34,12 @@ _STEP = re.compile(
 def read_schema(path: Path) -> Json:
     try:
         schema = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        json.dumps(schema, allow_nan=False)  # Python reads a NaN, which no request can carry
     except (ValueError, RecursionError) as error:
         message = f"{path} is not valid JSON: {error}"
+        if isinstance(error, json.JSONDecodeError):
+            rest = error.doc[error.pos :]
+            message += f", at {rest[:20]!r}" if rest else ", where the file ends"
         raise click.BadParameter(message, param_hint="--schema") from error
     if not isinstance(schema, dict):
         message = f'{path} must hold an object, such as {{"type": "object", "properties": {{…}}}}'
@@ -47,8 +51,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
     """JSON would keep the last of two fields of one name, and say nothing."""
     members: Json = {}
     for name, value in pairs:
-        if members.setdefault(name, value) != value:
+        if name in members and members[name] != value:
             raise ValueError(f"{name!r} stands twice in one object")
+        members[name] = value
     return members
 
 

@@ -10,6 +10,7 @@ from support.jobs import GatedEngine, reading, scans
 from support.serving import runtime_with, serving
 from viscot.clients.cli import main
 from viscot.models.errors import EngineUnavailable
+from viscot.pipelines.datasets.folders import files_under
 from viscot.server.pool import roles
 
 FIELDS = ("--field", "total:number", "--field", "items[].name")
@@ -75,6 +76,7 @@ def test_a_folder_without_out_takes_free_names_and_a_bad_file_shows_in_the_statu
     Path("scans/bad.png").write_text("no image")
     assert extract("scans", *FIELDS).exit_code == 3
     assert tables() == ["extracted-2.csv", "extracted.csv", "extracted.items.csv"]
+    assert [path.name for path in files_under(Path()) if path.suffix == ".csv"] == ["extracted.csv"]
 
 
 def test_a_run_that_broke_off_goes_on_where_it_stopped(engine):

@@ -49,7 +49,14 @@ def test_a_schema_is_read_as_editors_and_shells_save_it(tmp_path, encoding):
 
 @pytest.mark.parametrize(
     ("text", "fault"),
-    [('{"a": 1,\n}', "line 2"), ("[]", "must hold an object"), ('{"a": 1, "a": 2}', "twice")],
+    [
+        ('{"a": 1,\n}', "line 2"),
+        ("[]", "must hold an object"),
+        ('{"a": 1, "a": 2}', "twice"),
+        ("// mine\n{}", "// mine"),
+        ("", "the file ends"),
+        ('{"minimum": NaN}', "float"),
+    ],
 )
 def test_a_file_that_is_no_schema_says_why(tmp_path, text, fault):
     (path := tmp_path / "a.json").write_text(text)
