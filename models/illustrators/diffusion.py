@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -31,10 +31,12 @@ class DiffusersIllustrator:
     def __init__(self, spec: IllustratorSpec) -> None:
         self.name, self._spec = spec.model, spec
         self._worker = Worker(spec.device)
-        self.pipeline: Any = AutoPipelineForText2Image.from_pretrained(
-            Path(spec.model).expanduser() if spec.model.startswith("~") else spec.model,
-            dtype=self._worker.dtype,
-        ).to(self._worker.device)
+        source = Path(spec.model).expanduser() if spec.model.startswith("~") else spec.model
+        dtype = _precision(AutoPipelineForText2Image.load_config(source), self._worker.dtype)
+        self.pipeline: Any = AutoPipelineForText2Image.from_pretrained(source, dtype=dtype)
+        self.pipeline.to(self._worker.device)
+        if hasattr(getattr(self.pipeline, "vae", None), "use_slicing"):
+            self.pipeline.vae.enable_slicing()  # decoding a batch at once is its memory's peak
         self.max_tokens: int = self.pipeline.tokenizer.model_max_length
         steps, guidance = RECIPES.get(spec.model.lower(), (None, None))
         defaults = inspect.signature(self.pipeline.__call__).parameters
@@ -93,3 +95,8 @@ class DiffusersIllustrator:
     def _native_side(self) -> int:
         latent = getattr(self.pipeline, "default_sample_size", None)
         return (latent or self.pipeline.unet.config.sample_size) * self.pipeline.vae_scale_factor
+
+
+def _precision(parts: Container[str], usual: torch.dtype) -> torch.dtype:
+    """A transformer in the UNet's place may overflow float16, and then draws black images."""
+    return torch.bfloat16 if usual == torch.float16 and "unet" not in parts else usual

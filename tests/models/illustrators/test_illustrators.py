@@ -73,3 +73,19 @@ async def test_what_the_safety_checker_flags_is_withheld_on_both_paths(tmp_path)
 async def test_a_prompt_past_77_tokens_is_reported(illustrator):
     assert not await illustrator.truncates("a " * 75)
     assert await illustrator.truncates("a " * 76)
+
+
+def test_images_are_decoded_one_at_a_time(illustrator):
+    assert illustrator.pipeline.vae.use_slicing
+
+
+@pytest.mark.parametrize(
+    ("denoiser", "usual", "expected"),
+    [
+        ("unet", torch.float16, torch.float16),
+        ("transformer", torch.float16, torch.bfloat16),
+        ("transformer", torch.float32, torch.float32),
+    ],
+)
+def test_only_a_unet_runs_in_float16(denoiser, usual, expected):
+    assert diffusion._precision({"vae", denoiser}, usual) == expected
