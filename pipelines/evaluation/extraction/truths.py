@@ -1,18 +1,22 @@
 """The schema that labelled data implies, and that data as a schema asks for it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
-from math import isfinite
 from typing import Any
 
 from ....models.errors import InputError
 from ...datasets import LabelledFile, Problem
 from ...documents.extraction.nodes import Group, Leaf, Node, Rows, step_to
+from ...documents.extraction.values import places
 from .marks import ISO_DATE, is_blank
 
+# A number in quotes, as pydantic writes a Decimal. One such as "1.234" may mean over a thousand.
+_QUOTED = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d{1,15})?")
+_EITHER = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _TYPES = {dict: "object", list: "array", bool: "boolean", int: "integer", float: "number"}
 _NEEDED = {
     "object": "an object",
@@ -28,6 +32,9 @@ _NEEDED = {
 def inferred(values: Iterable[Any]) -> dict[str, Any]:
     """The JSON Schema of one field's true values. Where they disagree, most have their way."""
     values = [value for value in values if not is_blank(value)]
+    numbers = [_unquoted(value) for value in values]
+    if any(isinstance(number, float) for number in numbers):  # digits alone may be a code
+        values = numbers
     kinds = Counter(map(_kind, values))
     if kinds["number"]:
         kinds["number"] += kinds.pop("integer", 0)
@@ -56,6 +63,8 @@ class Fitting:
     root: Node
     is_inferred: bool
     unasked: dict[str, None] = field(default_factory=dict)
+    # Of each field that is inferred to be text: whether all its labels are dates or amounts.
+    as_written: dict[str, bool] = field(default_factory=dict)
 
     def fitted(self, row: LabelledFile) -> LabelledFile | Problem:
         """Without those fields, and with an absent object's nulls written out."""
@@ -88,9 +97,9 @@ class Fitting:
 
     def _leaf(self, value: Any, leaf: Leaf, pointer: str) -> Any:
         needed = "date" if leaf.format == "date" else leaf.type
-        if needed in ("number", "integer") and isinstance(value, str) and not self.is_inferred:
-            with suppress(ValueError):  # as pydantic writes a Decimal
-                value = float(value) if isfinite(float(value)) else value
+        value = _unquoted(value) if needed in ("number", "integer") else value
+        if needed == "string" and self.is_inferred and self.as_written.get(pointer, True):
+            self.as_written[pointer] = _is_figure(str(value))
         fits = {
             "number": ("integer",),
             "integer": ("number",) if isinstance(value, float) and value.is_integer() else (),
@@ -107,6 +116,18 @@ class Fitting:
             raise InputError(
                 f"`data{pointer}` is {value!r:.60}, where {who} {_NEEDED[needed]}.{hint}"
             )
+
+
+def _unquoted(value: Any) -> Any:
+    if not isinstance(value, str) or not _QUOTED.fullmatch(value) or _EITHER.fullmatch(value):
+        return value
+    return float(value) if "." in value else int(value)
+
+
+def _is_figure(text: str) -> bool:
+    leaves = Leaf(format="date"), Leaf(type="number")
+    spans = (span for leaf in leaves for span in places(text[:100], leaf))
+    return not text.isdigit() and (0, len(text)) in spans
 
 
 def _kind(value: Any) -> str:

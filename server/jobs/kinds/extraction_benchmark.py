@@ -71,11 +71,15 @@ class ExtractionBenchmarkJob(Kind[BenchmarkRequest, _Asked, FileTrial]):
         if not self._rows:
             message = "No row's `data` has any of the schema's fields."
             raise InputError(message, param="schema")
-        if unasked := list(self._fitting.unasked):
-            more = f" and {len(unasked) - 10:,} more" if len(unasked) > 10 else ""
-            names = ", ".join(name[:60] for name in unasked[:10])
-            message = f"The schema lacks these fields, so they are not scored: {names}{more}."
+        if names := _listed(self._fitting.unasked):
+            message = f"The schema lacks these fields, so they are not scored: {names}."
             self.context.warn(Notice("fields_not_scored", message))
+        if names := _listed(name for name, is_so in self._fitting.as_written.items() if is_so):
+            message = (
+                f"These labels count as text, which the page must spell alike: {names}. To compare "
+                "them as dates or numbers, write them as 2026-12-31 or 1234.5."
+            )
+            self.context.warn(Notice("scored_as_text", message))
         return len(self._rows)
 
     async def load(self) -> Mapping[str, str]:
@@ -163,6 +167,11 @@ class ExtractionBenchmarkJob(Kind[BenchmarkRequest, _Asked, FileTrial]):
 def _marked(line: _Line) -> MarkedFile:
     marks = failed(line.truth) if line.error else marked(line.truth, line.data, line.fields)
     return MarkedFile(line.image, line.page, marks, line.error)
+
+
+def _listed(fields: Iterable[str]) -> str:
+    names = [name[:60] for name in fields]
+    return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
 
 
 def _said(failure: Failure) -> str:

@@ -23,6 +23,8 @@ def fitted(data, schema, is_inferred=False):
     [
         ([1, 2], {"type": "integer"}),
         ([1, 2, 2.5, None], NUMBER),
+        (["22", "9.50", 1.5], NUMBER),
+        (["22", "471102"], TEXT),
         ([True, None], {"type": "boolean"}),
         (["2026-03-04", ""], DATE),
         (["2026-13-40"], TEXT),
@@ -48,6 +50,13 @@ def test_one_odd_value_is_reported_and_does_not_change_the_fields_type(usual, od
     schema = inferred([{"x": usual}, {"x": odd}])
     assert schema == inferred([{"x": usual}])
     assert f"`data/x` is {odd!r}, where other rows have" in fitted({"x": odd}, schema, True).message
+
+
+def test_dates_and_amounts_that_stay_text_are_noted():
+    data = {"day": "04.03.2026", "on": "4 March 2026", "sum": "1.234,57", "no": "17", "who": "Ada"}
+    fitting = Fitting(parse(inferred([data])), is_inferred=True)
+    fitting.fitted(LabelledFile(id="a:1", file="a", line=1, image=Path(), data=data))
+    assert [name for name, is_so in fitting.as_written.items() if is_so] == ["/day", "/on", "/sum"]
 
 
 def test_a_given_schema_picks_the_fields_and_spells_out_what_is_absent():

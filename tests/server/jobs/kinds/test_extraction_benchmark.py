@@ -136,6 +136,16 @@ def test_a_label_of_another_type_is_a_bad_row(client, root, monkeypatch):
     assert finished(client, "benchmark", data, skip_bad=True)["result"]["files"] == 1
 
 
+def test_the_pipeline_itself_is_scored_and_dates_that_stay_text_are_warned_of(tmp_path, root):
+    data = labelled_with(root / "truth.jsonl", {"fee": 1234.57, "day": "14.03.2026"})
+    engine = ScriptedEngine(lambda call: "1.234,57")
+    runtime = runtime_with(engine, tmp_path / "data", "Fee:  1.234,57", data_root=[root])
+    with serving(runtime) as client:
+        job = finished(client, "benchmark", data)
+    assert job["result"]["fields"]["/fee"]["right"] == 1
+    assert "scored_as_text" in warnings_of(job)
+
+
 def test_without_the_text_layer_neither_reading_nor_search_sees_it(tmp_path, root, monkeypatch):
     async def extract(model, document, root, desk):
         ranking = await result_of(desk.finder.ranked(document, "Walrus"), Ranking)
