@@ -92,7 +92,7 @@ def _field_scores(leaves: InFiles[Mark], seed: int) -> FieldScores:
         loosely_right=_share(mark.is_loosely_right for mark in marks),
         verified=_share(mark.status == "verified" for mark in marks),
         verified_precision=_share(mark.is_right for _, mark in verified),
-        not_found=_share(mark.status == "not_found" for mark in marks if mark.truth is not None),
+        not_found=_share(_is_not_found(mark) for mark in marks if mark.truth is not None),
         absent=len(absent),
         invented=sum(mark.value is not None for mark in absent),
         intervals=intervals,
@@ -115,6 +115,11 @@ def _array_scores(files: int, items: InFiles[Item], cells: InFiles[Mark], seed: 
         cells=_field_scores(cells, seed),
         columns=_by_field(cells, seed),
     )
+
+
+def _is_not_found(mark: Mark) -> bool:
+    """The cells of a missed item have no status."""
+    return mark.status == "not_found" or (mark.status is None and mark.array is not None)
 
 
 def _share(flags: Iterable[bool]) -> float | None:

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ....models.errors import InputError, NoResult
-from ....pipelines.datasets import Question, originals, questions
+from ....pipelines.datasets import Question, holds_labelled_files, originals, questions
 from ....pipelines.evaluation.arms import Arm
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.evaluation.judge import JUDGE_PROMPT, Judge
@@ -23,8 +24,9 @@ from ...pool import roles
 from ...pool.judge_roles import is_judged, judge_for
 from ...schemas.benchmark import NAMED_ARMS, ArmFields, BenchmarkRequest
 from ...service.options import answer_options
-from ..kind import Kind, identity
+from ..kind import Context, Kind, identity
 from ..rows import sound_rows, write_json, write_lines
+from .extraction_benchmark import ExtractionBenchmarkJob
 
 _BY_NAME_ONLY = ("ungrounded", "paper")  # each comes to much the same as one of the other arms
 
@@ -38,6 +40,17 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, Trial]):
     request_type, record_type = BenchmarkRequest, Trial
     overlaps = False
 
+    @classmethod
+    def of(cls, request: BenchmarkRequest, context: Context) -> Kind[BenchmarkRequest, Any, Any]:
+        asks_for_extraction = request.definition is not None or not request.text_layer
+        if holds_labelled_files(context.data, if_neither=asks_for_extraction):
+            return ExtractionBenchmarkJob(request, context)
+        if asks_for_extraction:
+            name = "schema" if request.text_layer else "text_layer"
+            message = f"`{name}` is for rows with `image` and `data`, and these are questions."
+            raise InputError(message, param=name)
+        return cls(request, context)
+
     def check(self) -> int:
         request, resources = self.request, self.context.resources
         # What can be refused at once is, since reading the data may outlast the submission.
@@ -45,7 +58,8 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, Trial]):
         for name, fields in request.named_arms.items():
             if (served := resources.pool.served.loaded) and not (fields.model or request.model):
                 _checked(_arm(fields, name, served))
-        rows = sound_rows(partial(questions, with_absent=True), self.context, request.skip_bad)
+        read = partial(questions, with_absent=True, searches=True)
+        rows = sound_rows(read, self.context, request.skip_bad)
         self._questions = {each.id: each for each in lineup(rows, request.limit)}
         return len(self._questions)
 
@@ -70,7 +84,7 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, Trial]):
             busy,
             request.seed,
             salt=uuid.uuid4().hex,
-            aids=context.resources.aids,
+            desk=context.resources.desk,
             new_reader=partial(Reader, partial(context.resources.pool.get, roles.ocr)),
             roots=context.roots[::-1],
             judge=Judge(judge, request.judge_prompt or JUDGE_PROMPT) if judge else None,
@@ -102,7 +116,11 @@ class BenchmarkJob(Kind[BenchmarkRequest, Question, Trial]):
         setup = self._setup()
         self._warn_of(sheet, summary)
         report = benchmark_report(
-            trials, sheet, summary, setup, lambda one: self._bench.image_of(self._questions[one.id])
+            trials,
+            sheet,
+            summary,
+            setup,
+            lambda one, page: self._bench.image_of(self._questions[one.id], page),
         )
         result = BenchmarkResult(**vars(summary), setup=setup)
         (output / "report.html").write_text(report, encoding="utf-8")

@@ -84,6 +84,7 @@ def test_columns_count_the_cells_of_wrong_missed_and_surplus_items():
         "/rows/*/sum": (5, 2 / 5),
     }
     assert array.cells.verified_precision == pytest.approx(2 / 3)
+    assert array.cells.not_found == 1 / 4
 
 
 def test_an_item_is_right_only_with_the_arrays_inside_it():
