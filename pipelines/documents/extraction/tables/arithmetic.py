@@ -17,7 +17,7 @@ from .grids import Entry, Row
 from .joining import Table
 from .lines import decimals_in, is_figure
 
-Role = Literal["words", "notes", "count", "rate", "total", "balance"]
+Role = Literal["words", "notes", "code", "unit", "count", "rate", "total", "balance"]
 
 _NUMBER = Leaf(type="number")
 _PERCENT = re.compile(r"(\d+(?:[.,]\d+)?) ?%")

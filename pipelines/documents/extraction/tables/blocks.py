@@ -1,12 +1,13 @@
 """Stretches of a page in which lines of one shape recur, each with the lines that go with it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Literal
 
 from ....boxes import Box
-from .lines import Cell, Line, decimals_in, overlap
+from .lines import Cell, Line, decimals_in, letters_in, overlap
 
 # A full line has the table's shape. A part has little more than its last figure, as a sum has.
 Fit = Literal["full", "part", "loose", "heading"]
@@ -15,6 +16,7 @@ Fit = Literal["full", "part", "loose", "heading"]
 _TIGHT, _FAR = 1.75, 6  # from line to line: within a cell, and beyond a table
 _CLEARLY = 0.25  # by which one gap is wider than another
 
+_YEAR = re.compile(r"(?<![\d.,/-])(?:19|20)\d\d$")
 _MOST_LOOSE, _MOST_HEADINGS = 12, 4  # lines in a row
 
 
@@ -38,8 +40,13 @@ def blocks_of(lines: Sequence[Line]) -> list[Block]:
     """Each grows from its richest line. They come from the top down."""
     taken: set[int] = set()
     blocks = []
-    richness = [(len(line.figures), len(line.cells)) for line in lines]
-    for at in sorted(range(len(lines)), key=richness.__getitem__, reverse=True):
+
+    def richness(at: int) -> tuple[bool, int, float]:
+        line, near = lines[at], lines[max(at - 1, 0) : at + 2]
+        support = sum(_share(other, cell) for other in near for cell in line.cells)
+        return any(cell.decimals for cell in line.cells), len(line.figures + [*line.cells]), support
+
+    for at in sorted(range(len(lines)), key=richness, reverse=True):
         if at in taken or len((seed := lines[at]).cells) < 2:
             continue
         fits: dict[int, Fit] = {at: "full"}
@@ -77,32 +84,36 @@ def _fit(line: Line, seed: Line) -> Fit:
     met = [cell for cell in seed.figures if shares[cell] == 1]
     if not met:
         return "heading" if _is_heading(line, seed, 0.6) else "loose"
-    key = max(reversed(seed.figures), key=lambda cell: decimals_in(cell.text) > 0)
+    key = max(reversed(seed.figures), key=lambda cell: (cell.decimals > 0, cell.is_number))
     # A figure in a column that the seed leaves empty, as a credit is to a debit.
     is_keyed = key in met or any(
-        decimals_in(own.text) and all(overlap(own.box, cell.box) < 0 for cell in seed.cells)
+        own.decimals and all(overlap(own.box, cell.box) < 0 for cell in seed.cells)
         for own in line.figures
     )
-    if len(line.cells) > 1 and share >= (0.6 if is_keyed else 0.75):
+    if len(line.words) > 1 and share >= (0.6 if is_keyed else 0.75):
         return "full"
-    decimals = [decimals_in(word.piece.text) for word in line.words if _is_under(word.box, key)]
-    is_part = is_keyed and len(line.words) > 1 and (key not in met or any(decimals))
-    return "part" if is_part or (key in met and not decimals_in(key.text)) else "loose"
+    is_amount = any(decimals_in(word.piece.text) for word in line.words[1:])
+    return "part" if is_keyed and (is_amount or not key.decimals) else "loose"
 
 
 def _share(line: Line, cell: Cell) -> float:
     """How well the line has a cell like this one, in its place."""
     reach = line.height
     near = [own for own in line.cells if overlap(own.box, cell.box) > -reach / 2]
+    aligned = [own for own in near if _is_aligned(own.box, cell.box, reach)]
+    # Its cells may have been run together, so its words count too, unless it is prose.
+    words = [word for own in near for word in own.words if len(line.cells) > 1 or cell.decimals]
     if not cell.is_figure:
-        return max((1 if _is_aligned(own.box, cell.box, reach) else 0.5 for own in near), default=0)
-    for own in near:
-        if own.is_figure and _is_aligned(own.box, cell.box, reach):
+        is_met = aligned or any(abs(word.box.x0 - cell.box.x0) < reach / 4 for word in words)
+        return 1 if is_met else 0.5 * bool(near)
+    if any(own.is_figure and own.is_number == cell.is_number for own in aligned):
+        return 1
+    for word, model in product(words, cell.words):
+        is_like = word.is_figure and model.is_figure
+        is_like = is_like and (decimals_in(word.piece.text) > 0) == (cell.decimals > 0)
+        if is_like and cell.is_number and _is_aligned(word.box, model.box, reach / 3):
             return 1
-        for end in (own.words[0], own.words[-1]):  # a figure that was run into its neighbour
-            if end.is_figure and len(line.cells) > 1 and _is_aligned(end.box, cell.box, reach / 2):
-                return 1
-    return 0.5 if any(_is_aligned(own.box, cell.box, reach / 3) for own in near) else 0
+    return 0.5 * bool(aligned or (near and letters_in(cell.text) > 2))
 
 
 def _is_aligned(a: Box, b: Box, reach: float) -> bool:
@@ -117,6 +128,8 @@ def _is_heading(line: Line, seed: Line, least: float) -> bool:
     """Whether it has words over that share of the cells, some of which hold figures."""
     words = [cell for cell in line.cells if not cell.is_figure]
     headed = [c for c in seed.cells if any(overlap(c.box, w.box) > -2 * line.height for w in words)]
+    if not seed.figures:  # a header that was aligned with its rows is the first of them
+        return len(words) == len(seed.cells) > 2
     is_over_figures = any(cell.is_figure for cell in headed)
     is_enough = min(len(words), len(headed)) >= max(2, least * len(seed.cells))
     return is_enough and is_over_figures and len(words) > 2 * len(line.figures)
@@ -127,7 +140,8 @@ def _block(lines: Sequence[Line], fits: dict[int, Fit], seed: Line, taken: set[i
     has_words = [lines[at].is_wordy for at in places]
     # Figures over every column but that of the words, such as years, are a heading too.
     is_headed = len(places) > 2 and not has_words[0] and all(has_words[1:3])
-    is_headed = is_headed and not any(decimals_in(cell.text) for cell in lines[places[0]].cells)
+    is_headed = is_headed and not any(cell.decimals for cell in lines[places[0]].cells)
+    is_headed |= [_are_years(lines[at]) for at in places[:2]] == [True, False]
     if is_headed and "full" in list(fits.values())[1:]:
         header = _around(lines, places.pop(0), places[0], seed, taken)
     else:
@@ -147,12 +161,20 @@ def _block(lines: Sequence[Line], fits: dict[int, Fit], seed: Line, taken: set[i
     cuts = [start if words_lead else _cut(lines, start - 1, first, False) if header else first]
     cuts += [_cut(lines, upper, lower, words_lead) for upper, lower in pairwise(places)]
     cuts += [places[-1] + 1 + sum(1 for _ in _hanging(lines, places[-1], taken))]
-    records = [
-        Record(lines[at], fits[at] == "full", lines[begin:at], lines[at + 1 : end])
-        for at, (begin, end) in zip(places, pairwise(cuts), strict=True)
-    ]
+    # What stands as far from a record as records do from each other is a subheading.
+    apart = min((lines[at - 1].pitch_to(lines[at]) for at in cuts[:-1] if at), default=0)
+    records = []
+    for at, (begin, end) in zip(places, pairwise(cuts), strict=True):
+        if not (words_lead or _goes_on(lines, at)):
+            wide = (n for n in range(at, begin, -1) if lines[n - 1].pitch_to(lines[n]) > apart - 0.1)
+            begin = next(wide, begin)
+        records.append(Record(lines[at], fits[at] == "full", lines[begin:at], lines[at + 1 : end]))
     before = lines[: header.start if header else cuts[0]]
     return Block(before, [lines[at] for at in header], records, lines[places[-1] + 1 :])
+
+
+def _are_years(line: Line) -> bool:
+    return len(line.figures) > 1 and all(_YEAR.search(cell.text) for cell in line.figures)
 
 
 def _has_words(line: Line) -> bool:
@@ -161,8 +183,8 @@ def _has_words(line: Line) -> bool:
 
 
 def _header(lines: Sequence[Line], first: int, seed: Line, taken: set[int]) -> range:
-    for at in range(first - 1, max(first - 7, -1), -1):
-        if at in taken or lines[at].pitch_to(lines[at + 1]) > _FAR:
+    for at in range(first - 1, max(first - (7 if seed.figures else 2), -1), -1):
+        if at in taken or lines[at].pitch_to(lines[at + 1]) > (_FAR if seed.figures else 3):
             break
         if _is_heading(lines[at], seed, 0.4):
             return _around(lines, at, first, seed, taken)
@@ -181,7 +203,7 @@ def _around(lines: Sequence[Line], at: int, first: int, seed: Line, taken: set[i
 
     start, stop = at, at + 1
     while stop < first and lines[stop - 1].pitch_to(lines[stop]) < _TIGHT and belongs(lines[stop]):
-        if lines[stop - 1].pitch_to(lines[stop]) > lines[stop].pitch_to(lines[stop + 1]) + _CLEARLY:
+        if lines[stop - 1].pitch_to(lines[stop]) > lines[stop].pitch_to(lines[stop + 1]) + 0.5:
             break
         stop += 1
     while start and start - 1 not in taken and stop - start < _MOST_HEADINGS:
@@ -193,20 +215,23 @@ def _around(lines: Sequence[Line], at: int, first: int, seed: Line, taken: set[i
 
 def _cut(lines: Sequence[Line], upper: int, lower: int, words_lead: bool) -> int:
     """Where the lower record starts: after the widest gap, if one is clearly that."""
-    usual = upper + 1 if words_lead else lower
-    opening = next((cell.text for cell in lines[lower].cells if cell.is_wordy), "")
-    if opening[:1].islower() and lower - 1 > upper and lines[lower - 1].text[0].isupper():
-        usual = min(usual, lower - 1)  # its figures stand by the last line of its words
+    usual = upper + 1 if words_lead else max(lower - _goes_on(lines, lower), upper + 1)
     return max(
         range(upper + 1, lower + 1),
         key=lambda at: lines[at - 1].pitch_to(lines[at]) + _CLEARLY * (at == usual),
     )
 
 
+def _goes_on(lines: Sequence[Line], at: int) -> bool:
+    """Whether its figures stand by the last line of its words."""
+    opening = lines[at].cells[0]
+    return opening.is_wordy and opening.text[0].islower() and lines[at - 1].text[0].isupper()
+
+
 def _hanging(lines: Sequence[Line], last: int, taken: set[int]) -> Iterator[Line]:
     for at in range(last + 1, min(last + _MOST_LOOSE, len(lines))):
         if at in taken or lines[at - 1].pitch_to(lines[at]) > _TIGHT:
             return
-        if lines[at].cells[-1].is_figure and decimals_in(lines[at].cells[-1].text):
+        if lines[at].cells[-1].decimals:
             return
         yield lines[at]

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from ....boxes import Box
 from .blocks import Block
-from .lines import Cell, Line, Word, overlap
+from .lines import Cell, Line, Word, decimals_in, overlap
 
 _STRAYS = 8  # one line in so many may run over a channel
 
@@ -15,6 +15,7 @@ _STRAYS = 8  # one line in so many may run over a channel
 class Column:
     box: Box  # only its sides count
     is_figures: bool = False
+    is_numbers: bool = False
     headings: list[Cell] = field(default_factory=list)
 
     @property
@@ -38,7 +39,8 @@ def columns_of(block: Block) -> list[Column]:
     columns = []
     for box in boxes:
         cells = [Cell(own) for line in lines for c in line.cells if (own := _within(c.words, box))]
-        columns.append(Column(box, 2 * sum(cell.is_figure for cell in cells) > len(cells)))
+        figures, numbers = sum(c.is_figure for c in cells), sum(c.is_number for c in cells)
+        columns.append(Column(box, 2 * figures > len(cells), 2 * numbers > len(cells)))
     for line in header:
         _name(columns, line)
     return columns
@@ -49,7 +51,7 @@ def nearest(columns: Sequence[Column], box: Box) -> Column:
 
 
 def _within(words: Sequence[Word], box: Box) -> tuple[Word, ...]:
-    return tuple(word for word in words if box.x0 <= word.box.center[0] <= box.x1)
+    return tuple(word for word in words if overlap(word.box, box) > 0)
 
 
 def _strips(lines: Sequence[Line]) -> list[Box]:
@@ -77,29 +79,31 @@ def _is_own(
     strip: Box, left: Box, lines: Sequence[Line], header: Sequence[Line], is_second: bool
 ) -> bool:
     """Whether a strip starts a column, or goes on with that on its left."""
-    pairs = [(_within(line.words, left), _within(line.words, strip), line) for line in lines]
-    both = [(a[-1], b[0], line) for a, b, line in pairs if a and b]
-    breaks = sum(any(cell.words[0] is b for cell in line.cells) for _, b, line in both)
+    sides = [(_within(line.words, left), _within(line.words, strip), line) for line in lines]
+    firsts = [(own[0], line) for _, own, line in sides if own]
+    starts = sum(any(cell.words[0] is word for cell in line.cells) for word, line in firsts)
     headings = [cell.box for line in header for cell in line.cells]
     is_headed = any(overlap(box, strip) > 0 > overlap(box, left) for box in headings)
-    is_common = 2 * len(both) >= len(lines)
-    if breaks == len(both):
-        return is_common or is_headed or all(b[0].is_figure for _, b, _ in pairs if b)
-    if not is_common:
-        return False
-    height = lines[0].height
-    if 4 * breaks >= len(both):
+    is_left_headed = any(overlap(box, left) > 0 > overlap(box, strip) for box in headings)
+    if 2 * len(firsts) < len(lines):
+        is_named = any(left.x1 < box.x0 < strip.x1 for box in headings) or is_headed
+        is_amounts = all(decimals_in(word.piece.text) for word, _ in firsts)
+        is_aside = not header and all(a[-1].is_figure for a, b, _ in sides if a and b)
+        return 2 * starts > len(firsts) and (is_named or is_amounts or is_aside)
+    both = [(a, b) for a, b, _ in sides if a and b]
+    if 4 * starts >= len(firsts):
         return True
-    if is_headed and any(overlap(box, left) > 0 > overlap(box, strip) for box in headings):
-        return True
-    # A count before words, with only a space between.
-    if not all(a.piece.text.isdigit() and not b.is_figure for a, b, _ in both):
+    if not both or len(both) < len(firsts):
         return False
+    # Cells with only a space between them, in every line.
+    is_count = all(len(a) == 1 and a[0].is_figure and b[0].piece.text[0].isalpha() for a, b in both)
     if header:
-        starts = (word.box.x0 for line in header for word in line.words[1:])
-        return any(abs(x - strip.x0) < height / 2 for x in starts)
-    is_count = all(len(a) == 1 and len(a[0].piece.text) < 3 for a, _, _ in pairs if a)
-    return is_second and is_count and all(line.is_wordy for line in lines) and len(lines) > 1
+        words = (word.box for line in header for word in line.words[1:])
+        is_flush = any(abs(box.x0 - strip.x0) < lines[0].height / 2 for box in words)
+        return (is_count or is_headed) and is_left_headed or (is_count and is_flush)
+    is_short = all(a[0].piece.text.rstrip("xX").isdigit() and len(a[0].piece.text) < 4 for a, _ in both)
+    is_worded = 2 * sum(line.cells[0].is_wordy for line in lines) >= len(lines) > 1
+    return is_second and is_count and is_short and is_worded
 
 
 def _name(columns: list[Column], line: Line) -> None:
@@ -115,11 +119,15 @@ def _name(columns: list[Column], line: Line) -> None:
         parts += own if is_shared else [(nearest(columns, cell.box), cell)]
     for column, part in parts:
         column.add(part)
-    for cell in stray:
-        at = sum(column.box.x0 < cell.box.x0 for column in columns)
-        if bare := [each for each in columns[max(at - 1, 0) : at + 1] if not each.headings]:
-            # Words start where their heading does, or before; figures may end far beyond theirs.
-            is_next = bare[-1].is_figures and bare[-1].box.x0 > cell.box.x0
-            (bare[-1] if is_next else nearest(bare, cell.box)).add(cell)
-        else:
-            columns.insert(at, Column(cell.box, headings=[cell]))
+    pairs = [(cell, column) for cell in stray for column in _neighbours(columns, cell)]
+    for cell, column in sorted(pairs, key=lambda pair: -overlap(pair[0].box, pair[1].box)):
+        if cell in stray and not column.headings:
+            column.add(cell)
+            stray.remove(cell)
+    columns += [Column(cell.box, headings=[cell]) for cell in stray]
+    columns.sort(key=lambda column: column.box.x0)
+
+
+def _neighbours(columns: Sequence[Column], cell: Cell) -> Sequence[Column]:
+    at = sum(column.box.x0 < cell.box.x0 for column in columns)
+    return columns[max(at - 1, 0) : at + 1]

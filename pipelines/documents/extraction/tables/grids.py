@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from statistics import median
 
 from .....models.ocr import UNSPACED
@@ -14,7 +14,7 @@ from ....pages.spans import Span
 from ..folios import Folio
 from .blocks import Block, Record, blocks_of
 from .columns import Column, columns_of, nearest
-from .lines import Cell, Line, letters_in, lines_of, overlap
+from .lines import Cell, Line, letters_in, overlap
 
 _LABELLED = re.compile(r"[^\s:]+(?: [^\s:]+){0,2} ?:(?!\d\d)")
 _BROKEN = re.compile(rf"(?<=\w-) |(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
@@ -51,6 +51,9 @@ class Row:
     is_full: bool
     line: Line
 
+    def moved(self, columns: dict[Column, Column]) -> "Row":
+        return replace(self, entries={columns.get(c, c): each for c, each in self.entries.items()})
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
@@ -60,9 +63,15 @@ class Grid:
     loose: Column  # for the words on lines of their own
     rows: Sequence[Row]
 
+    @property
+    def caption(self) -> str:
+        """The line over it, if that is a few words."""
+        last = self.block.before[-1] if self.block.before else None
+        return last.text if last and len(last.words) <= 6 and not last.figures else ""
 
-def grids_of(folio: Folio) -> list[Grid]:
-    return [_grid(folio, block) for block in blocks_of(lines_of(folio.layout))]
+
+def grids_of(folio: Folio, lines: Sequence[Line]) -> list[Grid]:
+    return [_grid(folio, block) for block in blocks_of(lines)]
 
 
 def _grid(folio: Folio, block: Block) -> Grid:
@@ -82,13 +91,13 @@ def _grid(folio: Folio, block: Block) -> Grid:
         entries = {}
         for column in columns:
             if column in worded and (lines := each.lines(column)):
-                entries[column] = _wrapped(folio, lines, each.start(column), edges[column])
+                entries[column] = _wrapped(folio, lines, edges[column])
             elif own := each.own[column]:
                 entries[column] = Entry(folio, own)
         used = {cell for entry in entries.values() for cell in entry.cells}
         if rest := [cell for cell in each.others if cell.is_wordy and cell not in used]:
             lines = [[cell] for cell in rest]
-            entries[loose] = Entry(folio, rest) if worded else _wrapped(folio, lines, 0, page_edge)
+            entries[loose] = Entry(folio, rest) if worded else _wrapped(folio, lines, page_edge)
         rows.append(Row(entries, each.record.is_full, each.record.line))
     if not worded and (starts := [row.entries[loose].cells[0] for row in rows if loose in row.entries]):
         loose.headings = nearest(columns, starts[0].words[0].box).headings
@@ -110,15 +119,6 @@ class _Placed:
         lines = [*self._in(self.record.above, column), self.own[column]]
         return [line for line in (*lines, *self._in(self.record.below, column)) if line]
 
-    def start(self, column: Column) -> int:
-        """Which line surely is of the cell. With as many below, those above are its start."""
-        above, below = (self._in(lines, column) for lines in (self.record.above, self.record.below))
-        if not (self.own[column] and above and below) or len(above) > len(below):
-            return len(above) if self.own[column] else 0
-        own = self.own[column][0].box
-        rise, drop = own.center[1] - above[-1][0].box.center[1], below[0][0].box.center[1] - own.center[1]
-        return 0 if rise < 1.2 * drop else len(above)
-
     def _in(self, lines: Sequence[Line], column: Column) -> list[list[Cell]]:
         cells = ([cell for cell in line.cells if self._columns[cell] is column] for line in lines)
         return [line for line in cells if line]
@@ -130,7 +130,8 @@ def _parted(cell: Cell, columns: Sequence[Column]) -> Iterator[tuple[Column, Cel
     for word in cell.words:
         owner = nearest(columns, word.box)
         is_start = abs(word.box.x0 - owner.box.x0) < cell.box.height and not owner.is_figures
-        is_moved = is_start or (word.is_figure and overlap(word.box, owner.box) > 0)
+        is_text = not word.is_figure and letters_in(word.piece.text) > 0
+        is_moved = is_start or (not is_text and overlap(word.box, owner.box) > 0)
         owners.append(owner if is_moved or not owners else owners[-1])
     for owner, pairs in groupby(zip(owners, cell.words, strict=True), lambda pair: pair[0]):
         yield owner, Cell(tuple(word for _, word in pairs))
@@ -146,22 +147,17 @@ def _edge(column: Column, columns: Sequence[Column], placed: Sequence[_Placed]) 
     return max([least, *(end for end in ends if end < min(later))])
 
 
-def _wrapped(folio: Folio, lines: Sequence[Sequence[Cell]], at: int, edge: float) -> Entry:
-    """The lines that run on into one line, and from it."""
-    joins = [_runs_on(upper, lower, edge) for upper, lower in pairwise(lines)]
-    start, end = at, at + 1
-    while start and joins[start - 1]:
-        start -= 1
-    while end < len(lines) and joins[end - 1]:
-        end += 1
-    return Entry(folio, [cell for line in lines[start:end] for cell in line], len(lines) == 1)
+def _wrapped(folio: Folio, lines: Sequence[Sequence[Cell]], edge: float) -> Entry:
+    """The first line, and those that it runs on into."""
+    pairs = takewhile(lambda pair: runs_on(*pair, edge), pairwise(lines))
+    return Entry(folio, [*lines[0], *(cell for _, line in pairs for cell in line)], len(lines) == 1)
 
 
-def _runs_on(upper: Sequence[Cell], lower: Sequence[Cell], edge: float) -> bool:
+def runs_on(upper: Sequence[Cell], lower: Sequence[Cell], edge: float) -> bool:
     """Text wraps where its next word has no room. A note starts a line though there was room."""
     last, first = upper[-1], lower[0]
     height = max(last.box.height, first.box.height)
-    if first.box.center[1] - last.box.center[1] > 2.2 * height or _LABELLED.match(first.text):
+    if first.box.y0 - last.box.y0 > 2.2 * height or _LABELLED.match(first.text):
         return False
     if last.text[-1] in ",-/&":
         return True

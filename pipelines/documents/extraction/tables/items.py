@@ -1,86 +1,94 @@
-"""The table that fits an array best, read as its items."""
+"""An array's items, from the table or the list that fits it best."""
 
 import asyncio
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ....events import Notice
 from ..dossier import Dossier
-from ..nodes import Leaf, Rows, parts_of
-from ..results import Field, Found
-from ..values import convert
+from ..folios import Folio
+from ..nodes import Leaf, Rows
+from ..results import Found
 from ..wanted import query_for
-from .arithmetic import Reckoning, reckon
-from .columns import Column
-from .grids import Entry, Grid, Row, grids_of
+from .grids import Grid, grids_of
 from .joining import Table, tables_of
-from .matching import PLAIN, Match, label_of, likeness, match, wordings_of
+from .lines import Line, lines_of
+from .lists import listed
+from .matching import wordings_of
+from .readings import Reading, reading_of
 
-
-@dataclass(frozen=True)
-class _Reading:
-    table: Table
-    reckoning: Reckoning
-    matches: dict[Leaf, Match]
-    score: float
+_LONG = 8  # rows
 
 
 async def rows_of(rows: Rows, dossier: Dossier) -> list[Found]:
-    """Nothing, if no table or list fits."""
-    items = await _from_table(rows, dossier)
+    """Nothing, if nothing fits."""
+    items = await _items(rows, dossier)
     if rows.most is not None and len(items) > rows.most:
         message = (
-            f"The document has {len(items):,} items for `{'.'.join(rows.path) or 'the array'}`, "
-            f"and its `maxItems` keeps the first {rows.most:,}."
+            f"The document has {len(items):,} items for {_named(rows)}, whose `maxItems` keeps "
+            f"the first {rows.most:,}."
         )
         dossier.warnings[Notice("items_left_out", message)] = None
     return items[: rows.most]
 
 
-async def _from_table(rows: Rows, dossier: Dossier) -> list[Found]:
-    pages: dict[int, list[Grid]] = {}
-    wanted = set(await dossier.likely(query_for(rows)))
-    while True:
-        for number in wanted:
-            pages[number] = await asyncio.to_thread(grids_of, await dossier.read(number))
-        tables = await asyncio.to_thread(tables_of, [g for n in sorted(pages) for g in pages[n]])
-        readings = [reading for table in tables if (reading := await _read(table, rows, dossier))]
-        if not readings:
-            return []
-        best = max(readings, key=lambda reading: reading.score)
-        ends = best.table.parts[0][0].folio.number - 1, best.table.parts[-1][0].folio.number + 1
-        wanted = {number for number in ends if number in dossier.numbers} - pages.keys()
-        if not wanted:
-            return await asyncio.to_thread(_items, best, rows, dossier)
+async def _items(rows: Rows, dossier: Dossier) -> list[Found]:
+    pages = _Pages(dossier)
+    for number in await dossier.likely(query_for(rows)):
+        await pages.add(number)
+    reading = await _best_table(rows, pages, dossier)
+    if isinstance(leaf := rows.item, Leaf):
+        wordings = [*wordings_of(rows), *wordings_of(leaf)]
+        found = await listed(leaf, wordings, pages.lines, dossier)
+        if found and not (reading and reading.matches[leaf].cosine >= found.cosine - 0.05):
+            if len(pages.lines) < len(dossier.numbers):
+                numbers = ", ".join(str(number) for number in sorted(pages.grids))
+                message = f"The items of {_named(rows)} were looked for on pages {numbers} only."
+                dossier.warnings[Notice("pages_left_out", message)] = None
+            return [{leaf: field} for field in found.fields]
+    return await asyncio.to_thread(reading.items, dossier.conventions) if reading else []
 
 
-async def _read(table: Table, rows: Rows, dossier: Dossier) -> _Reading | None:
-    leaves = {
-        leaf: wordings_of(leaf, len(rows.path)) for leaf in parts_of(rows.item) if isinstance(leaf, Leaf)
-    }
-    reckoning = await asyncio.to_thread(reckon, table, dossier.conventions)
-    if not reckoning.items:
+class _Pages:
+    def __init__(self, dossier: Dossier) -> None:
+        self._dossier = dossier
+        self.lines: dict[Folio, list[Line]] = {}
+        self.grids: dict[int, list[Grid]] = {}
+
+    async def add(self, number: int) -> None:
+        folio = await self._dossier.read(number)
+        self.lines[folio] = await asyncio.to_thread(lines_of, folio.layout)
+        self.grids[number] = await asyncio.to_thread(grids_of, folio, self.lines[folio])
+
+    async def tables(self) -> list[Table]:
+        grids = [grid for number in sorted(self.grids) for grid in self.grids[number]]
+        return await asyncio.to_thread(tables_of, grids)
+
+    async def follow(self, grid: Grid) -> Table:
+        """Its table, with pages read in both directions for as long as that goes on."""
+        while True:
+            table = next(t for t in await self.tables() if any(g is grid for g, _ in t.parts))
+            ends = table.parts[0][0].folio.number - 1, table.parts[-1][0].folio.number + 1
+            unread = [n for n in ends if n in self._dossier.numbers and n not in self.grids]
+            if not unread:
+                return table
+            for number in unread:
+                await self.add(number)
+
+
+async def _best_table(rows: Rows, pages: _Pages, dossier: Dossier) -> Reading | None:
+    """A page from a table's middle may have no header, so its start is looked for first."""
+    tables = await pages.tables()
+    if len(pages.grids) < len(dossier.numbers):
+        for table in tables:
+            if not table.is_headed and len(table.parts[0][1]) >= _LONG:
+                await pages.follow(table.parts[0][0])
+        tables = await pages.tables()
+    readings = [each for table in tables if (each := await reading_of(table, rows, dossier))]
+    if not readings:
         return None
-    matches = await match(leaves, table, reckoning, dossier.meanings, dossier.conventions)
-    score = sum(each.score for each in matches.values())
-    is_proven = bool(reckoning.summed or reckoning.derived)
-    headed = sum(each.is_headed for each in matches.values())
-    if len(matches) < min(2, len(leaves)) or not (headed or is_proven):
-        return None
-    score += 0.4 * math.log(len(reckoning.items)) + 0.3 * is_proven
-    return _Reading(table, reckoning, matches, score)
+    best, count = max(readings, key=lambda reading: reading.score), len(pages.grids)
+    whole = await pages.follow(best.table.parts[0][0])
+    return best if len(pages.grids) == count else await reading_of(whole, rows, dossier) or best
 
 
-def _items(reading: _Reading, rows: Rows, dossier: Dossier) -> list[Found]:
-    leaves = [leaf for leaf in parts_of(rows.item) if isinstance(leaf, Leaf)]
-    return [{leaf: _field(row, leaf, reading, dossier) for leaf in leaves} for row in reading.reckoning.items]
-
-
-def _field(row: Row, leaf: Leaf, reading: _Reading, dossier: Dossier) -> Field:
-    found = reading.matches.get(leaf)
-    entry = found and row.entries.get(found.column)
-    value = entry and convert(entry.text, leaf, dossier.conventions)
-    if not (found and entry and value):
-        return Field(None, "not_found", 0.8)
-    return Field(value.value, "unverified", 0.8, entry.folio.evidence(entry.span))
+def _named(rows: Rows) -> str:
+    return f"`{'.'.join(rows.path)}`" if rows.path else "the array"

@@ -18,14 +18,23 @@ class Table:
     loose: Column
     parts: list[tuple[Grid, Sequence[Row]]] = field(default_factory=list)  # rows in its columns
 
+    @property
+    def is_headed(self) -> bool:
+        return bool(self.parts[0][0].block.header)
+
     def take(self, grid: Grid) -> bool:
         """Adds the grid, if it goes on with this table."""
         last = self.parts[-1][0]
         pages = grid.folio.number - last.folio.number
-        if pages > 1:
+        if pages > 1 or not (self.is_headed or len(self.parts[0][1]) > 1):
             return False
         shifts = [0, last.columns[-1].box.x1 - grid.columns[-1].box.x1][: 1 + pages]
         pairs = max((self._paired(grid, shift) for shift in shifts), key=len)
+        if pages and len(grid.columns) > 2:  # a page may set its own widths
+            used = [c for c in self.columns if any(c in row.entries for row in self.parts[-1][1])]
+            kinds = [[(c.is_figures, c.is_numbers) for c in own] for own in (grid.columns, used)]
+            if len(pairs) < len(used) and kinds[0] == kinds[1] and any(c.is_numbers for c in used):
+                pairs = dict(zip(grid.columns, used, strict=True))
         headed = [column for column in grid.columns if column.headings]
         repeats = sum(c in pairs and _are_same(c.heading, pairs[c].heading) for c in headed)
         if not 1 < repeats >= 0.7 * len(headed):
@@ -39,11 +48,7 @@ class Table:
                 return False
         self.columns += [column for column in grid.columns if column not in pairs]
         pairs[grid.loose] = self.loose
-        rows = [
-            replace(row, entries={pairs.get(c, c): entry for c, entry in row.entries.items()})
-            for row in grid.rows
-        ]
-        self.parts.append((grid, rows))
+        self.parts.append((grid, [row.moved(pairs) for row in grid.rows]))
         return True
 
     def _paired(self, grid: Grid, shift: float) -> dict[Column, Column]:
@@ -54,7 +59,7 @@ class Table:
             is_flush = min(abs(box.x0 - old.box.x0), abs(box.x1 - old.box.x1)) < reach
             is_inside = overlap(box, old.box) > 0.8 * min(box.width, old.box.width)
             is_empty = not any(old in row.entries for _, rows in self.parts for row in rows)
-            is_alike = new.is_figures == old.is_figures or is_empty
+            is_alike = new.is_numbers == old.is_numbers or is_empty
             share = overlap(box, old.box) / max(box.width, old.box.width, 1)
             return share if is_alike and (is_flush or is_inside) else 0
 
@@ -73,7 +78,22 @@ def tables_of(grids: Iterable[Grid]) -> list[Table]:
         longest_first = sorted(tables, key=lambda table: -len(table.columns))
         if not any(table.take(grid) for table in longest_first):
             tables.append(Table(list(grid.columns), grid.loose, [(grid, grid.rows)]))
-    return tables
+    return [table if table.parts[0][1][0].line.figures or table.is_headed else _topped(table) for table in tables]
+
+
+def _topped(table: Table) -> Table:
+    """Among words alone, a header looks like any row. It is the first, and any that repeats it."""
+    top = table.parts[0][1][0]
+    named = {
+        column: replace(column, headings=list(entry.cells))
+        for column, entry in top.entries.items()
+        if column is not table.loose
+    }
+    parts = [
+        (grid, [row.moved(named) for row in rows if not _are_same(row.line.text, top.line.text)])
+        for grid, rows in table.parts
+    ]
+    return Table([named.get(column, column) for column in table.columns], table.loose, parts)
 
 
 def _are_same(a: str, b: str) -> bool:

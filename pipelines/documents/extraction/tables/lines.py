@@ -26,6 +26,7 @@ _PARTING = re.compile(
     r"[._·…=*-]{3,}|\||(?<=\d) ?[xX\u00d7*@] ?(?=\d+[.,]\d\d)|(?<=\d[.,]\d\d) ?[xX\u00d7*] ?(?=\d)"
 )
 _DECIMALS = re.compile(r"(?<![\d.,])\d+(?:[.,]\d{3})*[.,](\d{1,2}|\d{4})(?![.,]?\d)")
+_NUMBER = re.compile(r"\d+(?:[.,'\u2019\s]\d{3}(?!\d))*(?:[.,]\d+)?")
 
 
 def letters_in(text: str) -> int:
@@ -79,6 +80,15 @@ class Cell:
         return is_figure(self.text)
 
     @cached_property
+    def is_number(self) -> bool:
+        """One number, and not a date or a range."""
+        return self.is_figure and len(_NUMBER.findall(self.text)) == 1
+
+    @cached_property
+    def decimals(self) -> int:
+        return decimals_in(self.text) * self.is_number
+
+    @cached_property
     def is_wordy(self) -> bool:
         return not self.is_figure and letters_in(self.text) > 2
 
@@ -87,8 +97,8 @@ class Cell:
 class Line:
     cells: Sequence[Cell]  # from left to right
     height: float  # of the print: the unit of every distance
-    top: float  # the middle of its highest cell
-    bottom: float  # and of its lowest
+    top: float  # of its highest cell. Tops vary less than feet, which commas and tails pull down.
+    last_top: float  # of its lowest
 
     @cached_property
     def words(self) -> list[Word]:
@@ -107,7 +117,7 @@ class Line:
         return " ".join(cell.text for cell in self.cells)
 
     def pitch_to(self, lower: "Line") -> float:
-        return (lower.top - self.bottom) / max(self.height, lower.height)
+        return (lower.top - self.last_top) / max(self.height, lower.height)
 
 
 def lines_of(layout: Layout) -> list[Line]:
@@ -121,7 +131,7 @@ def lines_of(layout: Layout) -> list[Line]:
     space = min(median(gaps or [0]) / height, 0.7)
     groups: list[list[Cell]] = []
     cells = (cell for words in runs for cell in _cells(words, space, height))
-    for cell in sorted(cells, key=lambda cell: cell.box.center[1]):
+    for cell in sorted(cells, key=lambda cell: cell.box.y0):
         if groups and _is_beside(cell, groups[-1], height):
             groups[-1].append(cell)
         else:
@@ -130,8 +140,8 @@ def lines_of(layout: Layout) -> list[Line]:
         Line(
             sorted(group, key=lambda cell: cell.box.x0),
             max(height, median(cell.box.height for cell in group)),
-            group[0].box.center[1],
-            group[-1].box.center[1],
+            group[0].box.y0,
+            group[-1].box.y0,
         )
         for group in groups
     ]
@@ -171,6 +181,6 @@ def _are_apart(a: Word, b: Word, space: float, height: float) -> bool:
 
 
 def _is_beside(cell: Cell, others: Sequence[Cell], height: float) -> bool:
-    drop = cell.box.center[1] - others[0].box.center[1]
+    drop = cell.box.y0 - others[0].box.y0
     is_under = any(overlap(cell.box, other.box) > height / 2 for other in others)
     return drop < (_LEVEL / 2 if is_under else _LEVEL) * height

@@ -24,13 +24,18 @@ _SAMPLE = 12  # cells that tell a column's type
 
 # What a column would be called for the part that it plays. Leaves are compared with these too.
 _ROLES: dict[Role, tuple[str, ...]] = {
-    "words": ("Description", "Name", "Item"),
+    "words": ("Description", "Name", "Item", "Item name"),
     "notes": ("Notes", "Details"),
+    "code": ("Code", "Item code", "Item number", "Identifier"),
+    "unit": ("Unit",),
     "count": ("Quantity", "Count"),
     "rate": ("Unit price", "Price", "Rate"),
-    "total": ("Amount", "Total"),
+    "total": ("Amount", "Total", "Line total", "Total price"),
     "balance": ("Balance",),
 }
+_RECKONED = slice(4, None)
+_CODE = re.compile(r"(?=\S*\d)(?!\d+([./-])\d+\1\d+$)\w[\w./-]{3,}")  # but no date
+_UNIT = re.compile(r"[^\s\d]\S{0,6}")
 _ASIDE = re.compile(r"\(.*?\)|\[.*?\]|[$¢-¥\u20a0-\u20c0:*]")
 
 
@@ -38,6 +43,7 @@ _ASIDE = re.compile(r"\(.*?\)|\[.*?\]|[$¢-¥\u20a0-\u20c0:*]")
 class Match:
     column: Column
     score: float
+    cosine: float  # of its heading
     is_headed: bool  # its heading plainly says so
     is_cast: bool  # it plays the part that the leaf's name says
     is_typed: bool  # no other column has cells of the leaf's format
@@ -53,7 +59,8 @@ def label_of(text: str) -> str:
 def wordings_of(node: Named, outer: int = 0) -> list[str]:
     """Its name alone and after those of its parents, but for the `outer` ones."""
     texts = node.name, " ".join(map(words_of, node.path[outer:])), node.title, node.description
-    return list(dict.fromkeys(label_of(text) for text in texts if text))
+    initials = node.name.upper() * (len(node.name) == 3)
+    return list(dict.fromkeys(label_of(text) for text in (*texts, initials) if text))
 
 
 async def likeness(
@@ -81,24 +88,28 @@ async def match(
     headings = [_headings(column) for column in columns]
 
     kin = await likeness(meanings, names, roles)  # [leaves, roles]
-    kin = np.clip((kin - 0.6) / 0.25, 0, 1) * (kin == kin.max(1, keepdims=True))
-    direct = await likeness(meanings, names, headings)  # [leaves, columns]
+    is_best = (kin == kin.max(1, keepdims=True)) & (kin >= kin.max(0) - 0.05)
+    is_best |= (kin == kin.max(1, keepdims=True)) & (kin > 0.95)
+    kin = np.clip((kin - 0.55) / 0.35, 0, 1) * is_best
     called = await likeness(meanings, roles, headings)  # [roles, columns]
-    called *= called >= called.max(0) - 0.05
-    alike = np.maximum(direct, kin @ called - 0.08)
+    direct = await likeness(meanings, names, headings)  # [leaves, columns]
+    alike = np.maximum(direct, kin @ (called * (called >= called.max(0) - 0.05)) - 0.08)
     parts = _parts(table, reckoning, columns, texts)  # [roles, columns]
     cast = kin @ parts
-    miscast = kin.sum(1, keepdims=True) * (parts.max(0) == 1) * (cast == 0)
+    # A column is less likely the leaf's if its heading, or its figures, plainly say another thing.
+    miscast = kin.sum(1, keepdims=True) * parts[_RECKONED].max(0) * (cast < 0.1)
+    miscast = np.maximum(miscast, (called.max(0) > 0.85) & (called.max(0) > alike + 0.2) & (cast < 0.5))
 
     fits = np.array([[_fit(leaf, own, conventions) for own in texts] for leaf in leaves])
-    is_telling = np.array([bool(leaf.enum or leaf.format) for leaf in leaves])[:, None]
-    typed = is_telling * (fits > 0.6) * np.array([bool(own) for own in texts])
-    typed = typed / np.maximum(typed.sum(1, keepdims=True), 1)
-    said = np.clip((alike - _CHANCE) / _SPREAD, -0.15, 1.8) * (alike > 0)
     is_worded = np.array([not own or 2 * sum(map(is_figure, own)) <= len(own) for own in texts])
-    wordless = kin[:, :1] * ~is_worded
-    scores = said + cast + typed - 0.8 * miscast - 1.5 * wordless - 0.5 * (1 - fits)
-    scores -= np.array([0.3 * (not own) for own in texts])
+    typed = (fits > 0.6) * np.array([bool(own) for own in texts]) * (1 - miscast)
+    is_free = np.array([leaf.type == "string" and not (leaf.enum or leaf.format) for leaf in leaves])
+    typed[is_free] *= np.where(kin.any(1, keepdims=True), cast, parts[0])[is_free] > 0
+    typed /= np.maximum(typed.sum(1, keepdims=True), 1)
+    is_telling = np.array([bool(leaf.enum or leaf.format) for leaf in leaves])[:, None]
+    said = np.clip((alike - _CHANCE) / _SPREAD, -0.15, 1.8) * (alike > 0) * (1 - miscast)
+    scores = said + cast + typed * np.where(is_telling, 1, 0.3) - 0.5 * (1 - fits)
+    scores -= 1.5 * kin[:, :1] * ~is_worded + 0.3 * np.array([not own for own in texts])
     scores[(fits < 0.5) | (scores < _LEAST)] = 0
 
     matches, order = {}, list(leaves)
@@ -106,8 +117,8 @@ async def match(
         if scores[n, m]:
             rivals = np.delete(scores[n], m).max(initial=0)
             is_headed = alike[n, m] >= PLAIN and scores[n, m] > rivals + 0.2 and not miscast[n, m]
-            flags = map(bool, (is_headed, cast[n, m] > 0.6, typed[n, m] == 1))
-            matches[order[n]] = Match(columns[m], float(scores[n, m]), *flags)
+            flags = map(bool, (is_headed, cast[n, m] > 0.75, typed[n, m] * is_telling[n, 0] == 1))
+            matches[order[n]] = Match(columns[m], float(scores[n, m]), float(alike[n, m]), *flags)
     return matches
 
 
@@ -144,12 +155,18 @@ def _parts(
         for n in ([n for n in summed if n in amounts] or amounts or summed)[-1:]:
             parts["total"][n] = 0.9 if n in summed else 0.55
             parts["rate"][n] = 0.55 * (len(amounts) < 2)  # a lone amount may be called a price
-        counts = [n for n in free if all(len(t) < 3 and t.isdigit() for t in texts[n])]
-        for n in [n for n in counts if not _is_numbering(texts[n])][:1]:
+        counts = [n for n in free if n not in amounts and not _is_numbering(texts[n])]
+        for n in [n for n in counts if all(len(t) < 4 and t.isdigit() for t in texts[n])][-1:]:
             parts["count"][n] = 0.55
-    for n, column in enumerate(columns):
+    for n, (column, own) in enumerate(zip(columns, texts, strict=True)):
         if role := reckoning.roles.get(column):
             parts[role][n] = 1
+            if role in ("count", "rate"):  # which factor is which, only their looks say
+                parts["count" if role == "rate" else "rate"][n] = 0.25
+        elif own and all(map(_CODE.fullmatch, own)) and not any(map(decimals_in, own)):
+            parts["code"][n] = 0.6 * (n not in summed)
+        elif own and n and columns[n - 1].is_figures and all(map(_UNIT.fullmatch, own)):
+            parts["unit"][n] = 0.6 * (not parts["words"][n])
     return np.array(list(parts.values()))
 
 
