@@ -67,7 +67,7 @@ def _train(plan: Plan) -> None:
         data_collator=_batch,
         train_dataset=_Draws(samples, plan.steps * plan.batch_size, plan.seed),
         eval_dataset=_Draws(held_out, len(held_out), plan.seed) if held_out else None,
-        callbacks=[_Reporter(plan, vision, pictures)],
+        callbacks=[_Reporter(plan, vision, pictures), _FrozenInputs()],
     )
     trainer.train(resume_from_checkpoint=resumed and str(resumed))
     trainer.save_model(str(trained := plan.folder / "trained"))
@@ -167,6 +167,14 @@ def _order(size: int, seed: int, epoch: int) -> Any:
 
 def _batch(draws: list[Draw]) -> dict[str, list[Draw]]:
     return {"draws": draws}
+
+
+class _FrozenInputs(TrainerCallback):
+    """Activation checkpointing asks for the gradients of the pixels and the token embeddings, which
+    only its reentrant kind needs. Each step would then go back through a frozen tower."""
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+        given["model"].disable_input_require_grads()
 
 
 class _Reporter(TrainerCallback):
