@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...models.detectors import Detector
+from ...models.reranker import Reranker
 from ..pages.decoder import Page
 from ..pages.readers import PageReader
 from ..visual_cot import Aids
@@ -19,10 +20,11 @@ class Desk:
     reader: PageReader
     meanings: Meanings
     detector: Callable[[], Awaitable[Detector]] | None = None
+    reranker: Callable[[], Awaitable[Reranker]] | None = None
 
     @cached_property
     def finder(self) -> Finder:
-        return Finder(self.reader)
+        return Finder(self.reader, self.reranker)
 
     def aids(self, *pages: Page) -> Aids:
         return Aids(pages, self.reader, self.detector)

@@ -1,6 +1,7 @@
 """One question about one page, from where to look to what can be proved."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...models.engine import Completion
@@ -26,10 +27,17 @@ class Place:
 
 
 class Inquiry:
-    def __init__(self, layout: Layout, need: Need, ask: Ask, outside: Layout | None = None) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        need: Need,
+        ask: Ask,
+        outside: Layout | None = None,
+        passages: Sequence[str] = (),
+    ) -> None:
         """With a caller's box, `layout` is what lies in it, and `outside` all the rest."""
         self.layout, self.need, self._ask, self._outside = layout, need, ask, outside
-        self._parts = need.parts(layout)
+        self._parts, self._passages = need.parts(layout), passages
         self._readings: dict[Need, tuple[PageText, Said]] = {}
 
     async def places(self) -> list[Place]:
@@ -50,7 +58,9 @@ class Inquiry:
     async def said(self, need: Need) -> Said:
         """The model's answer from the page's text, which is asked for once."""
         if need not in self._readings:
-            text = await asyncio.to_thread(PageText.of, self.layout, need, self._ask)
+            text = await asyncio.to_thread(
+                PageText.of, self.layout, need, self._ask, self._passages
+            )
             self._readings[need] = text, await text.answer()
         return self._readings[need][1]
 

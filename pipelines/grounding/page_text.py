@@ -1,13 +1,13 @@
 """The second reader: the model is given the page's words, and asked the question of those."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
 from ...models.engine import Completion, Decoding
 from ...models.errors import InputError
-from ..pages.words import Layout
+from ..pages.words import Layout, Run, spaced
 from .needs import Need
 from .ranking import described, ranked
 from .readings import Said
@@ -23,6 +23,8 @@ IS_THERE = "Is the answer to this question written on the page? Answer yes or no
 
 MOST_CHARACTERS = 2000  # about 1,000 tokens of figures, which fit beside an image in 2,048
 _ANSWER_TOKENS = 64
+_TELLING = 8  # characters; a shorter line may be in a passage by chance
+_ROWS_ABOVE = 3  # a passage, for its heading
 PLAIN_WORD = 2.0  # the log-odds of a yes from an engine that gives no probabilities
 
 
@@ -35,8 +37,8 @@ class PageText:
     ask: Ask
 
     @classmethod
-    def of(cls, layout: Layout, need: Need, ask: Ask) -> Self:
-        return cls(excerpt(layout, need), need, ask)
+    def of(cls, layout: Layout, need: Need, ask: Ask, passages: Sequence[str] = ()) -> Self:
+        return cls(around(layout, passages) or excerpt(layout, need), need, ask)
 
     async def answer(self) -> Said:
         request = COPY if self.need.may_be_printed and not self.need.is_scene else BRIEF
@@ -76,6 +78,29 @@ def excerpt(layout: Layout, need: Need) -> str:
             break
         kept.append(number)
     return "\n".join(rows[number] for number in sorted(kept))
+
+
+def around(layout: Layout, passages: Sequence[str]) -> str:
+    """Of a long page, the lines that show these passages, without the columns beside them."""
+    if sum(len(run.text) + 1 for run in layout.runs) <= MOST_CHARACTERS:
+        return ""
+    text, taken = "", set[Run]()
+    for passage in map(spaced, passages):
+        rows = [[run for run in row if spaced(run.text) in passage] for row in layout.rows]
+        own = [n for n, row in enumerate(rows) if any(len(run.text) >= _TELLING for run in row)]
+        edges = [edge for n in own for run in rows[n] for edge in (run.box.x0, run.box.x1)]
+        near = {each for n in own for each in range(n - _ROWS_ABOVE, n + 2)}
+        column = [
+            [r for r in row if r.box.x1 > min(edges) and r.box.x0 < max(edges) and r not in taken]
+            for number, row in enumerate(layout.rows)
+            if number in near
+        ]
+        more = "".join(f"{' '.join(run.text for run in row)}\n" for row in column if row)
+        if len(text + more) > MOST_CHARACTERS or not (text or more):
+            break
+        text += more
+        taken.update(*column)
+    return text.rstrip()
 
 
 def _odds_of_yes(reply: Completion) -> float:

@@ -1,9 +1,10 @@
 """Bytes in, an upright RGB image out: the one way that pictures enter the product."""
 
+import hashlib
 import io
 import os
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -19,6 +20,7 @@ from ..events import Notice
 from ..types import MAX_PIXELS
 from . import pdf
 from .backdrop import on_backdrop
+from .pdf_survey import Survey
 from .pdf_text import LayerWord
 from .tiff import is_tiff, open_tiff
 
@@ -71,10 +73,25 @@ def read_page(
     return Page(image, count, warnings, page or 1, layer)
 
 
-def count_pages(source: Path | bytes) -> int:
-    """How many pages or frames there are to pick from, without decoding them."""
+def count_pages(source: Path | bytes, with_frames: bool = True) -> int:
+    """How many there are to pick from, without decoding them. Only a PDF or a TIFF has pages."""
     with _opened(source) as opened, _explained(MAX_PIXELS), _document(*opened) as document:
-        return document.count
+        is_paged = isinstance(document, pdf.Pdf) or is_tiff(opened[0])
+        return document.count if is_paged or with_frames else 1
+
+
+def survey_pages(source: Path | bytes, pages: Sequence[int]) -> Generator[Survey]:
+    """Of a PDF or a TIFF, which is parsed once for them all."""
+    with _opened(source) as (file, _), _explained(MAX_PIXELS):
+        start = None if is_tiff(file) else pdf.start_of(file)
+        yield from [Survey()] * len(pages) if start is None else pdf.surveys(file, start, pages)
+
+
+def digest_of(source: Path | bytes) -> bytes:
+    if isinstance(source, bytes):
+        return hashlib.sha256(source).digest()
+    with _opened(source) as (file, _):
+        return hashlib.file_digest(file, "sha256").digest()  # pyright: ignore[reportArgumentType]
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import atexit
 import io
 import math
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, BinaryIO
 
@@ -14,6 +14,7 @@ from PIL import Image
 from ..events import Notice
 from .pdf_fonts import missing_fonts
 from .pdf_forms import Forms
+from .pdf_survey import Survey, survey
 from .pdf_text import LayerWord, address, layer_words
 
 DPI = 200
@@ -88,6 +89,14 @@ class Pdf:
             words = layer_words(sheet, image.size, scans)
             return image, missing_fonts(sheet), words
 
+    def survey(self, page: int) -> Survey:
+        try:
+            with closing(self._document[page - 1]) as sheet:
+                found = survey(sheet, self._document.get_page_label(page - 1))
+        except (pypdfium2.PdfiumError, UnicodeError):  # drawing it will tell what is wrong
+            return Survey()
+        return Survey() if self.window.has_failed else found
+
     def close(self) -> None:
         self._forms.close()
         self._document.close()
@@ -107,6 +116,20 @@ def opened(file: BinaryIO, start: int, version: Hashable | None) -> Iterator[Pdf
             else:
                 _kept[version] = pdf
                 _keep_only(KEPT_FILES)
+
+
+def surveys(file: BinaryIO, start: int, pages: Iterable[int]) -> Iterator[Survey]:
+    """Others get at PDFium between two pages, and what it has read is freed at the end."""
+    with _PDFIUM:
+        pdf = Pdf(file, start)
+    try:
+        for page in pages:
+            with _PDFIUM:
+                found = pdf.survey(page)
+            yield found
+    finally:
+        with _PDFIUM:
+            pdf.close()
 
 
 def _keep_only(count: int) -> None:

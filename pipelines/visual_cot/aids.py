@@ -15,6 +15,7 @@ class Aids:
     pages: Sequence[Page] = ()  # that the conversation's pictures show, in their order
     reader: PageReader | None = None
     detector: Callable[[], Awaitable[Detector]] | None = None
+    passages: Sequence[str] = ()  # that a search of the file found on the page, best first
 
 
 NO_AIDS = Aids()

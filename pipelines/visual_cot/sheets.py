@@ -84,4 +84,5 @@ async def sheet_of(
     question = conversation.question
     is_about_thing = thing_asked_about(question) is not None
     need = Need.of(question, layout, is_about_thing, is_scene(image, reading))
-    return Sheet(index, page.number, turn, box, Inquiry(layout, need, ask, outside)), conversation
+    inquiry = Inquiry(layout, need, ask, outside, aids.passages)
+    return Sheet(index, page.number, turn, box, inquiry), conversation

@@ -7,6 +7,7 @@ from ...models.detectors import Detector, load_detector
 from ...models.embedders import Embedder, load_embedder
 from ...models.engines import EngineSpec, load_engine
 from ...models.ocr import PaddleOcr
+from ...models.reranker import CrossEncoderReranker, Reranker
 from ...pipelines.visual_cot import VisionModel
 from ..settings import MB, Settings
 from .slots import Loaded
@@ -43,6 +44,11 @@ def detector(settings: Settings) -> Source[Detector]:
 def label_encoder(settings: Settings) -> Source[Embedder]:
     name = settings.label_encoder
     return Source(lambda: load_embedder(name, _spare_device(settings)), name, "--label-encoder")
+
+
+def reranker(settings: Settings) -> Source[Reranker]:
+    name = settings.reranker
+    return Source(lambda: CrossEncoderReranker(name, _spare_device(settings)), name, "--reranker")
 
 
 def _spare_device(settings: Settings) -> str | None:

@@ -39,6 +39,7 @@ class Resources:
             Reader(partial(pool.get, roles.ocr)),
             Meanings(partial(pool.get, roles.label_encoder)),
             partial(pool.get, roles.detector),
+            partial(pool.get, roles.reranker),
         )
         return cls(settings, mode, pool, files, images, traffic, desk)
 

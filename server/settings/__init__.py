@@ -64,6 +64,8 @@ class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
     DETR for common things, and OWL-ViT base for all others."""
     label_encoder: str = "sentence-transformers/LaBSE"
     """The sentence encoder that matches a schema's fields with labels in any language."""
+    reranker: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+    """The cross-encoder that finds which page of a file answers a question."""
     engine: EngineKind | None = None
     """By default openai given a URL, vllm beside an NVIDIA GPU, and otherwise transformers."""
     device: str | None = None

@@ -9,6 +9,7 @@ import httpx
 from support.detecting import ScriptedDetector
 from support.labels import SpellingEncoder
 from support.reading import ScriptedOcr
+from support.reranking import SpellingReranker
 from viscot.pipelines.visual_cot import VisionModel
 from viscot.server.http.app import create_app
 from viscot.server.http.server import in_background
@@ -47,6 +48,7 @@ def runtime_with(engine, data_dir, page="", things=None, **settings):
     runtime.resources.pool.slots[roles.ocr] = loaded(ScriptedOcr(page))
     runtime.resources.pool.slots[roles.detector] = loaded(ScriptedDetector(things))
     runtime.resources.pool.slots[roles.label_encoder] = loaded(SpellingEncoder())
+    runtime.resources.pool.slots[roles.reranker] = loaded(SpellingReranker())
     return runtime
 
 

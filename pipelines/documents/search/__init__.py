@@ -1,3 +1,4 @@
 """Which pages of a file matter to a question."""
 
 from .finder import Finder, Ranking
+from .scoring import Hit

@@ -1,30 +1,134 @@
-"""From a file and a question to its pages, best first."""
+"""From a file and a query to its pages, best first."""
 
-from collections.abc import AsyncGenerator
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass
+from itertools import groupby
 
+from cachetools import LRUCache
+
+from ....models.errors import EngineUnavailable
+from ....models.reranker import Reranker
 from ...events import Notice, Progress
 from ...pages.documents import Document
 from ...pages.readers import PageReader
-from ...pages.words import tokens_of
+from .clues import Clue
+from .contents import Contents
+from .scoring import SURE, Hit, Scoring
+
+KEPT_FILES = 16
+ROUND = 8  # pages that OCR reads before the search may end
+_PAUSE = 300  # seconds, before a reranker that failed to load is tried again
 
 
 @dataclass(frozen=True)
 class Ranking:
     numbers: tuple[int, ...]  # of all the document's pages, best first
+    hits: tuple[Hit, ...]  # the first of those. If the query names pages, those alone.
+    question: str  # as it is asked of one page
+    is_named: bool = False
+    has_more: bool = False  # pages that a `thorough` search would read
 
 
 class Finder:
-    def __init__(self, reader: PageReader) -> None:
-        self._reader = reader
+    def __init__(
+        self, reader: PageReader, reranker: Callable[[], Awaitable[Reranker]] | None = None
+    ) -> None:
+        self._reader, self._load = reader, reranker
+        self._kept = LRUCache[bytes, Contents](KEPT_FILES)
+        self._failure, self._next_try = "", 0.0
 
     async def ranked(
-        self, document: Document, query: str
+        self, document: Document, query: str, thorough: bool = False
     ) -> AsyncGenerator[Progress | Notice | Ranking]:
-        shared = dict.fromkeys(document.numbers, 0)
-        for done, number in enumerate(shared if len(shared) > 1 else (), 1):
-            reading = await self._reader.read(await document.page(number))
-            words = {word for line in reading.lines for word in tokens_of(line.text)}
-            shared[number] = len(words.intersection(tokens_of(query)))
-            yield Progress("reading", done, len(shared))
-        yield Ranking(tuple(sorted(shared, key=lambda number: -shared[number])))
+        """Pages that need OCR are read until one answers well, or all of them if `thorough`."""
+        if len(numbers := document.numbers) == 1:
+            yield Ranking(tuple(numbers), (Hit(numbers[0], 0),), query, is_named=True)
+            return
+        contents, clue = await self._contents(document), Clue.of(query)
+        async with aclosing(contents.surveyed(document)) as surveyed:
+            async for progress in surveyed:
+                yield progress
+        named = await self._named(document, contents, clue)
+        if (clue.names or clue.places) and not named:
+            message = "The file has no page as the question names it, so all were searched."
+            yield Notice("no_such_page", message)
+        asked, among = (clue.question, named) if named else (query, numbers)
+        scoring = Scoring(contents.index, asked, self._reranker if self._load else None)
+        is_open = len(among) > 1 and bool(scoring.terms)
+
+        hits = await scoring.hits(among) if is_open else [Hit(n, 0) for n in among[:ROUND]]
+        if is_open and not _is_good(hits[0]) and await scoring.matches_little():
+            await contents.check(document, self._reader)
+        unread, broken = [n for n in among if is_open and n in contents.unread], []
+        is_enough = _is_sure if 2 * len(unread) >= len(among) else _is_good
+        total = len(unread)
+        while unread and (thorough or not is_enough(hits[0])):
+            for _ in unread[:ROUND]:
+                yield Progress("reading", total - len(unread), total)
+                if not await contents.read(document, number := unread.pop(0), self._reader):
+                    broken.append(number)
+            hits = await scoring.hits([n for n in among if n not in broken] or among)
+        if len(unread) < total:
+            yield Progress("reading", total - len(unread), total)
+
+        for notice in (*scoring.notices, *_gaps(unread, broken)):
+            yield notice
+        if not (named or hits[0].is_match):
+            message = "No page's text matches the question, so the first pages were taken."
+            yield Notice("no_matching_page", f"{message} `page` picks another.")
+        order = dict.fromkeys([*(hit.number for hit in hits), *among, *numbers])
+        yield Ranking(tuple(order), tuple(hits), asked, bool(named), bool(unread))
+
+    async def _contents(self, document: Document) -> Contents:
+        digest = await asyncio.to_thread(lambda: document.digest)
+        if (contents := self._kept.get(digest)) is None:
+            contents = self._kept[digest] = Contents(len(document.numbers))
+        return contents
+
+    async def _named(self, document: Document, contents: Contents, clue: Clue) -> list[int]:
+        """Two pages of a scan tell how its printed numbers run."""
+        if clue.names and 2 * len(contents.unread) > contents.count:
+            near = min(int(clue.names[0]) if clue.names[0].isdigit() else 1, contents.count - 1)
+            for number in (near, near + 1):
+                await contents.read(document, number, self._reader)
+        return clue.pages(contents.count, contents.labels, dict(contents.printed))
+
+    async def _reranker(self) -> Reranker:
+        assert self._load
+        if time.monotonic() < self._next_try:
+            raise EngineUnavailable(self._failure)
+        try:
+            return await self._load()
+        except EngineUnavailable as error:
+            self._failure, self._next_try = str(error), time.monotonic() + _PAUSE
+            raise
+
+
+def _is_good(hit: Hit) -> bool:
+    """Enough to leave a few pictures among pages of text unread."""
+    return hit.has_all_terms or (hit.odds is not None and hit.odds >= SURE)
+
+
+def _is_sure(hit: Hit) -> bool:
+    """Enough to leave the rest of a scan unread."""
+    return hit.has_all_terms and hit.odds is not None and hit.odds >= SURE
+
+
+def _gaps(unread: Sequence[int], broken: Sequence[int]) -> Iterable[Notice]:
+    if unread:
+        message = (
+            f"A page matched well, so these, which need OCR, were not searched: {_spans(unread)}."
+        )
+        yield Notice("pages_not_searched", message)
+    if broken:
+        message = f"These pages are damaged or too large, and were not searched: {_spans(broken)}."
+        yield Notice("pages_unreadable", message)
+
+
+def _spans(numbers: Sequence[int]) -> str:
+    runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda at: at[1] - at[0]))
+    spans = [f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    return ", ".join(spans[:10]) + ", and more" * (len(spans) > 10)

@@ -1,0 +1,73 @@
+"""Text as the index takes it: in passages, and with spaces around the words of every script."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ....models.ocr import UNSPACED
+from ...grounding.needs import ASIDES
+
+PASSAGE = 600  # characters
+_MOST_TERMS = 48
+_OF_ANY_FILE = ASIDES | set(
+    [
+        "about",
+        "briefly",
+        "describe",
+        "doc",
+        "document",
+        "explain",
+        "file",
+        "give",
+        "pdf",
+        "summarise",
+        "summarize",
+        "summary",
+    ]
+)
+
+# With Thai, Lao, Burmese and Khmer, and with Korean, whose words carry their particles.
+_RUN = re.compile(f"[{UNSPACED}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\uac00-\ud7af]+")
+_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+_LEADER = re.compile(r"(?:[._\u2026-] ?){4,}")
+
+
+def passages(text: str) -> Iterator[str]:
+    """Whole lines, in pieces of about the same length."""
+    lines = [" ".join(line.split()) for line in _LEADER.sub(" ", text).splitlines()]
+    lines = [
+        part
+        for line in filter(None, lines)
+        for part in ([line] if len(line) < PASSAGE else textwrap.wrap(line, PASSAGE // 4))
+    ]
+    total = sum(map(len, lines))
+    each, length, held = total / max(-(-total // PASSAGE), 1), 0, []
+    for line in lines:
+        if held and length + len(line) / 2 > each:
+            yield "\n".join(held)
+            length, held = length - each, []
+        length += len(line)
+        held.append(line)
+    if held:
+        yield "\n".join(held)
+
+
+def spelled(text: str) -> str:
+    """Where a script has no spaces, each two letters are a word."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    text = _FIGURE.sub(lambda figure: f" {figure[0].replace(',', '').replace('.', '')} ", text)
+    return _RUN.sub(lambda run: f" {' '.join(map(''.join, pairwise(run[0]))) or run[0]} ", text)
+
+
+def words_of(text: str) -> list[str]:
+    """With their marks, which are the vowels of many scripts."""
+    signs = (sign if unicodedata.category(sign)[0] in "LNM" else " " for sign in spelled(text))
+    return "".join(signs).split()
+
+
+def terms_of(query: str) -> list[str]:
+    """The words that say what it is about."""
+    words = dict.fromkeys(words_of(query[: 50 * _MOST_TERMS]))
+    return [word for word in words if word not in _OF_ANY_FILE][:_MOST_TERMS]
