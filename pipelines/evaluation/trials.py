@@ -141,7 +141,7 @@ class Bench:
         arms = [arm for arm in self.arms if arm.applies_to(question)]
         if self.timed and question.is_searched not in self._warmed:
             self._warmed.add(question.is_searched)
-            await self._warm_up(arms, question, replace(document, numbers=document.numbers[:2]))
+            await self._warm_up(arms, question, document)
         calls = (attempt(partial(self._scored, arm, question, document)) for arm in arms)
         given = [await call for call in calls] if self.timed else await together(calls)
         noted = tuple(warning.code for warning in page.warnings)
@@ -225,8 +225,7 @@ class Bench:
 async def _run(
     arm: Arm, question: Question, options: Options, document: Document, desk: Desk
 ) -> tuple[Page, Answer | Location]:
-    if options.box:  # which lies on the first page, as in a request
-        document = replace(document, numbers=document.numbers[:1])
+    document = replace(document)  # which has yet to hash its file, as a request's has
     if question.is_asked:
         events = asking.ask(arm.model, document, question.text, options, desk)
         return await result_after(events, Page, Answer)

@@ -1,8 +1,8 @@
 """The request of an `answer` job."""
 
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from .answer import AnswerFields
 from .common import Words
@@ -25,9 +25,3 @@ class AnswerJobRequest(AnswerFields, JobRequest):
         if include:
             raise ValueError("a job returns boxes, not pictures; /v1/sample cuts out a box")
         return include
-
-    @model_validator(mode="after")
-    def _a_box_has_a_page(self) -> Self:
-        if self.per == "file" and self.box and not self.page:
-            raise ValueError('a `box` lies on one page: with `per` "file", name its `page`')
-        return self

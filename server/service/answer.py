@@ -37,7 +37,7 @@ from .resources import Resources
 
 
 async def answer(body: AnswerRequest, resources: Resources) -> Events:
-    async with resources.images.open(body.image, body.page, has_box=bool(body.box)) as document:
+    async with resources.images.open(body.image, body.page) as document:
         model, options = await resources.pool.model(body.model), answer_options(body)
         check(model, options, resources)
         asked = asking.ask(model, document, body.question, options, resources.desk)

@@ -7,15 +7,13 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
-from ...models.engine import Decoding, Delta, Message, Picture, Token, Usage
+from ...models.engine import Decoding, Delta, Token, Usage
 from ...models.errors import InputError
-from ...pipelines.documents import asking
 from ...pipelines.events import Notice, result_of
 from ...pipelines.overlay import shown
-from ...pipelines.pages.decoder import Page
-from ...pipelines.visual_cot import Aids, Answer, Options, Step, VisionModel, asks_for_box, converse
+from ...pipelines.visual_cot import Answer, Options, Step, VisionModel, asks_for_box
 from ..monitoring.visits import current_visit
-from ..schemas.chat import DIRECT, ChatRequest, TextPart
+from ..schemas.chat import DIRECT, ChatRequest
 from ..schemas.chat_replies import (
     AssistantMessage,
     ChatChunk,
@@ -33,6 +31,7 @@ from ..schemas.chat_replies import (
 )
 from ..schemas.common import new_id
 from .answer import check, evidence_body, overlay_url, step_body
+from .dialogue import Dialogue, dialogue_of
 from .events import Events
 from .options import zoom_options
 from .resources import Resources
@@ -44,11 +43,13 @@ _NOTHING = Evidence(steps=[], warnings=[])
 
 async def chat(body: ChatRequest, resources: Resources) -> Events:
     model = await resources.pool.model(body.model and body.model.removesuffix(DIRECT))
-    messages, pages = await _messages(body, model, resources)
-    reply = _Chat(body, model, messages, resources.aids(*pages))
-    async with aclosing(reply.chunks() if body.stream else reply.whole()) as events:
-        async for event in events:
-            yield event
+    async with dialogue_of(body, resources) as dialogue:
+        if dialogue.document:
+            check(model, _options(body, 0), resources)
+        reply = _Chat(body, model, dialogue)
+        async with aclosing(reply.chunks() if body.stream else reply.whole()) as events:
+            async for event in events:
+                yield event
 
 
 def _options(body: ChatRequest, choice: int) -> Options:
@@ -67,62 +68,11 @@ def _options(body: ChatRequest, choice: int) -> Options:
     return replace(options, brief=False, image_index=body.visual_cot.image_index)
 
 
-async def _messages(
-    body: ChatRequest, model: VisionModel, resources: Resources
-) -> tuple[list[Message], list[Page]]:
-    messages, pages = [], []
-    for i, message in enumerate(body.messages):
-        parts: list[str | Picture] = []
-        for j, part in enumerate(message.content):
-            if isinstance(part, TextPart):
-                parts.append(part.text)
-                continue
-            where = f"messages.{i}.content.{j}.image_url"
-            page = await _page(body, model, resources, part.image_url.url, where)
-            is_small = part.image_url.detail in ("auto", "low")
-            parts.append(Picture(page.image, "low" if is_small else "high"))
-            pages.append(page)
-        role = "system" if message.role == "developer" else message.role
-        messages.append(Message(role, tuple(parts) or ("",)))
-    return messages, pages
-
-
-async def _page(
-    body: ChatRequest, model: VisionModel, resources: Resources, source: str, param: str
-) -> Page:
-    """A file of several pages is shown as the one that is named, or else as the best."""
-    images, number = resources.images, body.visual_cot.page
-    if number or body.visual_cot.box:
-        first = await images.read(source, param=param)
-        if number is None or first.count == 1:
-            return first
-        del first  # its pixels count against the server's budget
-        return await images.read(source, number, param=param)
-    async with images.open(source, param=param) as document:
-        if len(document.numbers) > 1:
-            check(model, _options(body, 0), resources)
-        notices = list[Notice]()
-        async with aclosing(asking.page_for(document, _question(body), resources.desk)) as events:
-            while not isinstance(event := await anext(events), Page):
-                notices += [event] if isinstance(event, Notice) else []
-    return replace(event, warnings=(*notices, *event.warnings))
-
-
-def _question(body: ChatRequest) -> str:
-    """The user's latest words."""
-    turns = (each.content for each in reversed(body.messages) if each.role == "user")
-    said = (" ".join(p.text for p in parts if isinstance(p, TextPart)).strip() for parts in turns)
-    return next(filter(None, said), "")
-
-
 class _Chat:
     """One request. Its `n` choices run in turn, so all but the first find the caches warm."""
 
-    def __init__(
-        self, body: ChatRequest, model: VisionModel, messages: list[Message], aids: Aids
-    ) -> None:
-        self._body, self._model, self._messages, self._aids = body, model, messages, aids
-        self._warnings = [warning for page in aids.pages for warning in page.warnings]
+    def __init__(self, body: ChatRequest, model: VisionModel, dialogue: Dialogue) -> None:
+        self._body, self._model, self._dialogue = body, model, dialogue
         # Unless further zooms are allowed, the reply is written from all of them together.
         self._may_choose = (body.visual_cot.max_zooms or 1) > 1
         name = body.model or model.engine.name
@@ -144,7 +94,7 @@ class _Chat:
         yield None, "[DONE]"
 
     async def _choice(self, index: int) -> Choice:
-        events = converse(self._model, self._messages, _options(self._body, index), self._aids)
+        events = self._dialogue.reply(self._model, _options(self._body, index))
         answer = await result_of(events, Answer)
         self._require_logprobs(answer)
         self._account(answer)
@@ -160,7 +110,7 @@ class _Chat:
         # What the first chunk has said can't be changed, so it waits for whatever it depends on.
         must_wait = self._may_choose or "overlay" in self._body.visual_cot.include
         opener, held = Answer if must_wait else Delta | Answer, []
-        events = converse(self._model, self._messages, _options(self._body, index), self._aids)
+        events = self._dialogue.reply(self._model, _options(self._body, index))
         async with aclosing(events):
             while not isinstance(event := await anext(events), opener):
                 held.append(event)
@@ -181,7 +131,9 @@ class _Chat:
                 event = await anext(events)
         self._account(event)
         rest = await asyncio.to_thread(self._zooms, event.steps, event.warnings, sent)
-        closing = ChoiceDelta(visual_cot=self._judged(rest, event) if self._aids.pages else None)
+        closing = ChoiceDelta(
+            visual_cot=self._judged(rest, event) if self._dialogue.pages else None
+        )
         yield ChunkChoice(index=index, delta=closing, finish_reason=event.finish_reason)
 
     def _text(self, index: int, said: Delta) -> ChunkChoice:
@@ -189,13 +141,14 @@ class _Chat:
         return ChunkChoice(index=index, delta=delta, logprobs=self._logprobs(said.tokens))
 
     def _require_logprobs(self, said: Delta | Answer) -> None:
-        if self._body.logprobs and said.text and not (said.tokens or asks_for_box(self._messages)):
+        is_lacking = self._body.logprobs and said.text and not said.tokens
+        if is_lacking and not asks_for_box(self._dialogue.messages):
             message = "There are no logprobs for this reply: the engine gives none."
             raise InputError(message, param="logprobs", code="unsupported_parameter")
 
     def _account(self, answer: Answer) -> None:
         self._usage += answer.usage
-        status = answer.status if self._aids.pages else None
+        status = answer.status if self._dialogue.pages else None
         current_visit().add_result(answer.usage, answer.warnings, vars(answer.timings), status)
 
     def _logprobs(self, tokens: Sequence[Token]) -> Logprobs | None:
@@ -208,7 +161,7 @@ class _Chat:
             steps = [step for step in answer.steps if step.image_index == index]
             found = (each.box for each in answer.evidence if each.image_index == index)
             boxes = shown(answer.status, found, (step.box for step in steps))
-            image, include = self._aids.pages[index].image, self._body.visual_cot.include
+            image, include = self._dialogue.pages[index].image, self._body.visual_cot.include
             zooms.overlay = overlay_url(image, boxes, steps, include)
         return zooms
 
@@ -216,7 +169,8 @@ class _Chat:
         self, steps: Sequence[Step], notices: Sequence[Notice], sent: Evidence = _NOTHING
     ) -> Evidence:
         """The steps and warnings that follow those that were `sent`."""
-        include, warnings = self._body.visual_cot.include, [*self._warnings, *notices]
+        include, pages = self._body.visual_cot.include, self._dialogue.pages
+        warnings = [*(warning for page in pages for warning in page.warnings), *notices]
         steps = steps if self._may_choose else [replace(step, chosen=True) for step in steps]
         return Evidence(
             steps=[
@@ -230,7 +184,7 @@ class _Chat:
         )
 
     def _judged(self, zooms: Evidence, answer: Answer) -> Evidence:
-        if not self._aids.pages:
+        if not self._dialogue.pages:
             return zooms
         found = [evidence_body(each) for each in answer.evidence]
         said = {"status": answer.status, "confidence": answer.confidence, "guess": answer.guess}

@@ -40,15 +40,9 @@ class ImageSources:
 
     @asynccontextmanager
     async def open(
-        self, source: str, page: int | None = None, *, param: str = "image", has_box: bool = False
+        self, source: str, page: int | None = None, *, param: str = "image"
     ) -> AsyncIterator[Document]:
-        """The whole file, or one `page` of it. A lone page is drawn now, and its file let go.
-
-        A caller's box was drawn on one page, which is the first unless another is named.
-        """
-        if has_box:
-            yield Document.drawn(await self.read(source, page, param=param))
-            return
+        """The whole file, or one `page` of it. A lone page is drawn now, and its file let go."""
         with self.bytes.holding() as hold:
             content = await self._content(source, hold, param)
             document = await asyncio.to_thread(self._document, content, param, page)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from viscot.pipelines import visual_cot
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.grounding import Evidence
-from viscot.server.service import chat
+from viscot.server.service import dialogue
 
 WORDS = [700, 100, 780, 120]
 VERIFIED = {
@@ -48,6 +48,6 @@ def concluding(monkeypatch, fields):
         return changed(await real_locate(model, messages, options, is_expression))
 
     monkeypatch.setattr(visual_cot, "ask", standing_for(visual_cot.ask))
-    monkeypatch.setattr(chat, "converse", standing_for(chat.converse))
+    monkeypatch.setattr(dialogue, "converse", standing_for(dialogue.converse))
     monkeypatch.setattr(visual_cot, "locate", locate)
     return calls

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.grounded import NOT_FOUND, concluding
 from support.jobs import upload
 from support.packs import ANSWER, QUESTION, SIZES, concierge, pack
 from support.pictures import as_url, from_url
@@ -91,3 +92,20 @@ def test_chat_shows_the_best_page_for_the_latest_question(client, engine):
     assert chat(client, QUESTION, "When is breakfast served?")["evidence"][0]["page"] == 2
     chat(client, QUESTION, page=1, locator="none")
     assert [each.image.size for each in engine.calls[-1].pictures] == [SIZES[0]]
+
+
+def test_chat_leaves_a_page_that_lacks_the_answer_for_the_next(client, monkeypatch):
+    calls = concluding(monkeypatch, lambda _: NOT_FOUND if len(calls) == 1 else {})
+    monkeypatch.setitem(ASK, "image", as_url(pack(["The locker code is private"] * 2)))
+    found = chat(client, QUESTION, locator="center", include=["overlay"])
+    assert [aids.pages[0].number for _, aids in calls] == [1, 2]
+    assert (found["status"], from_url(found["overlay"]).size) == ("unverified", SIZES[1])
+
+
+def test_each_of_a_chats_files_is_shown_as_its_best_page(client, engine):
+    files = [ASK["image"], as_url(pack(["A first page", "Locker code: 6048"]))]
+    parts = [{"type": "image_url", "image_url": url} for url in files]
+    messages = [{"role": "user", "content": [*parts, {"type": "text", "text": QUESTION}]}]
+    body = {"messages": messages, "visual_cot": {"locator": "none"}}
+    client.post("/v1/chat/completions", json=body).raise_for_status()
+    assert [each.image.size for each in engine.calls[-1].pictures] == [SIZES[2], SIZES[1]]

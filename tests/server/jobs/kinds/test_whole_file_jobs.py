@@ -7,7 +7,6 @@ from support.jobs import (
     GatedEngine,
     content,
     ended,
-    post_job,
     rows_of,
     scans,
     submit,
@@ -47,9 +46,11 @@ def test_what_no_page_of_a_file_holds_has_no_page(client, root, monkeypatch):
     assert (row["status"], row["page"], row["region"]) == ("not_found", None, None)
 
 
-def test_a_box_for_whole_files_needs_its_page(client, root):
-    response = post_job(client, root, per="file", box=[0, 0, 9, 9])
-    assert response.status_code == 400 and "name its `page`" in response.text
+def test_a_box_lies_on_each_files_first_page(client, root):
+    [row] = rows_of(
+        client, ended(client, submit(client, root, per="file", box=[40, 180, 700, 250]))
+    )
+    assert row["warnings"][0]["code"] == "first_page_only" and row["page"] in (1, None)
 
 
 def test_a_job_per_file_goes_on_after_a_restart_without_asking_again(server, root):

@@ -1,0 +1,99 @@
+"""A chat's messages as the model sees them: with one page of each file."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass, replace
+
+from ...models.engine import Message, Picture
+from ...pipelines.documents import asking
+from ...pipelines.documents.desk import Desk
+from ...pipelines.events import Notice, Progress
+from ...pipelines.pages.decoder import Page
+from ...pipelines.pages.documents import Document
+from ...pipelines.visual_cot import Aids, Options, VisionModel, converse
+from ...pipelines.visual_cot.pipeline import Event
+from ..schemas.chat import ChatRequest, TextPart
+from .resources import Resources
+
+
+@dataclass
+class Dialogue:
+    body: ChatRequest
+    desk: Desk
+    pages: list[Page]  # that the latest reply was shown
+    document: Document | None = None  # the only file. Each reply then finds its own page.
+
+    @property
+    def messages(self) -> list[Message]:
+        return _messages(self.body, self.pages)
+
+    async def reply(self, model: VisionModel, options: Options) -> AsyncGenerator[Event]:
+        def on(page: Page, _: str, aids: Aids) -> AsyncGenerator[Event]:
+            return converse(model, _messages(self.body, [page]), options, aids)
+
+        if self.document:
+            events = asking.through(on, self.document, _question(self.body), options, self.desk)
+        else:
+            events = converse(model, self.messages, options, self.desk.aids(*self.pages))
+        async with aclosing(events):
+            async for event in events:
+                if isinstance(event, Page):
+                    self.pages = [event]
+                elif not isinstance(event, Progress):  # for which OpenAI's format has no place
+                    yield event
+
+
+@asynccontextmanager
+async def dialogue_of(body: ChatRequest, resources: Resources) -> AsyncIterator[Dialogue]:
+    files = [
+        (part.image_url.url, f"messages.{i}.content.{j}.image_url")
+        for i, message in enumerate(body.messages)
+        for j, part in enumerate(message.content)
+        if not isinstance(part, TextPart)
+    ]
+    if len(files) == 1 and not body.visual_cot.page:
+        [(source, param)] = files
+        async with resources.images.open(source, param=param) as document:
+            yield Dialogue(body, resources.desk, [], document)
+    else:
+        yield Dialogue(body, resources.desk, [await _page(body, resources, *f) for f in files])
+
+
+async def _page(body: ChatRequest, resources: Resources, source: str, param: str) -> Page:
+    """A conversation's `page` is for those of its files that have several."""
+    images, number, notices = resources.images, body.visual_cot.page, list[Notice]()
+    if number or body.visual_cot.box:
+        first = await images.read(source, param=param)
+        if number is None or first.count == 1:
+            return first
+        del first  # its pixels count against the server's budget
+        return await images.read(source, number, param=param)
+    async with (
+        images.open(source, param=param) as document,
+        aclosing(asking.page_for(document, _question(body), resources.desk)) as events,
+    ):
+        while not isinstance(event := await anext(events), Page):
+            notices += [event] if isinstance(event, Notice) else []
+    return replace(event, warnings=(*notices, *event.warnings))
+
+
+def _question(body: ChatRequest) -> str:
+    """The user's latest words."""
+    turns = (each.content for each in reversed(body.messages) if each.role == "user")
+    said = (" ".join(p.text for p in parts if isinstance(p, TextPart)).strip() for parts in turns)
+    return next(filter(None, said), "")
+
+
+def _messages(body: ChatRequest, pages: list[Page]) -> list[Message]:
+    messages, shown = [], iter(pages)
+    for message in body.messages:
+        parts: list[str | Picture] = []
+        for part in message.content:
+            if isinstance(part, TextPart):
+                parts.append(part.text)
+            else:
+                is_small = part.image_url.detail in ("auto", "low")
+                parts.append(Picture(next(shown).image, "low" if is_small else "high"))
+        role = "system" if message.role == "developer" else message.role
+        messages.append(Message(role, tuple(parts) or ("",)))
+    return messages
