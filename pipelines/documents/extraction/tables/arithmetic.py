@@ -17,7 +17,7 @@ from .grids import Entry, Row
 from .joining import Table
 from .lines import decimals_in, is_figure
 
-Role = Literal["words", "notes", "code", "unit", "count", "rate", "total", "balance"]
+Role = Literal["words", "notes", "code", "unit", "place", "share", "count", "rate", "total", "balance"]
 
 _NUMBER = Leaf(type="number")
 _PERCENT = re.compile(r"(\d+(?:[.,]\d+)?) ?%")
@@ -41,7 +41,7 @@ class _Reckoner:
         @cache
         def number(text: str) -> float:
             value = convert(text, _NUMBER, conventions) if is_figure(text) else None
-            return value.value if value and isinstance(value.value, int | float) else np.nan
+            return float(value.value) if value and isinstance(value.value, int | float) else np.nan
 
         self.table, self.number, self.summed = table, number, set[Entry]()
         rows = [row for _, rows in table.parts for row in rows]
@@ -59,11 +59,11 @@ class _Reckoner:
         items = self._items()
         grid, roles, derived = self._grid(items), dict[Column, Role](), set[Entry]()
         below = self.table.parts[-1][0].block.after
-        printed = np.array([self.number(cell.text) for line in below for cell in line.figures])
+        printed = [self.number(word.piece.text) for line in below for word in line.amounts]
         for column, total in zip(self.columns, np.nansum(grid, 0), strict=True):
             entries = [row.entries[column] for row in items if column in row.entries]
             is_telling = len(entries) > 1 and any(decimals_in(entry.text) for entry in entries)
-            if is_telling and total and (abs(printed - total) < _EXACT).any():
+            if is_telling and total and any(abs(each - total) < _EXACT for each in printed):
                 self.summed.update(entries)
         for places, holds, names in (*self._products(grid, items), *_balances(grid)):
             columns = [self.columns[at] for at in places]
@@ -108,30 +108,38 @@ class _Reckoner:
                     if row.is_full and self._is_chance(row, rows, later):
                         return None
                     if len(terms) > 1 or not row.is_full:
-                        self.summed |= {t.entries[c] for t in terms for c in columns if c in t.entries}
+                        self.summed |= {t.entries[c] for t in terms for c in columns if c in t.entries and self._at(t, c)}
                     return rows
         return None
 
     def _sums(self, row: Row, terms: Sequence[Row]) -> list[Column]:
         """The columns in which it is their sum, if that makes it one."""
         own, totals = self.values[row], np.nansum(self._grid(terms), 0)
-        is_equal = (abs(own - totals) < _EXACT) & (own != 0)
-        if not (terms and is_equal.any()):
+        if not terms:
             return []
-        is_short = len(row.entries.keys() - {self.table.loose}) < min(
-            len(term.entries.keys() - {self.table.loose}) for term in terms if term.is_full or term is terms[0]
-        )
-        is_whole = is_equal.sum() == (np.isfinite(own) & (own != 0)).sum()
-        is_keyed = is_equal[np.flatnonzero(np.isfinite(own))[-1]] or is_equal.sum() > 1
-        is_sum = not row.is_full or (is_short and is_keyed) or is_whole
-        if len(terms) == 1 and row.is_full and len(self.table.columns) > 2 and not is_short:
-            return []  # two items may well be alike
+        is_equal = (abs(own - totals) < _EXACT) & (own != 0)
+        if not row.is_full or _size(row) < min(_size(term) for term in terms):
+            # A sum need not stand right under its terms.
+            amounts = [self.number(word.piece.text) for word in row.line.amounts]
+            is_printed = (abs(totals[:, None] - np.array(amounts)) < _EXACT).any(1) & (totals != 0)
+            is_sum = is_printed.any() or is_equal[np.isfinite(own)][-1:].all()
+            is_equal |= is_printed
+        else:
+            is_sum = is_equal.sum() == (np.isfinite(own) & (own != 0)).sum()
         return [c for c, equal in zip(self.columns, is_equal, strict=True) if equal and is_sum]
 
     def _is_chance(self, row: Row, items: list[Row], later: Sequence[Row]) -> bool:
-        """An item may cost what those before it do. Then a later sum counts it."""
+        """An item may cost what those before it do. A later sum tells, or else its looks."""
         ends = range(len(items) > 1, min(len(later), 30))
-        return any(self._sums(later[end], [*items, row, *later[:end]]) for end in ends)
+        if any(self._sums(later[end], [*items, row, *later[:end]]) for end in ends):
+            return True
+        if _size(row) < _size(items[0]) or not self._is_named(row, items[0]):
+            return False
+        if len(items) > 2:  # small counts often add up
+            return bool(np.nanmax(abs(self.values[row])) < 30 and later and not row.line.amounts)
+        is_restated = any(self._sums(each, items) for each in later[:8])
+        is_ending = sum(each.is_full for each in later) < 5 and bool(row.line.amounts)
+        return (len(items) == 1 and _size(row) > 2) or not (is_restated or is_ending)
 
     def _is_share(self, row: Row, items: Sequence[Row]) -> bool:
         """Whether it is the per cent that it names of the items' sum, on top of it or within."""
@@ -142,8 +150,7 @@ class _Reckoner:
 
     def _is_like(self, row: Row, items: Sequence[Row]) -> bool:
         """After a sum, it takes more than words and a figure to start a new group."""
-        usual = mode(len(item.entries.keys() - {self.table.loose}) for item in items[-20:])
-        return len(row.entries.keys() - {self.table.loose}) >= max(usual, 3)
+        return _size(row) >= max(mode(map(_size, items[-20:])), 3)
 
     def _is_named(self, row: Row, item: Row) -> bool:
         """Whether its words stand where the item's do."""
@@ -171,6 +178,10 @@ class _Reckoner:
             row = items[int(holds.argmax())]
             first, second = (decimals_in(row.entries[self.columns[at]].text) for at in (a, b))
             yield ((b, a, c) if first > second == 0 else (a, b, c)), holds, ("count", "rate", "total")
+
+
+def _size(row: Row) -> int:
+    return sum(column.box.width > 0 for column in row.entries)
 
 
 def _balances(grid: np.ndarray) -> Iterator[tuple[Sequence[int], np.ndarray, Sequence[Role]]]:

@@ -1,13 +1,12 @@
 """Stretches of a page in which lines of one shape recur, each with the lines that go with it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import pairwise, product, takewhile
 from typing import Literal
 
 from ....boxes import Box
-from .lines import Cell, Line, decimals_in, letters_in, overlap
+from .lines import YEAR, Cell, Line, decimals_in, letters_in, overlap
 
 # A full line has the table's shape. A part has little more than its last figure, as a sum has.
 Fit = Literal["full", "part", "loose", "heading"]
@@ -16,7 +15,6 @@ Fit = Literal["full", "part", "loose", "heading"]
 _TIGHT, _FAR = 1.75, 6  # from line to line: within a cell, and beyond a table
 _CLEARLY = 0.25  # by which one gap is wider than another
 
-_YEAR = re.compile(r"(?<![\d.,/-])(?:19|20)\d\d$")
 _MOST_LOOSE, _MOST_HEADINGS = 12, 4  # lines in a row
 
 
@@ -33,6 +31,7 @@ class Block:
     before: Sequence[Line]  # the page's other lines
     header: Sequence[Line]
     records: Sequence[Record]
+    seed: Line  # the richest of their lines
     after: Sequence[Line]
 
 
@@ -41,10 +40,15 @@ def blocks_of(lines: Sequence[Line]) -> list[Block]:
     taken: set[int] = set()
     blocks = []
 
-    def richness(at: int) -> tuple[bool, int, float]:
-        line, near = lines[at], lines[max(at - 1, 0) : at + 2]
+    def richness(at: int) -> tuple[bool, bool, int, float]:
+        line = lines[at]
+        near = [] if line.figures else lines[max(at - 1, 0) : at + 2]  # so that it is no header
         support = sum(_share(other, cell) for other in near for cell in line.cells)
-        return any(cell.decimals for cell in line.cells), len(line.figures + [*line.cells]), support
+        is_headed = bool(line.figures) and any(
+            _is_heading(over, line, 0.75) and 3 <= len(over.cells) <= 1.5 * len(line.cells)
+            for over in takewhile(lambda over: not over.amounts, reversed(lines[max(at - 3, 0) : at]))
+        )
+        return any(cell.decimals for cell in line.cells), is_headed, len(line.figures + [*line.cells]), support
 
     for at in sorted(range(len(lines)), key=richness, reverse=True):
         if at in taken or len((seed := lines[at]).cells) < 2:
@@ -52,7 +56,7 @@ def blocks_of(lines: Sequence[Line]) -> list[Block]:
         fits: dict[int, Fit] = {at: "full"}
         for step in (-1, 1):
             fits |= _grown(lines, at, step, taken)
-        if len(seed.cells) < 3 or not seed.figures:
+        if len(seed.cells) < 3 and not seed.amounts:
             fits = {n: fit for n, fit in fits.items() if fit == "full"}
         block = _block(lines, dict(sorted(fits.items())), seed, taken)
         taken.update(range(len(block.before), max(fits) + 1))
@@ -82,18 +86,24 @@ def _fit(line: Line, seed: Line) -> Fit:
         is_full = len(line.cells) > 1 and share > 0.6 and shares[seed.cells[0]] == 1
         return "full" if is_full else "loose"
     met = [cell for cell in seed.figures if shares[cell] == 1]
-    if not met:
+    if not (met or line.amounts):
         return "heading" if _is_heading(line, seed, 0.6) else "loose"
-    key = max(reversed(seed.figures), key=lambda cell: (cell.decimals > 0, cell.is_number))
+    key = key_of(seed)
     # A figure in a column that the seed leaves empty, as a credit is to a debit.
     is_keyed = key in met or any(
         own.decimals and all(overlap(own.box, cell.box) < 0 for cell in seed.cells)
         for own in line.figures
     )
-    if len(line.words) > 1 and share >= (0.6 if is_keyed else 0.75):
+    if met and len(line.words) > 1 and share >= (0.6 if is_keyed else 0.75):
         return "full"
-    is_amount = any(decimals_in(word.piece.text) for word in line.words[1:])
-    return "part" if is_keyed and (is_amount or not key.decimals) else "loose"
+    if key.decimals:
+        is_keyed = any(word.box.x1 > key.box.x0 for word in line.amounts) or (key in met)
+    return "part" if is_keyed and len(line.words) > 1 else "loose"
+
+
+def key_of(line: Line) -> Cell:
+    """Its last amount, or else its last number or figure."""
+    return max(reversed(line.figures), key=lambda cell: (cell.decimals > 0, cell.is_number))
 
 
 def _share(line: Line, cell: Cell) -> float:
@@ -113,7 +123,8 @@ def _share(line: Line, cell: Cell) -> float:
         is_like = is_like and (decimals_in(word.piece.text) > 0) == (cell.decimals > 0)
         if is_like and cell.is_number and _is_aligned(word.box, model.box, reach / 3):
             return 1
-    return 0.5 * bool(aligned or (near and letters_in(cell.text) > 2))
+    is_filled = any(own.box.width < cell.box.width + 4 * reach for own in aligned)
+    return 0.5 * bool(is_filled or (near and letters_in(cell.text) > 3))
 
 
 def _is_aligned(a: Box, b: Box, reach: float) -> bool:
@@ -126,7 +137,7 @@ def _is_under(box: Box, cell: Cell) -> bool:
 
 def _is_heading(line: Line, seed: Line, least: float) -> bool:
     """Whether it has words over that share of the cells, some of which hold figures."""
-    words = [cell for cell in line.cells if not cell.is_figure]
+    words = [cell for cell in line.cells if not cell.is_figure and 1 < letters_in(cell.text) < 30]
     headed = [c for c in seed.cells if any(overlap(c.box, w.box) > -2 * line.height for w in words)]
     if not seed.figures:  # a header that was aligned with its rows is the first of them
         return len(words) == len(seed.cells) > 2
@@ -148,15 +159,11 @@ def _block(lines: Sequence[Line], fits: dict[int, Fit], seed: Line, taken: set[i
         header = _header(lines, places[0], seed, taken)
 
     first = places[0]
-    start = header.stop if header else max(first - 1, 0) + (first - 1 in taken)
-    lead = lines[start:first]
-    # On a till's roll, an item's words may have a line of their own, above or below its figures.
-    is_bare = 2 * sum(_has_words(lines[at]) for at in places if fits[at] == "full") <= sum(
-        fit == "full" for fit in fits.values()
-    )
-    words_lead = is_bare and bool(lead) and _has_words(lead[-1]) and len(lead[-1].cells) < 3
-    if words_lead and not header:
-        words_lead = lead[-1].cells[0].box.x0 < seed.cells[0].box.x0 + lead[-1].height
+    # On a till's roll, an item's words may have lines of their own, above or below its figures.
+    full = [at for at in places if fits[at] == "full"]
+    is_bare = 2 * sum(lines[at].is_wordy for at in full) <= len(full)
+    start = header.stop if header else _top(lines, full, taken)
+    words_lead = is_bare and any(line.is_wordy for line in lines[start:first])
 
     cuts = [start if words_lead else _cut(lines, start - 1, first, False) if header else first]
     cuts += [_cut(lines, upper, lower, words_lead) for upper, lower in pairwise(places)]
@@ -170,16 +177,20 @@ def _block(lines: Sequence[Line], fits: dict[int, Fit], seed: Line, taken: set[i
             begin = next(wide, begin)
         records.append(Record(lines[at], fits[at] == "full", lines[begin:at], lines[at + 1 : end]))
     before = lines[: header.start if header else cuts[0]]
-    return Block(before, [lines[at] for at in header], records, lines[places[-1] + 1 :])
+    return Block(before, [lines[at] for at in header], records, seed, lines[places[-1] + 1 :])
+
+
+def _top(lines: Sequence[Line], full: Sequence[int], taken: set[int]) -> int:
+    """Where the first record would start, if each had its words above its figures."""
+    first = full[0]
+    count = min((b - a - 1 for a, b in pairwise(full)), default=2 - lines[first - 1].is_wordy)
+    top = max(first - min(count, 3), 0)
+    is_flush = lines[top].cells[0].box.x0 < lines[first].cells[0].box.x0 + lines[top].height
+    return top if is_flush and taken.isdisjoint(range(top, first)) else first
 
 
 def _are_years(line: Line) -> bool:
-    return len(line.figures) > 1 and all(_YEAR.search(cell.text) for cell in line.figures)
-
-
-def _has_words(line: Line) -> bool:
-    """More than a unit or a code."""
-    return any(cell.is_wordy and sum(map(str.isalpha, cell.text)) > 3 for cell in line.cells)
+    return len(line.figures) > 1 and all(YEAR.search(cell.text) for cell in line.figures)
 
 
 def _header(lines: Sequence[Line], first: int, seed: Line, taken: set[int]) -> range:

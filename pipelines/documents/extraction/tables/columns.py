@@ -1,13 +1,15 @@
 """A block's columns, from the white channels between its words, and their headings."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from ....boxes import Box
-from .blocks import Block
+from .blocks import Block, key_of
 from .lines import Cell, Line, Word, decimals_in, overlap
 
+_GROUPED = re.compile(r"\W*\d{1,3} \d{3}\b")
 _STRAYS = 8  # one line in so many may run over a channel
 
 
@@ -28,7 +30,7 @@ class Column:
 
 
 def columns_of(block: Block) -> list[Column]:
-    lines = [record.line for record in block.records if record.is_full]
+    lines = list(_models(block))
     header = sorted(block.header, key=lambda line: -len(line.cells))
     boxes: list[Box] = []
     for strip in _strips(lines):
@@ -44,6 +46,18 @@ def columns_of(block: Block) -> list[Column]:
     for line in header:
         _name(columns, line)
     return columns
+
+
+def _models(block: Block) -> Iterator[Line]:
+    """Its full lines. From the first that may be a sum, only those as rich as any."""
+    total, is_summed = 0, False
+    for line, is_full in ((record.line, record.is_full) for record in block.records):
+        digits = int(re.sub(r"\D", "", key_of(line).text)[:18] or 0) if line.figures else 0
+        is_summed |= 0 < total == digits
+        total += digits
+        is_rich = len(line.cells) >= max(len(block.seed.cells), 4) or line is block.seed
+        if is_full and (is_rich or not is_summed):
+            yield line
 
 
 def nearest(columns: Sequence[Column], box: Box) -> Column:
@@ -92,15 +106,19 @@ def _is_own(
         return 2 * starts > len(firsts) and (is_named or is_amounts or is_aside)
     both = [(a, b) for a, b, _ in sides if a and b]
     if 4 * starts >= len(firsts):
-        return True
+        is_thousands = all(_GROUPED.match(f"{a[0].piece.text} {b[0].piece.text}") for a, b in both)
+        is_joined = len(both) == len(firsts) - starts == sum(bool(a) for a, _, _ in sides)
+        return is_left_headed or not (is_thousands and is_joined)
     if not both or len(both) < len(firsts):
         return False
     # Cells with only a space between them, in every line.
-    is_count = all(len(a) == 1 and a[0].is_figure and b[0].piece.text[0].isalpha() for a, b in both)
+    is_figure = all(len(a) == 1 and a[0].is_figure and b[0].piece.text[0].isalnum() for a, b in both)
+    is_count = is_figure and all(b[0].piece.text[0].isalpha() for _, b in both)
     if header:
         words = (word.box for line in header for word in line.words[1:])
-        is_flush = any(abs(box.x0 - strip.x0) < lines[0].height / 2 for box in words)
-        return (is_count or is_headed) and is_left_headed or (is_count and is_flush)
+        is_flush = any(abs(box.x0 - strip.x0) < lines[0].height / 3 for box in words)
+        is_over = any(overlap(word.box, left) > -lines[0].height for line in header for word in line.words)
+        return (is_left_headed and (is_count or is_headed)) or (is_figure and is_flush and is_over)
     is_short = all(a[0].piece.text.rstrip("xX").isdigit() and len(a[0].piece.text) < 4 for a, _ in both)
     is_worded = 2 * sum(line.cells[0].is_wordy for line in lines) >= len(lines) > 1
     return is_second and is_count and is_short and is_worded

@@ -71,11 +71,11 @@ class Grid:
 
 
 def grids_of(folio: Folio, lines: Sequence[Line]) -> list[Grid]:
-    return [_grid(folio, block) for block in blocks_of(lines)]
+    return [grid_of(folio, block, columns_of(block)) for block in blocks_of(lines)]
 
 
-def _grid(folio: Folio, block: Block) -> Grid:
-    columns, loose = columns_of(block), Column(Box(0, 0, 0, 0))
+def grid_of(folio: Folio, block: Block, columns: Sequence[Column]) -> Grid:
+    loose = Column(Box(0, 0, 0, 0))
     placed = [_Placed(record, columns) for record in block.records]
     full = [each for each in placed if each.record.is_full]
     worded = [
@@ -101,7 +101,7 @@ def _grid(folio: Folio, block: Block) -> Grid:
         rows.append(Row(entries, each.record.is_full, each.record.line))
     if not worded and (starts := [row.entries[loose].cells[0] for row in rows if loose in row.entries]):
         loose.headings = nearest(columns, starts[0].words[0].box).headings
-    return Grid(folio, block, columns, loose, rows)
+    return Grid(folio, block, list(columns), loose, rows)
 
 
 class _Placed:
@@ -113,10 +113,15 @@ class _Placed:
         for column, cell in (pair for c in record.line.cells for pair in _parted(c, columns)):
             self.own[column].append(cell)
         self.others = [cell for line in (*record.above, *record.below) for cell in line.cells]
-        self._columns = {cell: nearest(columns, cell.words[0].box) for cell in self.others}
+        self._columns: dict[Cell, Column | None] = {}
+        for cell in self.others:  # a line that runs across the table is of no cell
+            column = nearest(columns, cell.words[0].box)
+            is_across = any(column.box.x1 < c.box.center[0] < cell.box.x1 for c in columns)
+            self._columns[cell] = None if is_across and self.own[column] else column
 
     def lines(self, column: Column) -> list[list[Cell]]:
-        lines = [*self._in(self.record.above, column), self.own[column]]
+        above = self._in(self.record.above, column)
+        lines = [*([] if above and _LABELLED.match(above[0][0].text) else above), self.own[column]]
         return [line for line in (*lines, *self._in(self.record.below, column)) if line]
 
     def _in(self, lines: Sequence[Line], column: Column) -> list[list[Cell]]:
@@ -130,8 +135,7 @@ def _parted(cell: Cell, columns: Sequence[Column]) -> Iterator[tuple[Column, Cel
     for word in cell.words:
         owner = nearest(columns, word.box)
         is_start = abs(word.box.x0 - owner.box.x0) < cell.box.height and not owner.is_figures
-        is_text = not word.is_figure and letters_in(word.piece.text) > 0
-        is_moved = is_start or (not is_text and overlap(word.box, owner.box) > 0)
+        is_moved = is_start or (word.is_figure and overlap(word.box, owner.box) > 0)
         owners.append(owner if is_moved or not owners else owners[-1])
     for owner, pairs in groupby(zip(owners, cell.words, strict=True), lambda pair: pair[0]):
         yield owner, Cell(tuple(word for _, word in pairs))

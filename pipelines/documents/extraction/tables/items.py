@@ -16,6 +16,7 @@ from .matching import wordings_of
 from .readings import Reading, reading_of
 
 _LONG = 8  # rows
+_FIRST = 0.6  # of a score
 
 
 async def rows_of(rows: Rows, dossier: Dossier) -> list[Found]:
@@ -65,7 +66,7 @@ class _Pages:
     async def follow(self, grid: Grid) -> Table:
         """Its table, with pages read in both directions for as long as that goes on."""
         while True:
-            table = next(t for t in await self.tables() if any(g is grid for g, _ in t.parts))
+            table = next(t for t in await self.tables() if any(g.block is grid.block for g, _ in t.parts))
             ends = table.parts[0][0].folio.number - 1, table.parts[-1][0].folio.number + 1
             unread = [n for n in ends if n in self._dossier.numbers and n not in self.grids]
             if not unread:
@@ -85,7 +86,9 @@ async def _best_table(rows: Rows, pages: _Pages, dossier: Dossier) -> Reading | 
     readings = [each for table in tables if (each := await reading_of(table, rows, dossier))]
     if not readings:
         return None
-    best, count = max(readings, key=lambda reading: reading.score), len(pages.grids)
+    # What follows a table is often about it, as its sums or a summary are.
+    best = max(readings, key=lambda each: each.score + _FIRST * (each is readings[0]))
+    count = len(pages.grids)
     whole = await pages.follow(best.table.parts[0][0])
     return best if len(pages.grids) == count else await reading_of(whole, rows, dossier) or best
 

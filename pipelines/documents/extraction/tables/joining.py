@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from rapidfuzz import fuzz
 
 from .columns import Column
-from .grids import Grid, Row
+from .grids import Grid, Row, grid_of
 from .lines import overlap
 
 _SAME = 80  # of 100, for two readings of one text
@@ -29,12 +29,12 @@ class Table:
         if pages > 1 or not (self.is_headed or len(self.parts[0][1]) > 1):
             return False
         shifts = [0, last.columns[-1].box.x1 - grid.columns[-1].box.x1][: 1 + pages]
-        pairs = max((self._paired(grid, shift) for shift in shifts), key=len)
+        pairs, shift = max(((self._paired(grid, s), s) for s in shifts), key=lambda p: len(p[0]))
         if pages and len(grid.columns) > 2:  # a page may set its own widths
             used = [c for c in self.columns if any(c in row.entries for row in self.parts[-1][1])]
-            kinds = [[(c.is_figures, c.is_numbers) for c in own] for own in (grid.columns, used)]
+            kinds = [[c.is_figures for c in own] for own in (grid.columns, used)]
             if len(pairs) < len(used) and kinds[0] == kinds[1] and any(c.is_numbers for c in used):
-                pairs = dict(zip(grid.columns, used, strict=True))
+                pairs, shift = dict(zip(grid.columns, used, strict=True)), None
         headed = [column for column in grid.columns if column.headings]
         repeats = sum(c in pairs and _are_same(c.heading, pairs[c].heading) for c in headed)
         if not 1 < repeats >= 0.7 * len(headed):
@@ -46,6 +46,11 @@ class Table:
             filled = {c for row in last.rows if row.is_full for c in row.entries} - {last.loose}
             if len(pairs) < max(0.75 * len(grid.columns), 0.75 * len(filled), 3 - pages):
                 return False
+            if any(c.is_numbers for c in filled) != any(c.is_numbers for c in pairs):
+                return False
+            if shift == 0 and len(pairs) == len(grid.columns):  # a few rows show few channels
+                grid = grid_of(grid.folio, grid.block, self.columns)
+                pairs = {column: column for column in self.columns}
         self.columns += [column for column in grid.columns if column not in pairs]
         pairs[grid.loose] = self.loose
         self.parts.append((grid, [row.moved(pairs) for row in grid.rows]))
@@ -59,7 +64,7 @@ class Table:
             is_flush = min(abs(box.x0 - old.box.x0), abs(box.x1 - old.box.x1)) < reach
             is_inside = overlap(box, old.box) > 0.8 * min(box.width, old.box.width)
             is_empty = not any(old in row.entries for _, rows in self.parts for row in rows)
-            is_alike = new.is_numbers == old.is_numbers or is_empty
+            is_alike = new.is_figures == old.is_figures or (is_empty and new.is_figures)
             share = overlap(box, old.box) / max(box.width, old.box.width, 1)
             return share if is_alike and (is_flush or is_inside) else 0
 

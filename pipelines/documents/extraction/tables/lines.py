@@ -25,6 +25,7 @@ _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 _PARTING = re.compile(
     r"[._·…=*-]{3,}|\||(?<=\d) ?[xX\u00d7*@] ?(?=\d+[.,]\d\d)|(?<=\d[.,]\d\d) ?[xX\u00d7*] ?(?=\d)"
 )
+YEAR = re.compile(r"(?<![\d.,/-])(?:19|20)\d\d(?![\d.,/-])")
 _DECIMALS = re.compile(r"(?<![\d.,])\d+(?:[.,]\d{3})*[.,](\d{1,2}|\d{4})(?![.,]?\d)")
 _NUMBER = re.compile(r"\d+(?:[.,'\u2019\s]\d{3}(?!\d))*(?:[.,]\d+)?")
 
@@ -41,9 +42,10 @@ def decimals_in(text: str) -> int:
 def is_figure(text: str) -> bool:
     """A number, a date or a code, perhaps with its unit."""
     digits, letters, words = sum(map(str.isdigit, text)), letters_in(text), text.split()
-    is_dated = len(words) <= 4 and digits >= 5 and letters <= 10
+    is_dated = len(words) <= 4 and digits >= 5 and letters <= 10 and YEAR.search(text) is not None
     has_unit = text[:1].isdigit() and len(words) <= 2 and letters <= 7
-    return digits > 0 and (digits >= letters or is_dated or has_unit)
+    is_mostly = digits >= letters and (letters <= 5 or len(words) == 1)
+    return digits > 0 and (is_mostly or is_dated or has_unit)
 
 
 def overlap(a: Box, b: Box) -> float:
@@ -108,9 +110,15 @@ class Line:
     def figures(self) -> list[Cell]:
         return [cell for cell in self.cells if cell.is_figure]
 
+    @cached_property
+    def amounts(self) -> list[Word]:
+        """Its numbers with decimals."""
+        return [word for word in self.words if word.is_figure and decimals_in(word.piece.text)]
+
     @property
     def is_wordy(self) -> bool:
-        return any(cell.is_wordy for cell in self.cells)
+        """With more than a unit or a mark."""
+        return any(cell.is_wordy and letters_in(cell.text) > 3 for cell in self.cells)
 
     @cached_property
     def text(self) -> str:
@@ -126,7 +134,7 @@ def lines_of(layout: Layout) -> list[Line]:
     height = median(token.box.height for token in layout.tokens) or 1
     level = [run for run in layout.runs if run.box.height < max(run.box.width, 3 * height)]
     slope = _slope([run for run in level if run.source == "ocr"], height)
-    runs = [list(_words(run, slope)) for run in level]
+    runs = [_signed(list(_words(run, slope)), height) for run in level]
     gaps = [b.box.x0 - a.box.x1 for words in runs for a, b in pairwise(words)]
     space = min(median(gaps or [0]) / height, 0.7)
     groups: list[list[Cell]] = []
@@ -165,6 +173,22 @@ def _words(run: Run, slope: float) -> Iterator[Word]:
         yield Word(Piece(run, *word.span()), box.moved(slope * y, -slope * x), is_figure(word[0]))
 
 
+def _signed(words: Sequence[Word], height: float) -> list[Word]:
+    """A sign that stands alone, as a currency's does, is part of the nearer word."""
+    gaps = [height, *(b.box.x0 - a.box.x1 for a, b in pairwise(words)), height]
+    is_sign = [not any(map(str.isalnum, word.piece.text)) for word in words]
+    joined: list[Word] = []
+    for at, word in enumerate(words):
+        before, after = gaps[at] - height / 10 * words[at - 1].is_figure, gaps[at + 1]
+        follows = is_sign[at] and before <= after
+        is_led = at and is_sign[at - 1] and joined[-1] is words[at - 1]
+        if at and gaps[at] < height and (follows or is_led):
+            piece = joined[-1].piece._replace(end=word.piece.end)
+            word = Word(piece, Box.union([joined.pop().box, word.box]), is_figure(piece.text))
+        joined.append(word)
+    return joined
+
+
 def _cells(words: Sequence[Word], space: float, height: float) -> Iterator[Cell]:
     start = 0
     for end in range(1, len(words) + 1):
@@ -183,4 +207,6 @@ def _are_apart(a: Word, b: Word, space: float, height: float) -> bool:
 def _is_beside(cell: Cell, others: Sequence[Cell], height: float) -> bool:
     drop = cell.box.y0 - others[0].box.y0
     is_under = any(overlap(cell.box, other.box) > height / 2 for other in others)
-    return drop < (_LEVEL / 2 if is_under else _LEVEL) * height
+    if is_under:
+        return drop < _LEVEL / 2 * height
+    return drop < _LEVEL * height or (drop < height and cell.box.y0 - others[-1].box.y0 < height / 5)

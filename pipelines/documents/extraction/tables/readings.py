@@ -72,17 +72,23 @@ async def reading_of(table: Table, rows: Rows, dossier: Dossier) -> Reading | No
         return None
     matches = await match(wordings, table, reckoning, dossier.meanings, dossier.conventions)
     is_proven = bool(reckoning.summed or reckoning.derived)
-    headed = sum(each.is_headed for each in matches.values())
-    if len(matches) < min(2, len(leaves)):
+    if not _is_theirs(table, [*matches.values()], len(leaves), is_proven or is_named):
         return None
-    # Words beside figures are on any page, so it takes headings or sums to make them these items.
-    is_most = 2 * len(matches) >= len(leaves)
-    is_cast = sum(each.is_cast or each.is_typed for each in matches.values()) > len(leaves) / 2
-    if not (headed >= 2 or (is_most and (headed or is_named)) or (is_proven and (is_cast or len(matches) > 1 and is_most))):
-        return None
-    score = sum(each.score for each in matches.values())
+    score = sum(min(each.score, 1.4) for each in matches.values())
     score += 0.4 * math.log(len(reckoning.items)) + 0.3 * is_proven + is_named
     return Reading(table, reckoning, leaves, matches, score)
+
+
+def _is_theirs(table: Table, matches: Sequence[Match], leaves: int, is_proven: bool) -> bool:
+    """Words beside figures are on any page, so it takes headings or sums to make them items."""
+    plain = sum(each.cosine >= PLAIN for each in matches)
+    if len(matches) < 2:
+        return any(each.is_headed for each in matches) and leaves == 1
+    if 2 * len(matches) < leaves:
+        return plain >= 2
+    is_headed = all(column.headings for column in table.columns[:2])
+    is_whole = len(matches) > 0.7 * leaves and all(each.cosine > 0.3 for each in matches)
+    return plain > 0 or is_proven or (is_headed and is_whole and any(each.is_cast or each.cosine > 0.5 for each in matches))
 
 
 async def _named_part(table: Table, rows: Rows, dossier: Dossier) -> tuple[Table, bool]:
