@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
-from statistics import mode
 from typing import Literal
 
 import numpy as np
@@ -150,13 +149,22 @@ class _Reckoner:
 
     def _is_like(self, row: Row, items: Sequence[Row]) -> bool:
         """After a sum, it takes more than words and a figure to start a new group."""
-        return _size(row) >= max(mode(map(_size, items[-20:])), 3)
+        numbers = np.isfinite(self.values[row])
+        return _size(row) > 2 and any(
+            (numbers >= np.isfinite(self.values[item])).all()
+            and (numbers.sum() > 2 or self._is_named(row, item))
+            for item in items[-20:]
+            if item.is_full
+        )
 
     def _is_named(self, row: Row, item: Row) -> bool:
         """Whether its words stand where the item's do."""
-        starts = [cell.box.x0 for cell in item.line.cells if cell.is_wordy]
-        own = [cell.box.x0 for cell in row.line.cells if cell.is_wordy]
-        return any(abs(a - b) < row.line.height / 2 for a in own for b in starts)
+        pairs = ((entry.cells[0], item.entries.get(c)) for c, entry in row.entries.items())
+        return any(
+            other is not None and abs(own.box.x0 - other.cells[0].box.x0) < row.line.height / 2
+            for own, other in pairs
+            if own.is_wordy
+        )
 
     def _products(
         self, grid: np.ndarray, items: Sequence[Row]

@@ -13,7 +13,7 @@ Fit = Literal["full", "part", "loose", "heading"]
 
 # In heights of the print.
 _TIGHT, _FAR = 1.75, 6  # from line to line: within a cell, and beyond a table
-_CLEARLY = 0.25  # by which one gap is wider than another
+_CLEARLY = 0.3  # by which one gap is wider than another
 
 _MOST_LOOSE, _MOST_HEADINGS = 12, 4  # lines in a row
 
@@ -45,7 +45,7 @@ def blocks_of(lines: Sequence[Line]) -> list[Block]:
         near = [] if line.figures else lines[max(at - 1, 0) : at + 2]  # so that it is no header
         support = sum(_share(other, cell) for other in near for cell in line.cells)
         is_headed = bool(line.figures) and any(
-            _is_heading(over, line, 0.75) and 3 <= len(over.cells) <= 1.5 * len(line.cells)
+            _is_heading(over, line, 0.75) and len(over.cells) <= 2 * len(line.cells)
             for over in takewhile(lambda over: not over.amounts, reversed(lines[max(at - 3, 0) : at]))
         )
         return any(cell.decimals for cell in line.cells), is_headed, len(line.figures + [*line.cells]), support
@@ -68,10 +68,14 @@ def _grown(lines: Sequence[Line], seed: int, step: int, taken: set[int]) -> dict
     fits: dict[int, Fit] = {}
     last, at = seed, seed + step
     while 0 <= at < len(lines) and at not in taken and abs(at - last) <= _MOST_LOOSE:
-        upper = min(at, at - step)
-        fit = _fit(lines[at], lines[seed])
-        is_far = lines[upper].pitch_to(lines[upper + 1]) > (_FAR if lines[seed].figures else 4)
-        if fit == "heading" or is_far or (not lines[seed].figures and abs(at - last) > 3):
+        line, upper = lines[at], min(at, at - step)
+        fit, pitch = _fit(line, lines[seed]), lines[upper].pitch_to(lines[upper + 1])
+        if not lines[seed].figures:
+            is_over = pitch > 4 or abs(at - last) > 3
+        else:  # another table's header need not lie over this one's columns
+            is_header = step > 0 and pitch > _TIGHT and len(line.cells) > 2 and not line.figures
+            is_over = pitch > _FAR or (is_header and _is_heading(line, lines[seed], 0))
+        if is_over or fit == "heading":
             break
         if fit != "loose":
             fits[last := at] = fit
@@ -98,7 +102,8 @@ def _fit(line: Line, seed: Line) -> Fit:
         return "full"
     if key.decimals:
         is_keyed = any(word.box.x1 > key.box.x0 for word in line.amounts) or (key in met)
-    return "part" if is_keyed and len(line.words) > 1 else "loose"
+    is_prose = len(line.cells) == 1 and len(line.words) > 8
+    return "part" if is_keyed and len(line.words) > 1 and not is_prose else "loose"
 
 
 def key_of(line: Line) -> Cell:
@@ -214,7 +219,7 @@ def _around(lines: Sequence[Line], at: int, first: int, seed: Line, taken: set[i
 
     start, stop = at, at + 1
     while stop < first and lines[stop - 1].pitch_to(lines[stop]) < _TIGHT and belongs(lines[stop]):
-        if lines[stop - 1].pitch_to(lines[stop]) > lines[stop].pitch_to(lines[stop + 1]) + 0.5:
+        if lines[stop - 1].pitch_to(lines[stop]) > lines[stop].pitch_to(lines[stop + 1]) + 0.4:
             break
         stop += 1
     while start and start - 1 not in taken and stop - start < _MOST_HEADINGS:

@@ -50,12 +50,12 @@ def columns_of(block: Block) -> list[Column]:
 
 def _models(block: Block) -> Iterator[Line]:
     """Its full lines. From the first that may be a sum, only those as rich as any."""
-    total, is_summed = 0, False
+    total, is_summed, shape = 0, False, [cell.is_figure for cell in block.seed.cells]
     for line, is_full in ((record.line, record.is_full) for record in block.records):
         digits = int(re.sub(r"\D", "", key_of(line).text)[:18] or 0) if line.figures else 0
         is_summed |= 0 < total == digits
         total += digits
-        is_rich = len(line.cells) >= max(len(block.seed.cells), 4) or line is block.seed
+        is_rich = line is block.seed or (len(shape) > 2 and shape == [c.is_figure for c in line.cells])
         if is_full and (is_rich or not is_summed):
             yield line
 

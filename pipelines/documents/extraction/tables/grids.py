@@ -121,7 +121,8 @@ class _Placed:
 
     def lines(self, column: Column) -> list[list[Cell]]:
         above = self._in(self.record.above, column)
-        lines = [*([] if above and _LABELLED.match(above[0][0].text) else above), self.own[column]]
+        is_note = above and self.own[column] and _LABELLED.match(above[0][0].text)
+        lines = [*([] if is_note else above), self.own[column]]
         return [line for line in (*lines, *self._in(self.record.below, column)) if line]
 
     def _in(self, lines: Sequence[Line], column: Column) -> list[list[Cell]]:

@@ -48,7 +48,7 @@ class Table:
                 return False
             if any(c.is_numbers for c in filled) != any(c.is_numbers for c in pairs):
                 return False
-            if shift == 0 and len(pairs) == len(grid.columns):  # a few rows show few channels
+            if shift == 0 and len(pairs) == len(grid.columns) < len(filled):  # a few rows show few channels
                 grid = grid_of(grid.folio, grid.block, self.columns)
                 pairs = {column: column for column in self.columns}
         self.columns += [column for column in grid.columns if column not in pairs]

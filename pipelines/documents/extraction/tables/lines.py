@@ -18,6 +18,7 @@ from ....pages.words import Layout, Run
 # In heights of the print.
 _WIDE = 0.45  # more than a space, between two cells
 _LEVEL = 0.7  # a cell in the middle of a tall row lies half a line from its neighbour's lines
+_TAILS = 1.4  # letters that rise and hang make a line so much taller than most words
 
 _SLOPES = sorted(np.linspace(-0.06, 0.06, 61), key=abs)  # up to 3.4 degrees
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
@@ -147,7 +148,7 @@ def lines_of(layout: Layout) -> list[Line]:
     return [
         Line(
             sorted(group, key=lambda cell: cell.box.x0),
-            max(height, median(cell.box.height for cell in group)),
+            max(height, median(cell.box.height for cell in group) / _TAILS),
             group[0].box.y0,
             group[-1].box.y0,
         )
