@@ -20,7 +20,7 @@ from .desk import Desk
 from .search import Hit, Ranking
 
 MOST_TRIES = 3  # pages, and as many again once OCR has read those that it had left
-_LIKELY = 5  # how far a page's score may lie below the best one's
+_LIKELY = 4  # how far a page's score may lie below the best one's
 _CLEAR = 0.7  # the share of the odds that a page needs for its answer to be `verified`
 
 Result = TypeVar("Result", Answer, Location)

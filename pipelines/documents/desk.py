@@ -10,7 +10,7 @@ from ..pages.decoder import Page
 from ..pages.readers import PageReader
 from ..visual_cot import Aids
 from .meanings import Meanings
-from .search import Finder
+from .search import Finder, Judges
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Desk:
 
     @cached_property
     def finder(self) -> Finder:
-        return Finder(self.reader, self.reranker)
+        return Finder(self.reader, Judges(self.meanings, self.reranker))
 
     def aids(self, *pages: Page) -> Aids:
         return Aids(pages, self.reader, self.detector)

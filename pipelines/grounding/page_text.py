@@ -40,8 +40,9 @@ class PageText:
     def of(cls, layout: Layout, need: Need, ask: Ask, passages: Sequence[str] = ()) -> Self:
         return cls(around(layout, passages) or excerpt(layout, need), need, ask)
 
-    async def answer(self) -> Said:
-        request = COPY if self.need.may_be_printed and not self.need.is_scene else BRIEF
+    async def answer(self, request: str = "") -> Said:
+        is_copied = self.need.may_be_printed and not self.need.is_scene
+        request = request or (COPY if is_copied else BRIEF)
         with suppress(InputError):
             if self.text and self.need.way != "seen":
                 return Said.of(await self._asked(request, Decoding(_ANSWER_TOKENS)))

@@ -1,26 +1,24 @@
 """From a file and a query to its pages, best first."""
 
 import asyncio
-import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncGenerator, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from itertools import groupby
 
 from cachetools import LRUCache
 
-from ....models.errors import EngineUnavailable
-from ....models.reranker import Reranker
 from ...events import Notice, Progress
 from ...pages.documents import Document
 from ...pages.readers import PageReader
+from ...types import MAX_PAGES
 from .clues import Clue
 from .contents import Contents
-from .scoring import SURE, Hit, Scoring
+from .judges import Judges
+from .scoring import SURE, Hit, Scoring, in_order
 
-KEPT_FILES = 16
+KEPT_FILES, KEPT_PAGES = 16, 2 * MAX_PAGES
 ROUND = 8  # pages that OCR reads before the search may end
-_PAUSE = 300  # seconds, before a reranker that failed to load is tried again
 
 
 @dataclass(frozen=True)
@@ -33,12 +31,9 @@ class Ranking:
 
 
 class Finder:
-    def __init__(
-        self, reader: PageReader, reranker: Callable[[], Awaitable[Reranker]] | None = None
-    ) -> None:
-        self._reader, self._load = reader, reranker
-        self._kept = LRUCache[bytes, Contents](KEPT_FILES)
-        self._failure, self._next_try = "", 0.0
+    def __init__(self, reader: PageReader, judges: Judges) -> None:
+        self._reader, self._judges = reader, judges
+        self._kept = LRUCache[bytes, Contents](KEPT_PAGES, _weight)
 
     async def ranked(
         self, document: Document, query: str, thorough: bool = False
@@ -56,10 +51,10 @@ class Finder:
             message = "The file has no page as the question names it, so all were searched."
             yield Notice("no_such_page", message)
         asked, among = (clue.question, named) if named else (query, numbers)
-        scoring = Scoring(contents.index, asked, self._reranker if self._load else None)
+        scoring = Scoring(contents.index, asked, self._judges)
         is_open = len(among) > 1 and bool(scoring.terms)
 
-        hits = await scoring.hits(among) if is_open else [Hit(n, 0) for n in among[:ROUND]]
+        hits = await scoring.hits(among) if is_open else in_order(among)
         if is_open and not _is_good(hits[0]) and await scoring.matches_little():
             await contents.check(document, self._reader)
         unread, broken = [n for n in among if is_open and n in contents.unread], []
@@ -96,15 +91,9 @@ class Finder:
                 await contents.read(document, number, self._reader)
         return clue.pages(contents.count, contents.labels, dict(contents.printed))
 
-    async def _reranker(self) -> Reranker:
-        assert self._load
-        if time.monotonic() < self._next_try:
-            raise EngineUnavailable(self._failure)
-        try:
-            return await self._load()
-        except EngineUnavailable as error:
-            self._failure, self._next_try = str(error), time.monotonic() + _PAUSE
-            raise
+
+def _weight(contents: Contents) -> int:
+    return max(contents.count, KEPT_PAGES // KEPT_FILES)
 
 
 def _is_good(hit: Hit) -> bool:

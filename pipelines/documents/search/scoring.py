@@ -1,111 +1,131 @@
 """One query against an index: BM25 draws up a shortlist, and the reranker judges it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain, zip_longest
 
-from ....models.errors import EngineUnavailable
-from ....models.reranker import Reranker
 from ...events import Notice
 from ...grounding import Need
 from ...pages.words import NO_WORDS
 from .index import Index, Passage
-from .terms import terms_of, words_of
+from .judges import Judges
+from .terms import labels_in, terms_of, words_of
 
 SHORTLIST = 8  # pages
 # Passages that the reranker reads: for a few keywords, for a question, and where words don't lead.
-FEW, USUAL, MOST = 6, 20, 80
+FEW, USUAL, MOST = 6, 24, 80
 _SHORT_FILE = 48  # passages
 _KEYWORDS = 4
 _LONGEST = 400  # characters of a query that the reranker reads
+_MOST_LABELS, _TRANSLATIONS = 200, 3
+_UNRELATED, _SAME = 0.55, 0.8  # cosines
 
 # In the reranker's log-odds.
-_GOOD, SURE = 0, 3
-_NOTHING = -4  # what a page must beat if it has none of the query's words
+SURE = 3
+_CHANCE = -3  # what unrelated text may get
 _UNJUDGED = -12
-_BM25, _BM25_ALONE = 2, 8  # for the best match of words
+_DOUBT = 4  # Below zero its odds say so much less: it was taught on prose, not forms and tables.
+_NO_MATCH = 3
 
 
 @dataclass(frozen=True)
 class Hit:
     number: int
-    score: float  # a page that leads by 1 is about e times as likely
+    score: float  # a page that leads by 1 is roughly e times as likely
     passages: tuple[str, ...] = ()  # best first
     odds: float | None = None  # the reranker's, for the first
-    has_all_terms: bool = False
+    has_all_terms: bool = False  # in one passage
     is_match: bool = False  # by a word, or by its meaning
 
 
 class Scoring:
-    def __init__(
-        self, index: Index, query: str, reranker: Callable[[], Awaitable[Reranker]] | None
-    ) -> None:
+    def __init__(self, index: Index, query: str, judges: Judges) -> None:
         asked, mark, _ = query.rpartition("?")  # what follows says how to answer
         self._query = (asked + mark)[-_LONGEST:] if terms_of(asked) else query[:_LONGEST]
-        self._index, self._reranker = index, reranker
-        self.terms, self.notices = terms_of(query), list[Notice]()
-        self._is_keywords = len(words_of(query)) <= _KEYWORDS and not set(query) & set("?\uff1f")
+        self._index, self._judges, self.terms = index, judges, terms_of(query)
+        self._is_keywords = len(words_of(self._query)) <= _KEYWORDS and not mark
+        self._is_about_looks = Need.of(self._query, NO_WORDS).way == "seen"
         self._odds: dict[str, float] = {}
+        self.notices: dict[Notice, None] = {}  # in order, once each
 
     async def hits(self, numbers: Sequence[int]) -> list[Hit]:
         """The likeliest of these pages, best first. Of equals, the one that was given first."""
         index, terms = self._index, self.terms
         words, whole = await asyncio.to_thread(lambda: (index.pages(terms), index.holding(terms)))
+        is_lost = not self._is_about_looks and await self.matches_little()
+        if is_lost:
+            for number, share in (await self._by_labels(numbers)).items():
+                words[number] = words.get(number, 0) + share
         order = sorted(numbers, key=lambda number: -words.get(number, 0))[:MOST]
         texts = await asyncio.to_thread(index.passages, terms, order)
-        if terms and not (self._is_keywords and whole.intersection(order)):
+        if not (self._is_keywords and whole.intersection(order)):
             likely = _in_turn(texts[:SHORTLIST]) + _in_turn(texts[SHORTLIST:])
-            if not words.keys() & order:
-                likely = _in_turn(texts)
             await self._judge(likely[: FEW if self._is_keywords else USUAL])
-            if await self._is_worth_more(len(likely)):
+            is_open = not self._is_keywords and max(self._odds.values(), default=0) < 0
+            if is_open and (is_lost or len(likely) <= _SHORT_FILE):
                 await self._judge(_in_turn(texts)[:MOST])
         hits = {
             number: self._hit(number, own, words.get(number, 0), number in whole)
             for number, own in zip(order, texts, strict=True)
         }
         if not any(hit.is_match for hit in hits.values()):
-            return [Hit(number, -place) for place, number in enumerate(numbers[:MOST])]
-        ordered = (hits[number] for number in numbers if number in hits)
-        return sorted(ordered, key=lambda hit: (not hit.is_match, -hit.score))
+            return in_order(numbers)
+        return sorted((hits[n] for n in numbers if n in hits), key=lambda hit: -hit.score)
 
     async def matches_little(self) -> bool:
-        """Whether the file lacks half of the query's words."""
+        """Whether the file lacks most of the query's words."""
         known = await asyncio.to_thread(lambda: sum(map(self._index.has, self.terms)))
-        return 2 * known <= len(self.terms)
+        return 2 * known < len(self.terms)
 
     def _hit(self, number: int, own: Sequence[Passage], words: float, is_whole: bool) -> Hit:
         texts = sorted((each.text for each in own), key=lambda t: -self._odds.get(t, _UNJUDGED))
-        hit = Hit(number, _BM25_ALONE * words, tuple(texts), None, is_whole, words > 0)
-        if not self._odds:
-            return hit
-        odds = self._odds.get(texts[0], _UNJUDGED) if texts else _UNJUDGED
-        return replace(
-            hit, score=odds + _BM25 * words, odds=odds, is_match=words > 0 or odds > _NOTHING
-        )
-
-    async def _is_worth_more(self, passages: int) -> bool:
-        """When nothing answers yet, and the file is short or may be in another language."""
-        if self._is_keywords or max(self._odds.values(), default=_GOOD) >= _GOOD:
-            return False
-        if Need.of(self._query, NO_WORDS).way == "seen":
-            return False
-        return passages <= _SHORT_FILE or await self.matches_little()
+        odds = self._odds.get(texts[0] if texts else "", _UNJUDGED) if self._odds else None
+        is_match = words > 0 or (odds is not None and odds > _CHANCE)
+        score = _DOUBT * words if odds is None else max(odds, odds / _DOUBT) + words
+        score += is_whole - _NO_MATCH * (not is_match)
+        return Hit(number, score, tuple(texts), odds, is_whole, is_match)
 
     async def _judge(self, passages: Sequence[Passage]) -> None:
         new = list(dict.fromkeys(each.text for each in passages if each.text not in self._odds))
-        if not (new and self._reranker):
-            return
-        try:
-            reranker = await self._reranker()
-        except EngineUnavailable as error:
-            self._reranker = None
-            self.notices.append(
-                Notice("no_reranker", f"{error} So pages were found by words alone.")
-            )
-            return
-        self._odds.update(zip(new, await reranker.scores(self._query, new), strict=True))
+        if isinstance(odds := await self._judges.odds(self._query, new), Notice):
+            self.notices[odds] = None
+        else:
+            self._odds |= odds
+
+    async def _by_labels(self, numbers: Sequence[int]) -> dict[int, float]:
+        """Up to 1 for a page with a label that means the query, perhaps in another language."""
+        labels = await asyncio.to_thread(self._labels, numbers)
+        names = [" ".join(self.terms), *(term for term in self.terms[:8] if len(term) > 3)]
+        cosines = await self._judges.alike([name.capitalize() for name in names], labels)
+        if isinstance(cosines, Notice):
+            self.notices[cosines] = None
+            return {}
+        shares: dict[str, float] = {}
+        for label, *column in zip(labels, *cosines, strict=True):
+            whole, *parts = ((each - _UNRELATED) / (_SAME - _UNRELATED) for each in column)
+            shares[label] = min(max([whole, *(part / 2 for part in parts)]), 1)
+        found: dict[int, float] = {}
+        for label in sorted(shares, key=shares.__getitem__)[-_TRANSLATIONS:]:
+            if shares[label] > 0:
+                pages = await asyncio.to_thread(self._index.holding, words_of(label))
+                found |= dict.fromkeys(pages, shares[label])
+        return found
+
+    def _labels(self, numbers: Sequence[int]) -> list[str]:
+        """The same for every query, so that their vectors are kept. None if both are English."""
+        texts = _in_turn(self._index.passages([], numbers[:MOST]))
+        pages = {each.page for each in texts}
+        is_english = self._is_keywords or len(self.terms) < len(set(words_of(self._query)))
+        if is_english and 2 * len(pages & self._index.holding(["the"])) > len(pages):
+            return []
+        labels = dict.fromkeys(label for each in texts for label in labels_in(each.text))
+        return list(labels)[:_MOST_LABELS]
+
+
+def in_order(numbers: Sequence[int]) -> list[Hit]:
+    """Where nothing else tells pages apart."""
+    return [Hit(number, -place) for place, number in enumerate(numbers[:SHORTLIST])]
 
 
 def _in_turn(pages: Sequence[Sequence[Passage]]) -> list[Passage]:

@@ -8,29 +8,18 @@ from itertools import pairwise
 
 from ....models.ocr import UNSPACED
 from ...grounding.needs import ASIDES
+from ...pages.words import tokens_of
 
 PASSAGE = 600  # characters
 _MOST_TERMS = 48
-_OF_ANY_FILE = ASIDES | set(
-    [
-        "about",
-        "briefly",
-        "describe",
-        "doc",
-        "document",
-        "explain",
-        "file",
-        "give",
-        "pdf",
-        "summarise",
-        "summarize",
-        "summary",
-    ]
+_OF_ANY_FILE = ASIDES.union(
+    tokens_of("about briefly describe document explain file give pdf summarise summarize summary")
 )
 
 # With Thai, Lao, Burmese and Khmer, and with Korean, whose words carry their particles.
 _RUN = re.compile(f"[{UNSPACED}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\uac00-\ud7af]+")
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+_AFTER_A_LABEL = re.compile(r"[\n:\uff1a]|\S*\d\S*")
 _LEADER = re.compile(r"(?:[._\u2026-] ?){4,}")
 
 
@@ -52,6 +41,14 @@ def passages(text: str) -> Iterator[str]:
         held.append(line)
     if held:
         yield "\n".join(held)
+
+
+def labels_in(text: str) -> Iterator[str]:
+    """The few words that stand alone on a line, or before a colon or a figure."""
+    parts = map(str.strip, _AFTER_A_LABEL.split(text))
+    return (
+        part for part in parts if 1 < len(part) <= 40 and part.count(" ") < 4 and part[0].isalpha()
+    )
 
 
 def spelled(text: str) -> str:

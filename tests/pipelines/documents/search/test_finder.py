@@ -4,9 +4,11 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
+from support.labels import meanings
 from support.pictures import encoded
 from support.searching import Library, Scan, filler
 from viscot.models.errors import EngineUnavailable, InputError
+from viscot.pipelines.documents.meanings import Meanings
 from viscot.pipelines.documents.search import contents, finder, scoring
 from viscot.pipelines.events import Notice, Progress
 from viscot.pipelines.pages.documents import Document
@@ -80,6 +82,22 @@ async def test_keywords_that_a_passage_has_need_no_reranker():
 async def test_a_page_in_another_language_is_found_by_its_meaning():
     library = Library(*filler(25), "Schliessfach Kennzahl: 6048", schliessfach="locker")
     assert await library.search(QUESTION) == (26, [])
+
+
+@pytest.mark.parametrize("query", ["What is the total?", "total"])
+async def test_a_label_in_another_language_is_found_where_the_reranker_sees_nothing(query):
+    library = Library(*filler(40), "Gesamtbetrag 12,00", labels=meanings(gesamtbetrag="total"))
+    assert await library.search(query) == (41, [])
+
+
+async def test_only_a_file_in_another_language_needs_the_label_encoder():
+    async def failing():
+        raise EngineUnavailable("Could not load it.")
+
+    english = Library("The rivers", "The hills", labels=Meanings(failing))
+    german = Library("Die Berge", "Die Seen", labels=Meanings(failing))
+    assert await english.search(QUESTION) == (1, ["no_matching_page"])
+    assert await german.search(QUESTION) == (1, ["no_label_encoder", "no_matching_page"])
 
 
 @pytest.mark.parametrize("question", ["What colour is the logo?", "Summarise this", "", '"* (-'])
