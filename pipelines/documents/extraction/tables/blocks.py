@@ -6,13 +6,13 @@ from itertools import pairwise, product, takewhile
 from typing import Literal
 
 from ....boxes import Box
-from .lines import YEAR, Cell, Line, decimals_in, letters_in, overlap
+from .lines import TIGHT, YEAR, Cell, Line, decimals_in, letters_in, overlap
 
 # A full line has the table's shape. A part has little more than its last figure, as a sum has.
 Fit = Literal["full", "part", "loose", "heading"]
 
 # In heights of the print.
-_TIGHT, _FAR = 1.75, 6  # from line to line: within a cell, and beyond a table
+_FAR = 6  # from a table's last line to what is beyond it
 _CLEARLY = 0.3  # by which one gap is wider than another
 
 _MOST_LOOSE, _MOST_HEADINGS = 12, 4  # lines in a row
@@ -73,7 +73,7 @@ def _grown(lines: Sequence[Line], seed: int, step: int, taken: set[int]) -> dict
         if not lines[seed].figures:
             is_over = pitch > 4 or abs(at - last) > 3
         else:  # another table's header need not lie over this one's columns
-            is_header = step > 0 and pitch > _TIGHT and len(line.cells) > 2 and not line.figures
+            is_header = step > 0 and pitch > TIGHT and len(line.cells) > 2 and not line.figures
             is_over = pitch > _FAR or (is_header and _is_heading(line, lines[seed], 0))
         if is_over or fit == "heading":
             break
@@ -167,8 +167,13 @@ def _block(lines: Sequence[Line], fits: dict[int, Fit], seed: Line, taken: set[i
     # On a till's roll, an item's words may have lines of their own, above or below its figures.
     full = [at for at in places if fits[at] == "full"]
     is_bare = 2 * sum(lines[at].is_wordy for at in full) <= len(full)
+    filled = [cell.box for at in full for cell in lines[at].cells]
     start = header.stop if header else _top(lines, full, taken)
-    words_lead = is_bare and any(line.is_wordy for line in lines[start:first])
+    words_lead = any(
+        cell.is_wordy and (is_bare or bool(header) and all(overlap(cell.box, own) < 0 for own in filled))
+        for line in lines[start:first]
+        for cell in line.cells
+    )
 
     cuts = [start if words_lead else _cut(lines, start - 1, first, False) if header else first]
     cuts += [_cut(lines, upper, lower, words_lead) for upper, lower in pairwise(places)]
@@ -218,12 +223,12 @@ def _around(lines: Sequence[Line], at: int, first: int, seed: Line, taken: set[i
         return is_inside and not (is_across or is_long) and len(line.figures) <= len(cells) / 3
 
     start, stop = at, at + 1
-    while stop < first and lines[stop - 1].pitch_to(lines[stop]) < _TIGHT and belongs(lines[stop]):
+    while stop < first and lines[stop - 1].pitch_to(lines[stop]) < TIGHT and belongs(lines[stop]):
         if lines[stop - 1].pitch_to(lines[stop]) > lines[stop].pitch_to(lines[stop + 1]) + 0.4:
             break
         stop += 1
     while start and start - 1 not in taken and stop - start < _MOST_HEADINGS:
-        if lines[start - 1].pitch_to(lines[start]) > _TIGHT or not belongs(lines[start - 1]):
+        if lines[start - 1].pitch_to(lines[start]) > TIGHT or not belongs(lines[start - 1]):
             break
         start -= 1
     return range(start, stop)
@@ -246,8 +251,8 @@ def _goes_on(lines: Sequence[Line], at: int) -> bool:
 
 def _hanging(lines: Sequence[Line], last: int, taken: set[int]) -> Iterator[Line]:
     for at in range(last + 1, min(last + _MOST_LOOSE, len(lines))):
-        if at in taken or lines[at - 1].pitch_to(lines[at]) > _TIGHT:
+        if at in taken or lines[at - 1].pitch_to(lines[at]) > TIGHT:
             return
-        if lines[at].cells[-1].decimals:
+        if lines[at].cells[-1].decimals and lines[at].cells[-1].box.x1 > lines[last].cells[-1].box.x0:
             return
         yield lines[at]

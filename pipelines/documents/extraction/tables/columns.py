@@ -108,7 +108,7 @@ def _is_own(
     if 4 * starts >= len(firsts):
         is_thousands = all(_GROUPED.match(f"{a[0].piece.text} {b[0].piece.text}") for a, b in both)
         is_joined = len(both) == len(firsts) - starts == sum(bool(a) for a, _, _ in sides)
-        return is_left_headed or not (is_thousands and is_joined)
+        return is_left_headed or not (is_joined and (is_thousands or bool(header)))
     if not both or len(both) < len(firsts):
         return False
     # Cells with only a space between them, in every line.

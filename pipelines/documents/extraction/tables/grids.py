@@ -16,7 +16,7 @@ from .blocks import Block, Record, blocks_of
 from .columns import Column, columns_of, nearest
 from .lines import Cell, Line, letters_in, overlap
 
-_LABELLED = re.compile(r"[^\s:]+(?: [^\s:]+){0,2} ?:(?!\d\d)")
+_LABELLED = re.compile(r"\w[^\s:]*(?: [^\s:]+){0,2} ?:(?!\d\d)")
 _BROKEN = re.compile(rf"(?<=\w-) |(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
 _GUTTER = 4  # heights of the print: the most that is taken to lie unused beside wrapped text
 
@@ -78,12 +78,7 @@ def grid_of(folio: Folio, block: Block, columns: Sequence[Column]) -> Grid:
     loose = Column(Box(0, 0, 0, 0))
     placed = [_Placed(record, columns) for record in block.records]
     full = [each for each in placed if each.record.is_full]
-    worded = [
-        column
-        for column in columns
-        if not column.is_figures
-        and sum(map(letters_in, {c.text for each in full for c in each.own[column]})) > 3 * len(full)
-    ]
+    worded = [column for column in columns if _is_worded(column, full)]
     edges = {column: _edge(column, columns, full) for column in columns}
     page_edge = max(column.box.x1 for column in columns)
     rows = []
@@ -130,6 +125,13 @@ class _Placed:
         return [line for line in cells if line]
 
 
+def _is_worded(column: Column, placed: Sequence[_Placed]) -> bool:
+    """Whether it holds more than units or marks."""
+    firsts = ((each.own[column] or [*each.lines(column), []][0]) for each in placed)
+    texts = {cell.text for cells in firsts for cell in cells}
+    return not column.is_figures and sum(map(letters_in, texts)) > 3 * len(placed)
+
+
 def _parted(cell: Cell, columns: Sequence[Column]) -> Iterator[tuple[Column, Cell]]:
     """Cells that were run together. Words that merely run over their column stay in it."""
     owners: list[Column] = []
@@ -155,7 +157,8 @@ def _edge(column: Column, columns: Sequence[Column], placed: Sequence[_Placed]) 
 def _wrapped(folio: Folio, lines: Sequence[Sequence[Cell]], edge: float) -> Entry:
     """The first line, and those that it runs on into."""
     pairs = takewhile(lambda pair: runs_on(*pair, edge), pairwise(lines))
-    return Entry(folio, [*lines[0], *(cell for _, line in pairs for cell in line)], len(lines) == 1)
+    is_plain = len(lines) == 1 and not any(":" in cell.text for cell in lines[0])  # or a note's
+    return Entry(folio, [*lines[0], *(cell for _, line in pairs for cell in line)], is_plain)
 
 
 def runs_on(upper: Sequence[Cell], lower: Sequence[Cell], edge: float) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from statistics import median
@@ -16,6 +16,7 @@ from ....pages.spans import Piece
 from ....pages.words import Layout, Run
 
 # In heights of the print.
+TIGHT = 1.75  # from one line of a cell to the next
 _WIDE = 0.45  # more than a space, between two cells
 _LEVEL = 0.7  # a cell in the middle of a tall row lies half a line from its neighbour's lines
 _TAILS = 1.4  # letters that rise and hang make a line so much taller than most words
@@ -145,7 +146,7 @@ def lines_of(layout: Layout) -> list[Line]:
             groups[-1].append(cell)
         else:
             groups.append([cell])
-    return [
+    lines = [
         Line(
             sorted(group, key=lambda cell: cell.box.x0),
             max(height, median(cell.box.height for cell in group) / _TAILS),
@@ -154,6 +155,29 @@ def lines_of(layout: Layout) -> list[Line]:
         )
         for group in groups
     ]
+    return _unstaggered(lines)
+
+
+def _unstaggered(lines: list[Line]) -> list[Line]:
+    """A row's last figure may stand a line below its others, as at the foot of a tall cell."""
+    rich = [line for line in lines if len(line.figures) > 1 and len(line.cells) > 2]
+    for at, (upper, lower) in enumerate(pairwise(lines)):
+        *rest, last = lower.cells
+        if not (upper in rich and last.decimals and upper.pitch_to(lower) < TIGHT):
+            continue
+        # Were it a column of the rows' own lines, some of them would fill it.
+        alike = (line for line in rich if _share_starts(line, upper))
+        is_free = all(line.cells[-1].box.x1 < last.box.x0 for line in alike)
+        starts = [cell.box.x0 for cell in upper.cells if cell not in upper.figures[-2:]]
+        is_rest = all(any(abs(cell.box.x0 - x) < upper.height for x in starts) for cell in rest)
+        if is_free and is_rest and len(lower.cells) < len(upper.cells):
+            lines[at], lines[at + 1] = replace(upper, cells=[*upper.cells, last]), replace(lower, cells=rest)
+    return [line for line in lines if line.cells]
+
+
+def _share_starts(a: Line, b: Line) -> bool:
+    flush = sum(any(abs(x.box.x0 - y.box.x0) < a.height / 2 for y in b.cells) for x in a.cells)
+    return a is b or (flush > 1 and len(a.cells) >= len(b.cells))
 
 
 def _slope(runs: Sequence[Run], height: float) -> float:
