@@ -1,10 +1,9 @@
 """The Python client, and the `viscot` command that is built on it. Knows HTTP, not models."""
 
 from ..models.errors import InputError, ViscotError
-from ..server.schemas.answer import EvidenceBody, StepBody, TokenBody
+from ..server.schemas.answer import EvidenceBody, FieldBody, StepBody, TokenBody
 from ..server.schemas.chat_replies import ChatChunk
 from ..server.schemas.common import ProgressBody, WarningBody
-from ..server.schemas.extract import FieldBody
 from ..server.schemas.files import FileBody
 from ..server.schemas.infill import InfillStepBody
 from ..server.schemas.jobs import JobProgress, Metric

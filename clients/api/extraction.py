@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from ...models.errors import InputError, ViscotError
-from ...server.schemas.extract import ExtractReply, FieldBody
+from ...server.schemas.answer import FieldBody
+from ...server.schemas.extract import ExtractReply
 from .notebook import card
 from .results import Result
 

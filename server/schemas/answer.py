@@ -164,6 +164,14 @@ class EvidenceBody(Reply):
     source: EvidenceSource
 
 
+class FieldBody(Reply):
+    status: Status
+    confidence: float
+    """The chance that the value is right or, if it is `not_found`, that it is absent."""
+    evidence: list[EvidenceBody]
+    """Best first, in the page's own spelling."""
+
+
 class TokenBody(Reply):
     text: str
 
@@ -194,6 +202,8 @@ class AnswerReply(EvidenceReply):
     """The chance that the answer is right. Without grounding, its tokens' mean probability."""
     evidence: list[EvidenceBody]
     """Best first."""
+    fields: dict[str, FieldBody] = {}
+    """With a JSON Schema as `response_format`, each leaf's proof, by JSON Pointer."""
 
 
 class LocateReply(EvidenceReply):

@@ -6,7 +6,7 @@ from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from ...models.types import FinishReason
 from ...pipelines.types import Status
-from .answer import EvidenceBody, StepBody
+from .answer import EvidenceBody, FieldBody, StepBody
 from .common import Reply, WarningBody
 
 
@@ -31,6 +31,8 @@ class Evidence(Reply):
     confidence: float | None = None
     guess: str | None = None
     evidence: list[EvidenceBody] = []
+    fields: dict[str, FieldBody] = {}
+    """With a JSON Schema as `response_format`, each leaf's proof, by JSON Pointer."""
 
 
 class TopLogprob(Reply):

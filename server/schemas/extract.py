@@ -4,8 +4,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from ...pipelines.types import Status
-from .answer import EXAMPLE_IMAGE, EvidenceBody, PageNumber, TimingsBody
+from .answer import EXAMPLE_IMAGE, FieldBody, PageNumber, TimingsBody
 from .common import Body, ImageString, Reply, Schema, UsageBody, WarningBody
 from .jobs import JobRequest
 
@@ -35,14 +34,6 @@ class ExtractJobRequest(ExtractFields, JobRequest):
     """Without `page`, all of each file is searched."""
 
     kind: Literal["extract"]  # pyright: ignore[reportIncompatibleVariableOverride]
-
-
-class FieldBody(Reply):
-    status: Status
-    confidence: float
-    """The chance that the value is right or, if it is `not_found`, that it is absent."""
-    evidence: list[EvidenceBody]
-    """Best first, in the page's own spelling."""
 
 
 class ExtractReply(Reply):

@@ -1,7 +1,7 @@
 """Both passes, the first alone, and the sampler alone."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import aclosing
 from typing import Any
 
@@ -11,6 +11,9 @@ from ...models.data_urls import data_url
 from ...models.engine import Capability, Decoding, Delta, require
 from ...pipelines.boxes import Box
 from ...pipelines.documents import asking
+from ...pipelines.documents.extraction import shaping
+from ...pipelines.documents.extraction.results import Field
+from ...pipelines.documents.extraction.shaping import Shaped
 from ...pipelines.events import Notice, Progress
 from ...pipelines.grounding import Evidence
 from ...pipelines.overlay import overlay, shown
@@ -23,6 +26,7 @@ from ..schemas.answer import (
     AnswerReply,
     AnswerRequest,
     EvidenceBody,
+    FieldBody,
     LocateReply,
     LocateRequest,
     SampleReply,
@@ -40,7 +44,7 @@ async def answer(body: AnswerRequest, resources: Resources) -> Events:
     async with resources.images.open(body.image, body.page) as document:
         model, options = await resources.pool.model(body.model), answer_options(body)
         check(model, options, resources)
-        asked = asking.ask(model, document, body.question, options, resources.desk)
+        asked = shaping.ask(model, document, body.question, options, resources.desk)
         async with aclosing(asked), aclosing(_bodies(asked, model, body)) as events:
             async for event in events:
                 yield event
@@ -89,6 +93,21 @@ def evidence_body(evidence: Evidence) -> EvidenceBody:
     return EvidenceBody.model_validate(vars(evidence) | {"box": evidence.box.pixels()})
 
 
+def field_bodies(fields: Mapping[str, Field]) -> dict[str, FieldBody]:
+    return {
+        pointer: FieldBody(
+            status=field.status,
+            confidence=field.confidence,
+            evidence=[evidence_body(each) for each in field.evidence],
+        )
+        for pointer, field in fields.items()
+    }
+
+
+def fields_of(answer: Answer) -> dict[str, FieldBody]:
+    return field_bodies(answer.fields) if isinstance(answer, Shaped) else {}
+
+
 def overlay_url(
     image: Image, boxes: Sequence[Box], steps: Sequence[Step], include: Collection[str]
 ) -> str | None:
@@ -122,7 +141,8 @@ async def _bodies(events: AsyncIterator[object], model: VisionModel, body: Answe
 def _answered(
     model: VisionModel, page: Page, answer: Answer, include: Collection[str]
 ) -> AnswerReply:
-    boxes = shown(answer.status, (e.box for e in answer.evidence), (s.box for s in answer.steps))
+    found = (each.box for each in answer.evidence if each.page == page.number)
+    boxes = shown(answer.status, found, (step.box for step in answer.steps))
     return AnswerReply(
         id=new_id("answer"),
         answer=answer.text,
@@ -130,6 +150,7 @@ def _answered(
         guess=answer.guess,
         confidence=answer.confidence,
         evidence=[evidence_body(each) for each in answer.evidence],
+        fields=fields_of(answer),
         **_shared(model, page, answer, boxes, answer.steps, include),
     )
 

@@ -30,7 +30,7 @@ from ..schemas.chat_replies import (
     PromptTokensDetails,
 )
 from ..schemas.common import new_id
-from .answer import check, evidence_body, overlay_url, step_body
+from .answer import check, evidence_body, fields_of, overlay_url, step_body
 from .dialogue import Dialogue, dialogue_of
 from .events import Events
 from .options import zoom_options
@@ -158,11 +158,13 @@ class _Chat:
         zooms = self._zooms(answer.steps, answer.warnings)
         if leading := answer.evidence[:1] or answer.steps[-1:]:
             index = leading[0].image_index
+            page = self._dialogue.pages[index]
             steps = [step for step in answer.steps if step.image_index == index]
-            found = (each.box for each in answer.evidence if each.image_index == index)
+            found = (
+                e.box for e in answer.evidence if (e.image_index, e.page) == (index, page.number)
+            )
             boxes = shown(answer.status, found, (step.box for step in steps))
-            image, include = self._dialogue.pages[index].image, self._body.visual_cot.include
-            zooms.overlay = overlay_url(image, boxes, steps, include)
+            zooms.overlay = overlay_url(page.image, boxes, steps, self._body.visual_cot.include)
         return zooms
 
     def _zooms(
@@ -188,7 +190,7 @@ class _Chat:
             return zooms
         found = [evidence_body(each) for each in answer.evidence]
         said = {"status": answer.status, "confidence": answer.confidence, "guess": answer.guess}
-        return zooms.model_copy(update=said | {"evidence": found})
+        return zooms.model_copy(update=said | {"evidence": found, "fields": fields_of(answer)})
 
 
 def _logprobs(tokens: Sequence[Token]) -> Logprobs:

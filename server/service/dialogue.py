@@ -1,12 +1,14 @@
 """A chat's messages as the model sees them: with one page of each file."""
 
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
 
 from ...models.engine import Message, Picture
+from ...models.errors import InputError
 from ...pipelines.documents import asking
 from ...pipelines.documents.desk import Desk
+from ...pipelines.documents.extraction.shaping import shaped
 from ...pipelines.events import Notice, Progress
 from ...pipelines.pages.decoder import Page
 from ...pipelines.pages.documents import Document
@@ -32,7 +34,10 @@ class Dialogue:
             return converse(model, _messages(self.body, [page]), options, aids)
 
         if self.document:
-            events = asking.through(on, self.document, _question(self.body), options, self.desk)
+            asked = self.document, _question(self.body), options, self.desk
+            events = asking.through(on, *asked)
+            if not self.body.logprobs:  # which only the model's own words have
+                events = shaped(model, *asked, events)
         else:
             events = converse(model, self.messages, options, self.desk.aids(*self.pages))
         async with aclosing(events):
@@ -51,12 +56,17 @@ async def dialogue_of(body: ChatRequest, resources: Resources) -> AsyncIterator[
         for j, part in enumerate(message.content)
         if not isinstance(part, TextPart)
     ]
-    if len(files) == 1 and not body.visual_cot.page:
-        [(source, param)] = files
-        async with resources.images.open(source, param=param) as document:
-            yield Dialogue(body, resources.desk, [], document)
-    else:
-        yield Dialogue(body, resources.desk, [await _page(body, resources, *f) for f in files])
+    async with AsyncExitStack() as stack:
+        document = None
+        for source, param in files if len(files) == 1 else ():
+            opening = resources.images.open(source, body.visual_cot.page, param=param)
+            try:
+                document = await stack.enter_async_context(opening)
+            except InputError as error:
+                if error.param != "page":  # `_page` knows when that is no fault
+                    raise
+        pages = [] if document else [await _page(body, resources, *each) for each in files]
+        yield Dialogue(body, resources.desk, pages, document)
 
 
 async def _page(body: ChatRequest, resources: Resources, source: str, param: str) -> Page:

@@ -1,19 +1,18 @@
 """A schema's fields, from a whole file."""
 
 import asyncio
-from collections.abc import Mapping
 from contextlib import aclosing
 
 from ...pipelines.documents.extraction import pipeline
-from ...pipelines.documents.extraction.results import Extraction, Field
+from ...pipelines.documents.extraction.results import Extraction
 from ...pipelines.documents.extraction.schema import parse
 from ...pipelines.events import Notice, Progress
 from ...pipelines.pages.documents import Document
 from ...pipelines.visual_cot import VisionModel
 from ..monitoring.visits import current_visit
 from ..schemas.common import ProgressBody, WarningBody, new_id
-from ..schemas.extract import ExtractReply, ExtractRequest, FieldBody
-from .answer import evidence_body
+from ..schemas.extract import ExtractReply, ExtractRequest
+from .answer import field_bodies
 from .events import Events
 from .resources import Resources
 
@@ -33,23 +32,6 @@ async def extract(body: ExtractRequest, resources: Resources) -> Events:
                         yield "result", _extracted(model, await _pages(document), event)
 
 
-def field_bodies(fields: Mapping[str, Field]) -> dict[str, FieldBody]:
-    return {
-        pointer: FieldBody(
-            status=field.status,
-            confidence=field.confidence,
-            evidence=[evidence_body(each) for each in field.evidence],
-        )
-        for pointer, field in fields.items()
-    }
-
-
-async def _pages(document: Document) -> int:
-    """A lone page is drawn already, and knows its file."""
-    first, *others = document.numbers
-    return len(document.numbers) if others else (await document.page(first)).count
-
-
 def _extracted(model: VisionModel, pages: int, found: Extraction) -> ExtractReply:
     visit = current_visit()
     visit.add_result(found.usage, found.warnings, vars(found.timings))
@@ -57,3 +39,9 @@ def _extracted(model: VisionModel, pages: int, found: Extraction) -> ExtractRepl
     about = {"id": new_id("extract"), "model": model.engine.name, "pages": pages}
     bodies = {"fields": field_bodies(found.fields), "timings_ms": found.timings}
     return ExtractReply.model_validate(vars(found) | about | bodies)
+
+
+async def _pages(document: Document) -> int:
+    """A lone page is drawn already, and knows its file."""
+    first, *others = document.numbers
+    return len(document.numbers) if others else (await document.page(first)).count

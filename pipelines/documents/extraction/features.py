@@ -1,12 +1,10 @@
-"""What speaks for a span being a leaf's value, beyond what speaks for it being an answer.
-
-Labels are compared by meaning, so that a name in one language finds them in another.
-"""
+"""What speaks for a span being a leaf's value, beyond what speaks for it being an answer."""
 
 import asyncio
 import math
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -14,20 +12,31 @@ from ...grounding.features import Features, features_of
 from ...grounding.readings import Said
 from ...grounding.shapes import POSTCODE, SHAPES
 from ...pages.spans import Span
-from ...pages.words import spaced
+from ...pages.words import Run, spaced, tokens_of
 from ..meanings import Meanings
 from .folios import Folio
-from .labels import Labeller, Labels, plain, words_in
+from .labels import Labeller, Labels, plain
+from .likeness import Likeness
 from .nodes import Leaf
 from .offers import offers
 from .values import Conventions, convert
 from .wanted import Wanted
 
-_UNLIKE, _SAME = 0.35, 0.95  # cosines: of any two labels, and of a label and its translation
 _MOST_SUMMED = 300  # figures, among which sums are looked for
-_WHOLE = "Total"  # a name that means this asks for a sum, not for its parts
+_TITLES = 4
+_ONLINE = re.compile(r"(?:(?<=@)|(?<=www\.))[\w-]+")  # a name on the internet
 _NUMBER = Leaf(type="number")
-_COMPARED = "near", "lead", "above", "heading", "meant"
+_COMPARED = "near", "lead", "above", "heading", "meant", "meant.beyond_head"
+_OF_THE_DOCUMENT = "is.early", "is.size", "is.top", "is.high", "repeats", "unlabelled"
+_OF_THE_SENDER = (
+    "is.size",
+    "is.top",
+    "is.high",
+    "repeats",
+    "is.online",
+    "is.part",
+    "is.over_contact",
+)
 
 
 @dataclass(frozen=True)
@@ -45,37 +54,20 @@ async def described(
     found = await asyncio.to_thread(lambda: [o for f in folios for o in _on(f, wanted, said, ways)])
     if not found:
         return []
-    title = _title(folios[0])
-    names = [*wanted.wordings, *wanted.words, wanted.owner.capitalize(), title, _WHOLE]
-    names += [_head(wanted)]
-    texts = {text for _, labels in found for text in labels.texts} | {*names}
-    likeness = await _Likeness.of(meanings, names, sorted(texts))
+    labels = (labels for _, labels in found)
+    likeness = await Likeness.of(wanted, _titles(folios[0]), labels, meanings)
 
     def rows() -> list[Offer]:
         for offer, labels in found:
-            offer.features.update(_meaning(wanted, labels, likeness, title))
+            offer.features.update(likeness.features(labels))
         every = [offer for offer, _ in found]
-        _compare(every, wanted, likeness, title, ways)
         _count(every, folios)
+        _compare(every, likeness)
+        if wanted.sort == "figure":
+            _sums(every, likeness.whole, ways)
         return [Offer(o.span, o.folio, _by_sort(o.features, wanted)) for o in every]
 
     return await asyncio.to_thread(rows)
-
-
-@dataclass(frozen=True)
-class _Likeness:
-    table: Mapping[str, Mapping[str, float]]
-
-    @classmethod
-    async def of(cls, meanings: Meanings, names: list[str], texts: list[str]) -> "_Likeness":
-        names, texts = list(filter(None, names)), list(filter(None, texts))
-        rows = ((await meanings.alike(names, texts) - _UNLIKE) / (_SAME - _UNLIKE)).clip(0, 1)
-        pairs = zip(names, rows.tolist(), strict=True)
-        return cls({name: dict(zip(texts, row, strict=True)) for name, row in pairs})
-
-    def __call__(self, text: str, *names: str) -> float:
-        """From 0 to 1, by the likest of the names."""
-        return max((self.table[name][text] for name in names if name and text), default=0)
 
 
 def _on(folio: Folio, wanted: Wanted, said: Said, ways: Conventions) -> list[tuple[Offer, Labels]]:
@@ -85,18 +77,18 @@ def _on(folio: Folio, wanted: Wanted, said: Said, ways: Conventions) -> list[tup
     spans.sort(key=lambda span: (order[span.pieces[0].run], span.pieces[0].start))
     rows = features_of(spans, layout, wanted.need, {"text": said})
     return [
-        (Offer(span, folio, row | _looks(span, folio, labeller.height)), labeller.of(span))
+        (Offer(span, folio, row | _looks(span, folio, labeller)), labeller.of(span))
         for span, row in zip(spans, rows, strict=True)
     ]
 
 
-def _looks(span: Span, folio: Folio, line_height: float) -> Features:
+def _looks(span: Span, folio: Folio, labeller: Labeller) -> Features:
     text, run = span.text, span.pieces[0].run
     digits, words = sum(map(str.isdigit, text)), text.split()
-    below = [each.text for each in (run.below, run.below and run.below.below) if each]
+    rest, below = run.text[span.pieces[-1].end :], [each.text for each in _under(run, 6)]
     is_code = digits > 0 and len(words) == 1
     return {
-        "is.size": math.log(max(run.box.height, 1) / line_height),
+        "is.size": math.log(max(run.box.height, 1) / labeller.height),
         "is.high": 1 - span.box.y0 / max(folio.layout.runs[-1].box.y1, 1),
         "is.line": text == run.text.strip(),
         "is.digits": digits / len(text),
@@ -109,66 +101,35 @@ def _looks(span: Span, folio: Folio, line_height: float) -> Features:
         "is.long": max(len(words) - 5, 0) ** 0.5,
         "is.lower": fmean(word[0].islower() for word in words),
         "is.parted": any(mark in text for mark in (", ", " - ", " | ", " · ", " • ", " – ")),
-        "is.over_address": any(
-            POSTCODE.search(each) for each in [run.text[span.pieces[0].end :], *below]
-        ),
+        "is.part": not span.pieces[0].start and bool(POSTCODE.search(rest)),
+        "is.postcode": bool(POSTCODE.search(run.text)) and digits > 1 and len(text) < 10,
+        "is.in_address": bool(POSTCODE.search(run.text[: span.pieces[-1].end + 8])),
+        "is.over_address": any(map(POSTCODE.search, [rest, *below[:2]])),
+        "is.over_contact": any(map(_ONLINE.search, below)),
+        "is.first_line": labeller.is_first(run),
+        "is.dotted": text.endswith("."),
     }
 
 
-def _meaning(wanted: Wanted, labels: Labels, like: _Likeness, title: str) -> Features:
-    names, owner = wanted.wordings, wanted.owner.capitalize()
-    near, above = like(labels.near, *names), like(labels.above, *names)
-    near *= 0.8**labels.between
-    above *= 0.5 if labels.is_above_taken else 1
-    label = labels.near if near >= above else labels.above
-    heads = [like(text, owner, *names) * 0.95**at for at, text in enumerate(labels.headings)]
-    heading, head = max(heads, default=0), like(label, _head(wanted))
-    words = words_in(label)
-    covered = [max((like(word, own) for word in words), default=0) for own in wanted.words]
-    return {
-        "near": near,
-        "near.squared": near**2,
-        "near.none": not labels.near,
-        "near.between": min(labels.between, 3),
-        "lead": like(labels.lead, *names),
-        "above": above,
-        "above.squared": above**2,
-        "above.only": above * (not labels.near),
-        "above.owner": like(labels.above, owner),
-        "heading": heading,
-        "heading.headed": heading * head,
-        "meant": max(near, above),
-        "meant.owner": like(label, owner),
-        "meant.head": head,
-        "meant.covered": fmean(covered),
-        "meant.least": min(covered),
-        "meant.pure": fmean([like(word, *wanted.words) for word in words] or [0]),
-        "meant.title": max(like(labels.lead, title), like(label, title))
-        * _own(wanted, like, title),
-        "unlabelled": not (labels.near or labels.above),
-        "itself": like(labels.own, *names, owner, _head(wanted)),
-        "last_in_row": labels.is_last,
-    }
+def _under(run: Run, most: int) -> list[Run]:
+    return [run.below, *_under(run.below, most - 1)] if run.below and most else []
 
 
-def _compare(
-    every: list[Offer], wanted: Wanted, like: _Likeness, title: str, ways: Conventions
-) -> None:
-    """What only shows beside its rivals."""
+def _compare(every: list[Offer], likeness: Likeness) -> None:
+    """What only shows beside its rivals, or beside what the leaf's name suggests."""
     rows = [offer.features for offer in every]
     for name in _COMPARED:
         best = max(row[name] for row in rows)
         for row in rows:
             row[f"{name}.best"] = best * (row[name] >= best - 0.02)
-    own, first_page = _own(wanted, like, title), every[0].folio
     for place, (offer, row) in enumerate(zip(every, rows, strict=True)):
-        row["first_page"] = offer.folio is first_page
-        row["own.early"] = own / (1 + place)
-        row["own.size"] = own * row["is.size"]
-        row["own.high"] = own * row["is.high"] * row["first_page"]
-        row["own.unlabelled"] = own * (row["meant"] < 0.2)
-    if wanted.sort == "figure":
-        _sums(every, like(wanted.wordings[0], _WHOLE) ** 2, ways)
+        row["first_page"] = offer.folio is every[0].folio
+        row["is.early"] = 1 / (1 + place)
+        row["is.top"] = row["is.high"] ** 4 * row["first_page"]
+        row["cut.labelled"] = row.get("cut.start", 0) * row["near"]
+        row["looks"] = sum(like * row[f"is.{kind}"] for kind, like in likeness.looks.items())
+        row |= {f"own.{name}": likeness.own * row[name] for name in _OF_THE_DOCUMENT}
+        row |= {f"side.{name}": likeness.side * row[name] for name in _OF_THE_SENDER}
 
 
 def _sums(every: list[Offer], whole: float, ways: Conventions) -> None:
@@ -196,12 +157,15 @@ def _sums(every: list[Offer], whole: float, ways: Conventions) -> None:
 
 def _count(every: list[Offer], folios: Sequence[Folio]) -> None:
     """A document repeats what it is about, and who it is from."""
-    text = spaced(" ".join(run.text for folio in folios for run in folio.layout.runs))
+    printed = " ".join(run.text for folio in folios for run in folio.layout.runs)
+    text, online = spaced(printed), "".join(tokens_of(" ".join(_ONLINE.findall(printed))))
     counts = Counter[str]()
     for offer in every:
         if (words := f" {' '.join(offer.span.words)} ") not in counts:
             counts[words] = text.count(words)
         offer.features["repeats"] = math.log(min(counts[words], 4) or 1)
+        own = [word for word in offer.span.words if len(word) > 2 and word.isalpha()]
+        offer.features["is.online"] = bool(own) and own[0] in online
 
 
 def _by_sort(features: Features, wanted: Wanted) -> Features:
@@ -210,16 +174,6 @@ def _by_sort(features: Features, wanted: Wanted) -> Features:
     return shared | {f"{wanted.sort}:{name}": value / 2 for name, value in shared.items()}
 
 
-def _head(wanted: Wanted) -> str:
-    """What a section's own label for it would be: "Name", under the heading "Seller"."""
-    return "Name" if wanted.sort == "other" and len(wanted.words) == 1 else wanted.words[-1].title()
-
-
-def _own(wanted: Wanted, like: _Likeness, title: str) -> float:
-    """How far it is the document's own, as a bare "date" is, or "order number" on an order."""
-    return like(wanted.owner.capitalize(), title) if wanted.owner else 1
-
-
-def _title(folio: Folio) -> str:
-    runs = [run for run in folio.layout.runs if plain(run.text)]
-    return plain(max(runs, key=lambda run: run.box.height).text) if runs else ""
+def _titles(folio: Folio) -> list[str]:
+    runs = sorted(folio.layout.runs, key=lambda run: -run.box.height)
+    return list(dict.fromkeys(filter(None, (plain(run.text) for run in runs[:_TITLES]))))

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from ...grounding.features import Features
-from ...grounding.page_text import MOST_CHARACTERS, PageText
+from ...grounding.page_text import BRIEF, MOST_CHARACTERS, PageText
 from ...grounding.ranking import Candidate, ranked
 from ...grounding.readings import Said
 from ...grounding.weights import Linear, chance, log_odds
@@ -114,9 +114,10 @@ class FieldCase:
         return {name: float(value) for name, value in signs.items()}
 
 
-_SIGNS = "meant", "meant.owner", "meant.least", "meant.covered", "meant.pure", "meant.title", "lead"
+_SIGNS = "meant", "meant.owner", "meant.least", "meant.covered", "meant.pure", "own.title", "lead"
 _SIGNS += "heading", "heading.headed", "above.owner", "unlabelled", "label.exact", "shape"
-_SIGNS += "text", "text.same", "own.early", "whole.largest", "is.over_address", "repeats"
+_SIGNS += "meant.beyond_head", "own.bare", "side", "side.is.top", "looks"
+_SIGNS += "text", "text.same", "own.is.early", "whole.largest", "is.over_address", "repeats"
 
 
 async def located(wanted: Wanted, dossier: Dossier, said: Said) -> list[Offer]:
@@ -137,7 +138,7 @@ async def case_of(wanted: Wanted, passage: str, dossier: Dossier) -> FieldCase:
     said, presence, offers = Said("", 0), 0.0, []
     if passage:
         text = PageText(passage, wanted.asked, dossier.ask)
-        said = await text.answer()
+        said = await text.answer(BRIEF)
         presence = await text.presence(said.has_probabilities)
         offers = await located(wanted, dossier, said)
     return FieldCase(wanted, offers, said, presence, dossier.conventions, fitted())

@@ -3,20 +3,28 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from statistics import median
+
+from babel.core import get_global
+from babel.numbers import get_territory_currencies
 
 from ...boxes import Box
 from ...pages.spans import Span
 from ...pages.words import Layout, Run
+from .nodes import Leaf
+from .values import places
 
 _MOST_WORDS = 6  # of a label
 _HEADING_ROWS = 14  # how far above a value its section's heading may stand
 _NEAR = 2.2  # line heights, from a value up to its label
 _FIGURE = re.compile(r"(?<![^\s:])\S*\d[^\s:]*|\s[-\u2013\u2014/]\s|[|•·●▪;]|\.{3,}|_{2,}")
 _WORD = re.compile(r"[^\W\d_]+")
-_UNIT = re.compile(r"\W*(?:[A-Z]{2,3})?\W*")
+_UNIT = re.compile(r"\W*(?:[A-Z]{2})?\W*")
+_CAPITALS = re.compile(r"\b[A-Z]{3}\b")
+_ONLINE = re.compile(r"(?<!\S)(?:\S+@|www\.|https?:)\S+", re.IGNORECASE)
+_DATE = Leaf(format="date")
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,7 @@ class Labels:
     headings: tuple[str, ...]  # the lines of few words above it, the nearest first
     own: str  # itself, if it could be a label
     between: int  # the figures from `near` to it
+    is_far: bool  # from `near`, with a line of another column over it
     is_above_taken: bool  # by a value beside it
     is_last: bool  # in its row
 
@@ -42,10 +51,29 @@ def words_in(label: str) -> list[str]:
 
 def plain(text: str) -> str:
     """Its last few words, without figures or capitals, which an encoder takes for meaning."""
-    words = [word.strip(":#*,()\uff1a") for word in _FIGURE.sub(" ", text).split()]
-    kept = [word for word in words if _WORD.search(word)][-_MOST_WORDS:]
-    label = " ".join(word.capitalize() if word.isupper() and word[3:] else word for word in kept)
-    return label[:1].upper() + label[1:]
+    words = [word.strip(":#*,()\uff1a") for word in _FIGURE.sub(" ", _masked(text)).split()]
+    return in_sentence_case([word for word in words if _WORD.search(word)][-_MOST_WORDS:])
+
+
+def in_sentence_case(words: list[str]) -> str:
+    text = " ".join(word.lower() if word.isupper() else word for word in words)
+    return text[:1].upper() + text[1:]
+
+
+@lru_cache(maxsize=4096)
+def _masked(text: str) -> str:
+    """With figures for its dates, and without currencies or names on the internet."""
+    for start, end in places(text, _DATE):
+        text = text[:start] + "0" * (end - start) + text[end:]
+    text = _ONLINE.sub("0", text)
+    return _CAPITALS.sub(lambda code: " " if code[0] in _currencies() else code[0], text)
+
+
+@cache
+def _currencies() -> set[str]:
+    """Those in use. Older codes include words such as "VAT"."""
+    territories = get_global("territory_currencies")
+    return {code for territory in territories for code in get_territory_currencies(territory)}
 
 
 class Labeller:
@@ -69,13 +97,24 @@ class Labeller:
         return Labels(
             near,
             plain(" ".join(before)),
-            _words_over(over, first.box) if over and not is_labelled else "",
-            tuple(islice(filter(None, map(_heading, self._over(run, reach))), 8)),
-            _heading_of(span.text),
+            _words_over(over) if over and not is_labelled else "",
+            tuple(
+                islice(filter(None, (_heading(each.text) for each in self._over(run, reach))), 8)
+            ),
+            _heading(span.text),
             between,
+            source < len(left) and over is not None and not self._is_paired(over),
             over is not None and self._is_taken(over),
             not _FIGURE.search(rest) and self.beside(run)[-1] is run,
         )
+
+    def is_first(self, run: Run) -> bool:
+        """Of a block of lines."""
+        over = next(self._over(run, run.box), None)
+        return over is None or run.box.y0 - over.box.y1 > self.height
+
+    def _is_paired(self, run: Run) -> bool:
+        return any(each.box.x0 < run.box.x0 for each in self.beside(run))
 
     def _level_with(self, run: Run) -> list[Run]:
         """A skewed page's rows are not the layout's, so those next to its own are tried too."""
@@ -100,7 +139,7 @@ def _nearest(before: list[str]) -> tuple[str, int, int]:
     """The last words, how many figures follow them, and which of the texts has them."""
     between = 0
     for index, text in reversed(list(enumerate(before))):
-        parts = _FIGURE.split(text)
+        parts = _FIGURE.split(_masked(text))
         for count, part in enumerate(reversed(parts)):
             is_unit = _UNIT.fullmatch(part) and (count + 1 < len(parts) or any(before[:index]))
             if plain(part) and not (is_unit and ":" not in part):
@@ -109,13 +148,9 @@ def _nearest(before: list[str]) -> tuple[str, int, int]:
     return "", 0, len(before) - 1
 
 
-def _words_over(run: Run, box: Box) -> str:
+def _words_over(run: Run) -> str:
     return plain(run.text) if len(run.text.split()) <= _MOST_WORDS else ""
 
 
-def _heading(run: Run) -> str:
-    return _heading_of(run.text)
-
-
-def _heading_of(text: str) -> str:
+def _heading(text: str) -> str:
     return "" if any(map(str.isdigit, text)) or len(text.split()) > 5 else plain(text)

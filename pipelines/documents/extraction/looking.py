@@ -2,16 +2,15 @@
 
 import json
 from contextlib import suppress
-from dataclasses import replace
 
 from ....models.engine import Decoding
-from ... import visual_cot
 from ...events import result_of
-from ...visual_cot import Answer
+from ...visual_cot import Answer, Options
+from .. import asking
 from .dossier import Dossier
 from .results import Field
 from .values import convert
-from .wanted import Wanted, query_for
+from .wanted import Wanted
 
 _COMPOSED_TOKENS = 256
 _UNSURE = 0.5  # the chance of a value from an engine that gives no probabilities
@@ -19,7 +18,7 @@ _UNSURE = 0.5  # the chance of a value from an engine that gives no probabilitie
 
 async def seen(wanted: Wanted, question: str, dossier: Dossier) -> Field:
     """The answer to a question, converted to the leaf's type."""
-    answer = await _asked(wanted, question, dossier, Decoding())
+    answer = await _asked(question, dossier, Decoding())
     chance = _UNSURE if answer.confidence is None else answer.confidence
     if answer.status == "not_found":
         return Field(None, "not_found", chance)
@@ -42,7 +41,7 @@ async def composed(wanted: Wanted, dossier: Dossier) -> Field:
     }
     choices = f" It is one of {json.dumps(leaf.enum, ensure_ascii=False)}." if leaf.enum else ""
     decoding = Decoding(_COMPOSED_TOKENS, json_schema=schema)
-    answer = await _asked(wanted, wanted.question + choices, dossier, decoding)
+    answer = await _asked(wanted.question + choices, dossier, decoding)
     with suppress(ValueError, KeyError, TypeError):  # cut short, or the server enforces no schema
         said = json.loads(answer.text)[key]
         if said in leaf.enum:
@@ -53,13 +52,10 @@ async def composed(wanted: Wanted, dossier: Dossier) -> Field:
     return Field(None, "not_found", _UNSURE)
 
 
-async def _asked(wanted: Wanted, question: str, dossier: Dossier, decoding: Decoding) -> Answer:
-    run = dossier.run
-    page = await dossier.document.page((await dossier.likely(query_for(wanted.leaf)))[0])
-    decoding = replace(decoding, cache_salt=run.options.decoding.cache_salt)
-    options, aids = replace(run.options, decoding=decoding, brief=True), dossier.desk.aids(page)
+async def _asked(question: str, dossier: Dossier, decoding: Decoding) -> Answer:
+    run, options = dossier.run, Options(decoding=decoding)
     with run.timing("answer"):
-        asking = visual_cot.ask(run.model, page.image, question, options, aids)
-        answer = await result_of(asking, Answer)
+        events = asking.ask(run.model, dossier.document, question, options, dossier.desk)
+        answer = await result_of(events, Answer)
     run.usage += answer.usage
     return answer

@@ -42,6 +42,7 @@ class Group(Named):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Rows(Named):
     item: "Node"
+    least: int = 0
     most: int | None = None
 
 

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ...grounding.candidates import candidates
 from ...grounding.readings import Said
-from ...grounding.shapes import SHAPES
+from ...grounding.shapes import SHAPES, Kind
 from ...pages.spans import Piece, Span
 from ...pages.words import Layout, Run
+from .nodes import Leaf
 from .values import Conventions, convert, places
 from .wanted import Wanted
 
@@ -16,9 +16,17 @@ _LONGEST = 300  # characters
 # Between the parts of a line that holds several values.
 _PART = re.compile(r"(?:(?! [-\u2013\u2014/] |, |: |[|•·●▪;\uff1a]).)+")
 _CODE = re.compile(r"(?<![\w/.-])(?=[\w/.-]*\d)\w(?:[\w/.-]*\w)?")
-_GROUPED_CODE = re.compile(r"\b[A-Z]*\d[A-Z\d]*(?: [A-Z\d]{1,5}\b)+")
+_GROUPED_CODE = re.compile(r"\b[A-Z]*\d[A-Z\d]*(?: [A-Z\d]{1,8}\b)+")
 _CAPITALS = re.compile(r"\b[A-Z]{3,}\b")
+_PLACE = re.compile(r"(?<=\d{4} )[^\W\d][^\d,|•·]*")  # after its postcode
+_PHONE = re.compile(r"(?<![\w.-])\+?\(?\d(?:[ ()./-]{0,3}\d){6,14}(?!\d)")
 _SIGN = re.compile(r"[$¢-¥\u20a0-\u20c0]")
+_PATTERNS: dict[Kind | None, list[re.Pattern[str]]] = {
+    "name": [_PART],
+    "address": [_PART],
+    "phone": [_PHONE],
+}
+_TYPED = {"amount": Leaf(type="number"), "date": Leaf(format="date")}
 
 
 def offers(layout: Layout, wanted: Wanted, said: Said, conventions: Conventions) -> list[Span]:
@@ -36,17 +44,14 @@ def offers(layout: Layout, wanted: Wanted, said: Said, conventions: Conventions)
 def _strings(layout: Layout, wanted: Wanted, said: Said) -> Iterator[Span]:
     need = wanted.need
     yield from candidates(layout, need, [said])
-    if need.kind == "amount":  # in any of the ways that numbers are written
-        figure = replace(wanted.leaf, type="number", schema={})
-        yield from (_span(run, at) for run in layout.runs for at in places(run.text, figure))
-    if need.kind == "date":
-        day = replace(wanted.leaf, format="date", schema={})
-        yield from (_span(run, at) for run in layout.runs for at in places(run.text, day))
-    if need.kind in SHAPES:
+    for kind, leaf in _TYPED.items():  # in any of the ways that they are written
+        if need.kind in (kind, None):
+            yield from (_span(run, at) for run in layout.runs for at in places(run.text, leaf))
+    if need.kind in SHAPES and need.kind != "phone":
         return
-    patterns = [_PART] if need.kind in ("name", "address") else [_PART, _CODE, _GROUPED_CODE]
+    patterns = _PATTERNS.get(need.kind, [_PART, _CODE, _GROUPED_CODE, _CAPITALS, _PLACE])
     for run in layout.runs:
-        for pattern in [*patterns, _CAPITALS, _SIGN] if wanted.leaf.enum else patterns:
+        for pattern in [*patterns, _SIGN] if wanted.leaf.enum else patterns:
             found = [match.span() for match in pattern.finditer(run.text)]
             spans = (_span(run, at) for at in found)
             yield from (s for s in spans if wanted.leaf.enum or not need.is_echoed_by(s.words))

@@ -33,7 +33,7 @@ async def extract(
             yield step
 
     fields: dict[Leaf, Field] = {}
-    leaves = [Wanted(part, question) for part in parts if isinstance(part, Leaf)]
+    leaves = [Wanted(part, question, len(parts) == 1) for part in parts if isinstance(part, Leaf)]
     async with aclosing(_finding(leaves, dossier)) as results:
         async for leaf, field in results:
             fields[leaf] = field
@@ -83,18 +83,22 @@ async def _finding(
             with dossier.run.timing("answer"):
                 cases = await together(case_of(wanted, passage, dossier) for wanted in some)
             for case in cases:
-                field, leaf = case.decide(), case.wanted.leaf
-                is_choice = field.status == "not_found" and (leaf.enum or leaf.type == "boolean")
-                yield leaf, await composed(case.wanted, dossier) if is_choice else field
+                field, wanted = case.decide(), case.wanted
+                is_open = field.status == "not_found" and wanted.is_choice
+                yield wanted.leaf, await composed(wanted, dossier) if is_open else field
 
 
 async def _by_looking(wanted: Wanted, dossier: Dossier) -> Field | None:
     """None where the page's text is the way."""
-    if wanted.is_composed:
+    if wanted.is_composed or (wanted.is_choice and wanted.holds_the_answer):
         return await composed(wanted, dossier)
+    if wanted.holds_the_answer:
+        field = await seen(wanted, wanted.context, dossier)
+        if wanted.is_nameless or field.status != "not_found":
+            return field
     folios = [await dossier.read(n) for n in await dossier.likely(query_for(wanted.leaf))]
     if any(folio.layout.runs and not folio.is_scene for folio in folios):
         return None
-    if wanted.leaf.enum or wanted.leaf.type == "boolean":
+    if wanted.is_choice:
         return await composed(wanted, dossier)
     return await seen(wanted, wanted.question, dossier)

@@ -9,10 +9,11 @@ from ...grounding import Need
 from ...grounding.shapes import Kind
 from ...pages.matcher import FUNCTION_WORDS
 from ...pages.words import NO_WORDS, tokens_of
+from .labels import in_sentence_case
 from .nodes import Leaf, Rows, words_of
 
 # Values of one sort are told from their rivals in the same ways.
-Sort = Literal["figure", "date", "code", "name", "address", "other"]
+Sort = Literal["figure", "date", "code", "name", "address", "postcode", "contact", "other"]
 
 _LONGEST = 300  # characters of a description that the model is given
 _FORMATS: dict[str, Kind] = {
@@ -29,8 +30,20 @@ _SORTS: dict[Kind | None, Sort] = {
     "number": "code",
     "name": "name",
     "address": "address",
+    "email": "contact",
+    "web": "contact",
+    "phone": "contact",
 }
+_HEADS: dict[Sort, tuple[str, ...]] = {
+    "figure": ("amount", "total", "sum"),
+    "date": ("date",),
+    "code": ("number", "id", "code"),
+    "name": ("name",),
+    "address": ("address",),
+}
+_POSTAL = re.compile(r"\b(?:zip|post(?:al)? ?code)\b", re.IGNORECASE)
 _ABBREVIATED = re.compile(r"\b(?:no|nr|num)$")
+_NAMELESS = "answer", "value", "result", "response", "output", "text"
 _COMPOSED = re.compile(
     r"\b(?:summary|caption|reasoning|rationale|explanation|translation|transcript\w*|sentiment"
     r"|colou?r)$"
@@ -46,6 +59,7 @@ def query_for(part: Leaf | Rows) -> str:
 class Wanted:
     leaf: Leaf
     context: str = ""  # what the caller asked, where a schema only shapes the reply
+    is_alone: bool = False  # in its schema
 
     @cached_property
     def name(self) -> str:
@@ -58,11 +72,13 @@ class Wanted:
     def wordings(self) -> list[str]:
         """Each might be its label."""
         texts = self.name, self.leaf.title, self.leaf.description
-        return [text[0].upper() + text[1:] for text in texts if text]
+        return [in_sentence_case(text.split()) for text in texts if text.strip()]
 
     @cached_property
     def question(self) -> str:
         about = ". ".join(filter(None, (self.leaf.title, self.leaf.description)))[:_LONGEST]
+        if self.context and self.is_nameless:
+            return self.context
         question = f"What is the {self.name}{f' ({about})' if about else ''}?"
         return f"{self.context}\n{question}".lstrip()
 
@@ -83,6 +99,8 @@ class Wanted:
 
     @cached_property
     def sort(self) -> Sort:
+        if _POSTAL.search(self.name):
+            return "postcode"
         return "figure" if self.leaf.type == "integer" else _SORTS.get(self.need.kind, "other")
 
     @cached_property
@@ -93,8 +111,32 @@ class Wanted:
     def owner(self) -> str:
         """Whose or which it is: "seller", in "seller name". Empty for a bare "date"."""
         if self.sort == "other":
-            return " ".join(self.words[:-1] or self.words)
-        return " ".join(word for word in self.words if word in self.need.particulars)
+            return in_sentence_case(self.words[:-1] or self.words)
+        heads = _HEADS.get(self.sort, ())
+        return in_sentence_case([w for w in self.words if w in self.need.particulars - {*heads}])
+
+    @cached_property
+    def head(self) -> str:
+        """What a section's own label for it would be: "Name", under the heading "Seller"."""
+        if self.sort in _HEADS:
+            return _HEADS[self.sort][0].capitalize()
+        return self.words[-1].capitalize() if self.words[1:] or self.need.kind else "Name"
+
+    @property
+    def is_nameless(self) -> bool:
+        return self.name.lower() in _NAMELESS and not self.leaf.description
+
+    @property
+    def holds_the_answer(self) -> bool:
+        """Whether the caller's question says more of what it is than its schema does."""
+        if not self.context or self.is_nameless:
+            return bool(self.context)
+        is_more = Need.of(self.context, NO_WORDS).subject - set(self.words)
+        return self.is_alone and "?" in self.context and bool(is_more)
+
+    @property
+    def is_choice(self) -> bool:
+        return bool(self.leaf.enum) or self.leaf.type == "boolean"
 
     @property
     def is_composed(self) -> bool:

@@ -14,7 +14,7 @@ from pydantic import model_validator
 from ....models.errors import InputError, NoResult, ViscotError
 from ....pipelines import visual_cot
 from ....pipelines.datasets import documents
-from ....pipelines.documents import asking
+from ....pipelines.documents.extraction import shaping
 from ....pipelines.evaluation.attempts import Attempt
 from ....pipelines.events import Notice, result_after
 from ....pipelines.overlay import shown
@@ -169,7 +169,7 @@ class AnswerJob(Kind[AnswerJobRequest, Sheet, Answered]):
     async def _answered(self, row: Row, document: Document, attempt: Attempt) -> Row:
         async def ask() -> tuple[Page, visual_cot.Answer]:
             options, desk = answer_options(self.request), self.context.resources.desk
-            events = asking.ask(self._model, document, row.question, options, desk)
+            events = shaping.ask(self._model, document, row.question, options, desk)
             return await result_after(events, Page, visual_cot.Answer)
 
         if isinstance(given := await attempt(ask), ViscotError):

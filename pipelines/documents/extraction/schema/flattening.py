@@ -19,7 +19,8 @@ TEXT_BOUNDS = "pattern", "minLength", "maxLength"
 NUMBER_BOUNDS = "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"
 EXAMPLE = '{"type": "object", "properties": {"name": {"type": "string"}}}'
 
-_PLAIN = "type", "format", "enum", "maxItems", "title", "description", "required", "$ref"
+_COUNTS = "minItems", "maxItems"
+_PLAIN = "type", "format", "enum", *_COUNTS, "title", "description", "required", "$ref"
 _TYPES = "object", "array", "string", "number", "integer", "boolean", "null"
 _MAP = "Name each field under `properties`, or ask for an array of objects with a key and a value"
 _TUPLE = "Give `items` one schema, or use an object with a property for each position"
@@ -132,7 +133,7 @@ def _own(spot: Spot, schema: Mapping[str, Any]) -> Flat:
         is_nullable="null" in types or schema.get("nullable") is True or None in (enum or ()),
         format=schema.get("format"),
         enum=enum and [member for member in enum if member is not None],
-        bounds=[(k, schema[k]) for k in (*TEXT_BOUNDS, *NUMBER_BOUNDS, "maxItems") if k in schema],
+        bounds=[(k, schema[k]) for k in (*TEXT_BOUNDS, *NUMBER_BOUNDS, *_COUNTS) if k in schema],
         required=set(schema.get("required", ())),
         items=spot.at("items") if "items" in schema else None,
         titles=[schema["title"]] if "title" in schema else [],

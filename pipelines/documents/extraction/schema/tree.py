@@ -79,7 +79,8 @@ class _Walk:
                 flat.items or Spot(True, spot.where + "/items"), path, True, above, True
             )
             most = min((int(n) for key, n in flat.bounds if key == "maxItems"), default=None)
-            return Rows(item=item, most=most, **named)
+            least = max((int(n) for key, n in flat.bounds if key == "minItems"), default=0)
+            return Rows(item=item, least=least, most=most, **named)
         self._leaves += 1
         if self._leaves > MAX_LEAVES:
             raise spot.refusal("properties", f"A schema may have {MAX_LEAVES} fields at most")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .....pipelines.documents.extraction.nodes import Group, Leaf, Node, Rows, step_to
-from ....schemas.extract import FieldBody
+from ....schemas.answer import FieldBody
 from ...cells import text_cell
 
 OWN = ("file", "needs_check", "error", "warnings")  # the first table's, beside the schema's

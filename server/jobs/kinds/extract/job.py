@@ -20,7 +20,7 @@ from .....pipelines.pages.decoder import read_page
 from .....pipelines.pages.documents import Document
 from ....schemas.common import WarningBody
 from ....schemas.extract import ExtractJobRequest
-from ....service.extract import field_bodies
+from ....service.answer import field_bodies
 from ....service.resources import Resources
 from ...kind import Kind, identity
 from ...rows import write_lines

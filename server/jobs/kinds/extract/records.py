@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ....schemas.answer import FieldBody
 from ....schemas.common import Reply, WarningBody
-from ....schemas.extract import FieldBody
 
 
 class Extracted(Reply):

@@ -8,7 +8,7 @@ from itertools import chain, count
 from typing import Protocol
 
 from .....pipelines.documents.extraction.nodes import Leaf, Node, Rows, Scalar
-from ....schemas.extract import FieldBody
+from ....schemas.answer import FieldBody
 from .columns import Column, Place, columns_of
 from .records import Extracted
 
