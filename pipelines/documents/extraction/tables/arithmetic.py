@@ -16,7 +16,9 @@ from .grids import Entry, Row
 from .joining import Table
 from .lines import decimals_in, is_figure
 
-Role = Literal["words", "notes", "code", "unit", "place", "share", "count", "rate", "total", "balance"]
+Role = Literal[
+    "words", "notes", "code", "unit", "place", "share", "count", "rate", "total", "balance"
+]
 
 _NUMBER = Leaf(type="number")
 _PERCENT = re.compile(r"(\d+(?:[.,]\d+)?) ?%")
@@ -80,7 +82,9 @@ class _Reckoner:
             is_closed, held = is_closed and not grid.block.header, held if items else []
             page_start = len(items)
             for at, row in enumerate(rows):
-                if counted := self._counted(row, items, [] if is_closed else held, since, rows[at + 1 :]):
+                if counted := self._counted(
+                    row, items, [] if is_closed else held, since, rows[at + 1 :]
+                ):
                     is_carried = at == 0 and len(items) == page_start
                     items, held, since, is_closed = counted, [], len(counted), not is_carried
                 elif self._is_share(row, items) and not (is_wide and row.is_full):
@@ -100,14 +104,23 @@ class _Reckoner:
         if not items:
             return None
         full = [each for each in items if each.is_full or each in items[:since]]
-        early = [each for each in self.table.parts[0][1][:9] if not each.is_full and each.line.top < items[0].line.top]
+        early = [
+            each
+            for each in self.table.parts[0][1][:9]
+            if not each.is_full and each.line.top < items[0].line.top
+        ]
         for rows in ([*items, *held], items, full, [*early, *items, *held]):
             for terms in (rows, rows[since:]):
                 if columns := self._sums(row, terms):
                     if row.is_full and self._is_chance(row, rows, later):
                         return None
                     if len(terms) > 1 or not row.is_full:
-                        self.summed |= {t.entries[c] for t in terms for c in columns if c in t.entries and self._at(t, c)}
+                        self.summed |= {
+                            t.entries[c]
+                            for t in terms
+                            for c in columns
+                            if c in t.entries and self._at(t, c)
+                        }
                     return rows
         return None
 
@@ -178,14 +191,23 @@ class _Reckoner:
             fits = abs(abs(products) - abs(grid[:, [c]])) < _ROUNDED
             fits &= (products != 0) & fits[:, :1].any() | (products != 0) & (len(grid) > 1)
             holds = fits[:, 0] | fits[:, fits.sum(0).argmax()]
-            rank = holds.sum() + fits[:, 0].sum(), bool((grid[holds][:, [a, b]] != 1).all(1).any()), c, a + b
+            rank = (
+                holds.sum() + fits[:, 0].sum(),
+                bool((grid[holds][:, [a, b]] != 1).all(1).any()),
+                c,
+                a + b,
+            )
             if rank > most and 2 * holds.sum() >= max(np.isfinite(grid[:, c]).sum(), 1):
                 best, most = ((a, b, c), holds), rank
         if best:
             (a, b, c), holds = best
             row = items[int(holds.argmax())]
             first, second = (decimals_in(row.entries[self.columns[at]].text) for at in (a, b))
-            yield ((b, a, c) if first > second == 0 else (a, b, c)), holds, ("count", "rate", "total")
+            yield (
+                ((b, a, c) if first > second == 0 else (a, b, c)),
+                holds,
+                ("count", "rate", "total"),
+            )
 
 
 def _size(row: Row) -> int:

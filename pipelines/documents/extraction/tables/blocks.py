@@ -46,9 +46,18 @@ def blocks_of(lines: Sequence[Line]) -> list[Block]:
         support = sum(_share(other, cell) for other in near for cell in line.cells)
         is_headed = bool(line.figures) and any(
             _is_heading(over, line, 0.75) and len(over.cells) <= 2 * len(line.cells)
-            for over in takewhile(lambda over: not over.amounts, reversed(lines[max(at - 3, 0) : at]))
+            for over in takewhile(
+                lambda over: not over.amounts, reversed(lines[max(at - 3, 0) : at])
+            )
         )
-        return any(cell.decimals for cell in line.cells), is_headed, len(line.figures + [*line.cells]), support
+        if _are_years(line):
+            return False, False, 0, 0
+        return (
+            any(cell.decimals for cell in line.cells),
+            is_headed,
+            len(line.figures + [*line.cells]),
+            support,
+        )
 
     for at in sorted(range(len(lines)), key=richness, reverse=True):
         if at in taken or len((seed := lines[at]).cells) < 2:
@@ -90,8 +99,10 @@ def _fit(line: Line, seed: Line) -> Fit:
         is_full = len(line.cells) > 1 and share > 0.6 and shares[seed.cells[0]] == 1
         return "full" if is_full else "loose"
     met = [cell for cell in seed.figures if shares[cell] == 1]
-    if not (met or line.amounts):
+    if not (met or line.amounts or _are_years(line)):
         return "heading" if _is_heading(line, seed, 0.6) else "loose"
+    if _are_years(line) and not _are_years(seed):
+        return "heading"
     key = key_of(seed)
     # A figure in a column that the seed leaves empty, as a credit is to a debit.
     is_keyed = key in met or any(
@@ -142,37 +153,37 @@ def _is_under(box: Box, cell: Cell) -> bool:
 
 def _is_heading(line: Line, seed: Line, least: float) -> bool:
     """Whether it has words over that share of the cells, some of which hold figures."""
+    if _are_years(line) and not _are_years(seed):
+        return any(
+            overlap(year.box, cell.box) > -3 * line.height
+            for year in line.figures
+            for cell in seed.figures
+        )
     words = [cell for cell in line.cells if not cell.is_figure and 1 < letters_in(cell.text) < 30]
     headed = [c for c in seed.cells if any(overlap(c.box, w.box) > -2 * line.height for w in words)]
     if not seed.figures:  # a header that was aligned with its rows is the first of them
         return len(words) == len(seed.cells) > 2
     is_over_figures = any(cell.is_figure for cell in headed)
-    is_enough = min(len(words), len(headed)) >= max(2, least * len(seed.cells))
+    is_enough = min(2 * len(words), len(headed)) >= least * len(seed.cells) and len(words) > 1
     return is_enough and is_over_figures and len(words) > 2 * len(line.figures)
 
 
 def _block(lines: Sequence[Line], fits: dict[int, Fit], seed: Line, taken: set[int]) -> Block:
     places = list(fits)
-    has_words = [lines[at].is_wordy for at in places]
-    # Figures over every column but that of the words, such as years, are a heading too.
-    is_headed = len(places) > 2 and not has_words[0] and all(has_words[1:3])
-    is_headed = is_headed and not any(cell.decimals for cell in lines[places[0]].cells)
-    is_headed |= [_are_years(lines[at]) for at in places[:2]] == [True, False]
-    if is_headed and "full" in list(fits.values())[1:]:
-        header = _around(lines, places.pop(0), places[0], seed, taken)
-    else:
-        header = _header(lines, places[0], seed, taken)
-
+    header = _header(lines, places[0], seed, taken)
     first = places[0]
     # On a till's roll, an item's words may have lines of their own, above or below its figures.
     full = [at for at in places if fits[at] == "full"]
     is_bare = 2 * sum(lines[at].is_wordy for at in full) <= len(full)
     filled = [cell.box for at in full for cell in lines[at].cells]
     start = header.stop if header else _top(lines, full, taken)
+    starts = [cell.box.x0 for at in full[1:] for cell in lines[at - 1].cells if at - 1 not in fits]
     words_lead = any(
-        cell.is_wordy and (is_bare or bool(header) and all(overlap(cell.box, own) < 0 for own in filled))
+        (is_bare or (header and all(overlap(cell.box, own) < 0 for own in filled)))
+        and (len(full) == 1 or any(abs(cell.box.x0 - x) < line.height for x in starts))
         for line in lines[start:first]
         for cell in line.cells
+        if cell.is_wordy
     )
 
     cuts = [start if words_lead else _cut(lines, start - 1, first, False) if header else first]
@@ -183,7 +194,9 @@ def _block(lines: Sequence[Line], fits: dict[int, Fit], seed: Line, taken: set[i
     records = []
     for at, (begin, end) in zip(places, pairwise(cuts), strict=True):
         if not (words_lead or _goes_on(lines, at)):
-            wide = (n for n in range(at, begin, -1) if lines[n - 1].pitch_to(lines[n]) > apart - 0.1)
+            wide = (
+                n for n in range(at, begin, -1) if lines[n - 1].pitch_to(lines[n]) > apart - 0.1
+            )
             begin = next(wide, begin)
         records.append(Record(lines[at], fits[at] == "full", lines[begin:at], lines[at + 1 : end]))
     before = lines[: header.start if header else cuts[0]]
@@ -220,7 +233,12 @@ def _around(lines: Sequence[Line], at: int, first: int, seed: Line, taken: set[i
         is_inside = len(cells) > 1 or cells[0].box.x0 > lines[at].cells[0].box.x1
         is_across = any(sum(_is_under(c.box, each) for each in seed.cells) > 2 for c in cells)
         is_long = any(len(cell.text) > 28 or ": " in cell.text for cell in cells)
-        return is_inside and not (is_across or is_long) and len(line.figures) <= len(cells) / 3
+        return (
+            is_inside
+            and not (is_across or is_long)
+            and not line.amounts
+            and (len(line.figures) <= len(cells) / 2 or _are_years(line))
+        )
 
     start, stop = at, at + 1
     while stop < first and lines[stop - 1].pitch_to(lines[stop]) < TIGHT and belongs(lines[stop]):
@@ -253,6 +271,9 @@ def _hanging(lines: Sequence[Line], last: int, taken: set[int]) -> Iterator[Line
     for at in range(last + 1, min(last + _MOST_LOOSE, len(lines))):
         if at in taken or lines[at - 1].pitch_to(lines[at]) > TIGHT:
             return
-        if lines[at].cells[-1].decimals and lines[at].cells[-1].box.x1 > lines[last].cells[-1].box.x0:
+        if (
+            lines[at].cells[-1].decimals
+            and lines[at].cells[-1].box.x1 > lines[last].cells[-1].box.x0
+        ):
             return
         yield lines[at]

@@ -55,7 +55,9 @@ def _models(block: Block) -> Iterator[Line]:
         digits = int(re.sub(r"\D", "", key_of(line).text)[:18] or 0) if line.figures else 0
         is_summed |= 0 < total == digits
         total += digits
-        is_rich = line is block.seed or (len(shape) > 2 and shape == [c.is_figure for c in line.cells])
+        is_rich = line is block.seed or (
+            len(shape) > 2 and shape == [c.is_figure for c in line.cells]
+        )
         if is_full and (is_rich or not is_summed):
             yield line
 
@@ -112,14 +114,20 @@ def _is_own(
     if not both or len(both) < len(firsts):
         return False
     # Cells with only a space between them, in every line.
-    is_figure = all(len(a) == 1 and a[0].is_figure and b[0].piece.text[0].isalnum() for a, b in both)
+    is_figure = all(
+        len(a) == 1 and a[0].is_figure and b[0].piece.text[0].isalnum() for a, b in both
+    )
     is_count = is_figure and all(b[0].piece.text[0].isalpha() for _, b in both)
     if header:
         words = (word.box for line in header for word in line.words[1:])
         is_flush = any(abs(box.x0 - strip.x0) < lines[0].height / 3 for box in words)
-        is_over = any(overlap(word.box, left) > -lines[0].height for line in header for word in line.words)
+        is_over = any(
+            overlap(word.box, left) > -lines[0].height for line in header for word in line.words
+        )
         return (is_left_headed and (is_count or is_headed)) or (is_figure and is_flush and is_over)
-    is_short = all(a[0].piece.text.rstrip("xX").isdigit() and len(a[0].piece.text) < 4 for a, _ in both)
+    is_short = all(
+        a[0].piece.text.rstrip("xX").isdigit() and len(a[0].piece.text) < 4 for a, _ in both
+    )
     is_worded = 2 * sum(line.cells[0].is_wordy for line in lines) >= len(lines) > 1
     return is_second and is_count and is_short and is_worded
 

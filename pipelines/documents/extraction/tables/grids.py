@@ -37,7 +37,9 @@ class Entry:
     def text(self) -> str:
         text = self.cells[0].text
         for cell in self.cells[1:]:
-            text += cell.text if _BROKEN.match(f"{text} {cell.text}", len(text)) else f" {cell.text}"
+            text += (
+                cell.text if _BROKEN.match(f"{text} {cell.text}", len(text)) else f" {cell.text}"
+            )
         return text
 
     @property
@@ -94,7 +96,9 @@ def grid_of(folio: Folio, block: Block, columns: Sequence[Column]) -> Grid:
             lines = [[cell] for cell in rest]
             entries[loose] = Entry(folio, rest) if worded else _wrapped(folio, lines, page_edge)
         rows.append(Row(entries, each.record.is_full, each.record.line))
-    if not worded and (starts := [row.entries[loose].cells[0] for row in rows if loose in row.entries]):
+    if not worded and (
+        starts := [row.entries[loose].cells[0] for row in rows if loose in row.entries]
+    ):
         loose.headings = nearest(columns, starts[0].words[0].box).headings
     return Grid(folio, block, list(columns), loose, rows)
 

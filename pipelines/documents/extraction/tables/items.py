@@ -66,7 +66,9 @@ class _Pages:
     async def follow(self, grid: Grid) -> Table:
         """Its table, with pages read in both directions for as long as that goes on."""
         while True:
-            table = next(t for t in await self.tables() if any(g.block is grid.block for g, _ in t.parts))
+            table = next(
+                t for t in await self.tables() if any(g.block is grid.block for g, _ in t.parts)
+            )
             ends = table.parts[0][0].folio.number - 1, table.parts[-1][0].folio.number + 1
             unread = [n for n in ends if n in self._dossier.numbers and n not in self.grids]
             if not unread:

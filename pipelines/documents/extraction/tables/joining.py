@@ -10,6 +10,7 @@ from .grids import Grid, Row, grid_of
 from .lines import overlap
 
 _SAME = 80  # of 100, for two readings of one text
+_LONGEST = 50  # characters of a heading
 
 
 @dataclass(eq=False)
@@ -48,7 +49,9 @@ class Table:
                 return False
             if any(c.is_numbers for c in filled) != any(c.is_numbers for c in pairs):
                 return False
-            if shift == 0 and len(pairs) == len(grid.columns) < len(filled):  # a few rows show few channels
+            if shift == 0 and len(pairs) == len(grid.columns) < len(
+                filled
+            ):  # a few rows show few channels
                 grid = grid_of(grid.folio, grid.block, self.columns)
                 pairs = {column: column for column in self.columns}
         self.columns += [column for column in grid.columns if column not in pairs]
@@ -83,7 +86,10 @@ def tables_of(grids: Iterable[Grid]) -> list[Table]:
         longest_first = sorted(tables, key=lambda table: -len(table.columns))
         if not any(table.take(grid) for table in longest_first):
             tables.append(Table(list(grid.columns), grid.loose, [(grid, grid.rows)]))
-    return [table if table.parts[0][1][0].line.figures or table.is_headed else _topped(table) for table in tables]
+    return [
+        table if table.parts[0][1][0].line.figures or table.is_headed else _topped(table)
+        for table in tables
+    ]
 
 
 def _topped(table: Table) -> Table:
@@ -92,7 +98,7 @@ def _topped(table: Table) -> Table:
     named = {
         column: replace(column, headings=list(entry.cells))
         for column, entry in top.entries.items()
-        if column is not table.loose
+        if column is not table.loose and len(entry.text) < _LONGEST
     }
     parts = [
         (grid, [row.moved(named) for row in rows if not _are_same(row.line.text, top.line.text)])

@@ -171,7 +171,10 @@ def _unstaggered(lines: list[Line]) -> list[Line]:
         starts = [cell.box.x0 for cell in upper.cells if cell not in upper.figures[-2:]]
         is_rest = all(any(abs(cell.box.x0 - x) < upper.height for x in starts) for cell in rest)
         if is_free and is_rest and len(lower.cells) < len(upper.cells):
-            lines[at], lines[at + 1] = replace(upper, cells=[*upper.cells, last]), replace(lower, cells=rest)
+            lines[at], lines[at + 1] = (
+                replace(upper, cells=[*upper.cells, last]),
+                replace(lower, cells=rest),
+            )
     return [line for line in lines if line.cells]
 
 
@@ -234,4 +237,6 @@ def _is_beside(cell: Cell, others: Sequence[Cell], height: float) -> bool:
     is_under = any(overlap(cell.box, other.box) > height / 2 for other in others)
     if is_under:
         return drop < _LEVEL / 2 * height
-    return drop < _LEVEL * height or (drop < height and cell.box.y0 - others[-1].box.y0 < height / 5)
+    return drop < _LEVEL * height or (
+        drop < height and cell.box.y0 - others[-1].box.y0 < height / 5
+    )

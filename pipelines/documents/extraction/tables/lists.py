@@ -124,6 +124,8 @@ def _parted(pieces: Sequence[Piece]) -> list[list[Piece]]:
                 entries.append([])
             text = piece.text[start + 1 : end]
             begin = piece.start + start + 1 + len(text) - len(text.lstrip())
-            if kept := text.strip().removesuffix("." * (piece is pieces[-1] and end == len(piece.text))):
+            if kept := text.strip().removesuffix(
+                "." * (piece is pieces[-1] and end == len(piece.text))
+            ):
                 entries[-1].append(Piece(piece.run, begin, begin + len(kept)))
     return [entry for entry in entries if entry]

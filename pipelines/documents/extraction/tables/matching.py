@@ -102,7 +102,9 @@ async def match(
     miscast = kin.sum(1, keepdims=True) * parts[_RECKONED].max(0) * (cast < 0.1)
     outdone = (called.max(0) - alike) * (called.max(0) > 0.85)
     is_other = (kin[:, called.argmax(0)] == 0) & (cast < 0.5)
-    miscast = np.maximum(miscast, is_other & (outdone > np.where(kin.max(1) > 0.9, 0.08, 0.2)[:, None]))
+    miscast = np.maximum(
+        miscast, is_other & (outdone > np.where(kin.max(1) > 0.9, 0.08, 0.2)[:, None])
+    )
 
     fits = np.array([[_fit(leaf, own, conventions) for own in texts] for leaf in leaves])
     is_worded = np.array([not own or 2 * sum(map(is_figure, own)) <= len(own) for own in texts])
@@ -118,19 +120,32 @@ async def match(
             typed[n] *= (parts[0] > 0) * (kin[n].max() < 0.5)
     typed /= np.maximum(typed.sum(1, keepdims=True), 1)
     is_telling = np.array([bool(leaf.enum or leaf.format) for leaf in leaves])[:, None]
-    said = np.clip((alike - _CHANCE) / _SPREAD, -0.1 * (cast == 0), 1.8) * (alike > 0) * (1 - miscast)
+    said = (
+        np.clip((alike - _CHANCE) / _SPREAD, -0.1 * (cast == 0), 1.8) * (alike > 0) * (1 - miscast)
+    )
     scores = said + cast + typed * np.where(is_telling, 1, 0.5) - 0.5 * (1 - fits)
     scores -= 1.5 * kin[:, :1] * ~is_worded + 0.3 * np.array([not own for own in texts])
+    is_named = np.array([leaf.type == "string" for leaf in leaves]) & ~kin.any(1)
+    scores -= 0.5 * np.outer(is_named, [_is_reckoned(column, reckoning) for column in columns])
     scores[(fits < 0.5) | (scores < _LEAST)] = 0
 
     matches, order = {}, list(leaves)
     for n, m in zip(*linear_sum_assignment(scores, maximize=True), strict=True):
         if scores[n, m]:
             rivals = np.delete(scores[n], m).max(initial=0)
-            is_headed = alike[n, m] >= PLAIN and scores[n, m] > rivals + 0.2 and not miscast[n, m] and outdone[n, m] < 0.15
+            is_headed = (
+                alike[n, m] >= PLAIN
+                and scores[n, m] > rivals + 0.2
+                and not miscast[n, m]
+                and outdone[n, m] < 0.15
+            )
             flags = map(bool, (is_headed, cast[n, m] > 0.75, typed[n, m] * is_telling[n, 0] == 1))
             matches[order[n]] = Match(columns[m], float(scores[n, m]), float(alike[n, m]), *flags)
     return matches
+
+
+def _is_reckoned(column: Column, reckoning: Reckoning) -> bool:
+    return any(row.entries.get(column) in reckoning.summed for row in reckoning.items)
 
 
 def _headings(column: Column) -> list[str]:
@@ -157,7 +172,9 @@ def _parts(
     letters = [sum(letters_in(text) for text in set(own) if not is_figure(text)) for own in texts]
     if max(letters[:-1]) > 3 * len(reckoning.items):
         parts["notes"][-1], letters[-1] = 0.8 * bool(texts[-1]), 0
-    parts["words"][np.argmax(letters)] = np.interp(max(letters) / len(reckoning.items), (2, 6), (0, 0.9))
+    parts["words"][np.argmax(letters)] = np.interp(
+        max(letters) / len(reckoning.items), (2, 6), (0, 0.9)
+    )
     free = [n for n, c in enumerate(columns) if c.is_figures and c not in reckoning.roles]
     for n in free.copy():
         is_share = bool(texts[n]) and all("%" in text for text in texts[n])
@@ -165,9 +182,7 @@ def _parts(
             parts["share" if is_share else "place"][n] = 1 if is_share or texts[n][2:] else 0.6
             free.remove(n)
     amounts = [n for n in free if 2 * sum(map(bool, map(decimals_in, texts[n]))) > len(texts[n])]
-    summed = [
-        n for n in free if any(row.entries.get(columns[n]) in reckoning.summed for row in reckoning.items)
-    ]
+    summed = [n for n in free if _is_reckoned(columns[n], reckoning)]
     if "total" not in reckoning.roles.values():
         for n in ([n for n in summed if n in amounts] or amounts or summed)[-1:]:
             parts["total"][n] = 0.9 if n in summed else 0.55

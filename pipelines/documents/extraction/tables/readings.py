@@ -43,7 +43,7 @@ class Reading:
             return Field(None, "not_found", 1 - _UNSURE)
         # Arithmetic vouches for digits. Nothing does for what else only OCR has read.
         is_read = entry.is_exact or self._sums(entry) > 0
-        grounds = min(self._grounds(row, entry, found), 2)
+        grounds = min(self._grounds(row, leaf, found), 2)
         doubts = {_MISREAD: not is_read, _MISCUT: not entry.is_plain, _UNSURE: not value.is_sure}
         chance = _CHANCES[grounds] * math.prod(left for left, is_so in doubts.items() if is_so)
         status = "verified" if grounds == 2 and not any(doubts.values()) else "unverified"
@@ -52,11 +52,12 @@ class Reading:
     def _sums(self, entry: Entry) -> int:
         return (entry in self.reckoning.summed) + (entry in self.reckoning.derived)
 
-    def _grounds(self, row: Row, entry: Entry, found: Match) -> int:
+    def _grounds(self, row: Row, leaf: Leaf, found: Match) -> int:
         """Its heading is one, and so is whatever else says that it is this leaf of an item."""
         is_item = any(map(self._sums, row.entries.values()))
-        if sums := self._sums(entry):
-            return found.is_headed + (sums if found.is_cast else 1)
+        if sums := self._sums(row.entries[found.column]):
+            is_number = leaf.type != "string"
+            return found.is_headed + (sums if found.is_cast else is_number)
         is_shown = found.is_typed or (found.is_cast and is_item)
         return found.is_headed + (is_shown and (row.is_full or is_item))
 
@@ -88,7 +89,11 @@ def _is_theirs(table: Table, matches: Sequence[Match], leaves: int, is_proven: b
         return plain >= 2
     is_headed = all(column.headings for column in table.columns[:2])
     is_whole = len(matches) > 0.7 * leaves and all(each.cosine > 0.3 for each in matches)
-    return plain > 0 or is_proven or (is_headed and is_whole and any(each.is_cast or each.cosine > 0.5 for each in matches))
+    return (
+        plain > 0
+        or is_proven
+        or (is_headed and is_whole and any(each.is_cast or each.cosine > 0.5 for each in matches))
+    )
 
 
 async def _named_part(table: Table, rows: Rows, dossier: Dossier) -> tuple[Table, bool]:
