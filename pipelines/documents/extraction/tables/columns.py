@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from ....boxes import Box
-from .blocks import Block, key_of
+from .blocks import Block
 from .lines import Cell, Line, Word, decimals_in, overlap
+from .shapes import key_of
 
 _GROUPED = re.compile(r"\W*\d{1,3} \d{3}\b")
 _STRAYS = 8  # one line in so many may run over a channel

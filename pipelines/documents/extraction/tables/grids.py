@@ -12,9 +12,10 @@ from .....models.ocr import UNSPACED
 from ....boxes import Box
 from ....pages.spans import Span
 from ..folios import Folio
-from .blocks import Block, Record, blocks_of
+from .blocks import Block, blocks_of
 from .columns import Column, columns_of, nearest
 from .lines import Cell, Line, letters_in, overlap
+from .records import Record
 
 _LABELLED = re.compile(r"\w[^\s:]*(?: [^\s:]+){0,2} ?:(?!\d\d)")
 _BROKEN = re.compile(rf"(?<=\w-) |(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
@@ -52,6 +53,14 @@ class Row:
     entries: dict[Column, Entry]
     is_full: bool
     line: Line
+
+    @cached_property
+    def size(self) -> int:
+        """Its cells, but for the words on lines of their own."""
+        return sum(column.box.width > 0 for column in self.entries)
+
+    def text(self, column: Column) -> str:
+        return self.entries[column].text if column in self.entries else ""
 
     def moved(self, columns: dict[Column, Column]) -> "Row":
         return replace(self, entries={columns.get(c, c): each for c, each in self.entries.items()})
@@ -99,7 +108,8 @@ def grid_of(folio: Folio, block: Block, columns: Sequence[Column]) -> Grid:
     if not worded and (
         starts := [row.entries[loose].cells[0] for row in rows if loose in row.entries]
     ):
-        loose.headings = nearest(columns, starts[0].words[0].box).headings
+        under = [column for column in columns if overlap(column.box, starts[0].box) > 0]
+        loose.headings = [cell for column in under for cell in column.headings]
     return Grid(folio, block, list(columns), loose, rows)
 
 

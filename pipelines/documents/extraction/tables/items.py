@@ -1,6 +1,7 @@
 """An array's items, from the table or the list that fits it best."""
 
 import asyncio
+from collections.abc import Sequence
 
 from ....events import Notice
 from ..dossier import Dossier
@@ -59,22 +60,25 @@ class _Pages:
         self.lines[folio] = await asyncio.to_thread(lines_of, folio.layout)
         self.grids[number] = await asyncio.to_thread(grids_of, folio, self.lines[folio])
 
-    async def tables(self) -> list[Table]:
-        grids = [grid for number in sorted(self.grids) for grid in self.grids[number]]
+    async def tables(self, *numbers: int) -> list[Table]:
+        """Of those pages, or of all that have been read."""
+        grids = [grid for number in sorted(numbers or self.grids) for grid in self.grids[number]]
         return await asyncio.to_thread(tables_of, grids)
 
-    async def follow(self, grid: Grid) -> Table:
-        """Its table, with pages read in both directions for as long as that goes on."""
-        while True:
-            table = next(
-                t for t in await self.tables() if any(g.block is grid.block for g, _ in t.parts)
-            )
-            ends = table.parts[0][0].folio.number - 1, table.parts[-1][0].folio.number + 1
-            unread = [n for n in ends if n in self._dossier.numbers and n not in self.grids]
-            if not unread:
-                return table
-            for number in unread:
-                await self.add(number)
+    async def follow(self, table: Table) -> None:
+        """Reads on in both directions, for as long as the table goes on."""
+        for end, step in (0, -1), (-1, 1):
+            edge = table.parts[end][0]
+            while (number := edge.folio.number + step) in self._dossier.numbers:
+                if number not in self.grids:
+                    await self.add(number)
+                pair = await self.tables(edge.folio.number, number)
+                if (edge := _holding(pair, edge).parts[end][0]).folio.number != number:
+                    break
+
+
+def _holding(tables: Sequence[Table], grid: Grid) -> Table:
+    return next(t for t in tables if any(own.block is grid.block for own, _ in t.parts))
 
 
 async def _best_table(rows: Rows, pages: _Pages, dossier: Dossier) -> Reading | None:
@@ -83,7 +87,7 @@ async def _best_table(rows: Rows, pages: _Pages, dossier: Dossier) -> Reading | 
     if len(pages.grids) < len(dossier.numbers):
         for table in tables:
             if not table.is_headed and len(table.parts[0][1]) >= _LONG:
-                await pages.follow(table.parts[0][0])
+                await pages.follow(table)
         tables = await pages.tables()
     readings = [each for table in tables if (each := await reading_of(table, rows, dossier))]
     if not readings:
@@ -91,8 +95,12 @@ async def _best_table(rows: Rows, pages: _Pages, dossier: Dossier) -> Reading | 
     # What follows a table is often about it, as its sums or a summary are.
     best = max(readings, key=lambda each: each.score + _FIRST * (each is readings[0]))
     count = len(pages.grids)
-    whole = await pages.follow(best.table.parts[0][0])
-    return best if len(pages.grids) == count else await reading_of(whole, rows, dossier) or best
+    if count < len(dossier.numbers):
+        await pages.follow(best.table)
+    if count == len(pages.grids):
+        return best
+    whole = _holding(await pages.tables(), best.table.parts[0][0])
+    return await reading_of(whole, rows, dossier) or best
 
 
 def _named(rows: Rows) -> str:

@@ -27,7 +27,7 @@ class Table:
         """Adds the grid, if it goes on with this table."""
         last = self.parts[-1][0]
         pages = grid.folio.number - last.folio.number
-        if pages > 1 or not (self.is_headed or len(self.parts[0][1]) > 1):
+        if not (self.is_headed or len(self.parts[0][1]) > 1):
             return False
         shifts = [0, last.columns[-1].box.x1 - grid.columns[-1].box.x1][: 1 + pages]
         pairs, shift = max(((self._paired(grid, s), s) for s in shifts), key=lambda p: len(p[0]))
@@ -66,7 +66,7 @@ class Table:
             box, reach = new.box.moved(shift, 0), 1.5 * grid.rows[0].line.height
             is_flush = min(abs(box.x0 - old.box.x0), abs(box.x1 - old.box.x1)) < reach
             is_inside = overlap(box, old.box) > 0.8 * min(box.width, old.box.width)
-            is_empty = not any(old in row.entries for _, rows in self.parts for row in rows)
+            is_empty = not any(old in row.entries for row in self.parts[-1][1])
             is_alike = new.is_figures == old.is_figures or (is_empty and new.is_figures)
             share = overlap(box, old.box) / max(box.width, old.box.width, 1)
             return share if is_alike and (is_flush or is_inside) else 0
@@ -83,8 +83,11 @@ def tables_of(grids: Iterable[Grid]) -> list[Table]:
     """The grids come in reading order."""
     tables: list[Table] = []
     for grid in grids:
-        longest_first = sorted(tables, key=lambda table: -len(table.columns))
-        if not any(table.take(grid) for table in longest_first):
+        near = (
+            table for table in tables if table.parts[-1][0].folio.number >= grid.folio.number - 1
+        )
+        widest_first = sorted(near, key=lambda table: -len(table.columns))
+        if not any(table.take(grid) for table in widest_first):
             tables.append(Table(list(grid.columns), grid.loose, [(grid, grid.rows)]))
     return [
         table if table.parts[0][1][0].line.figures or table.is_headed else _topped(table)

@@ -13,6 +13,7 @@ from .arithmetic import Reckoning, reckon
 from .grids import Entry, Row
 from .joining import Table
 from .matching import PLAIN, Match, label_of, likeness, match, wordings_of
+from .roles import profiles_of
 
 # The chance that a cell is right, by the number of its grounds.
 _CHANCES = 0.7, 0.92, 0.99
@@ -71,7 +72,8 @@ async def reading_of(table: Table, rows: Rows, dossier: Dossier) -> Reading | No
     reckoning = await asyncio.to_thread(reckon, table, dossier.conventions)
     if not (reckoning.items and leaves):
         return None
-    matches = await match(wordings, table, reckoning, dossier.meanings, dossier.conventions)
+    profiles = await asyncio.to_thread(profiles_of, table, reckoning)
+    matches = await match(wordings, profiles, dossier.meanings, dossier.conventions)
     is_proven = bool(reckoning.summed or reckoning.derived)
     if not _is_theirs(table, [*matches.values()], len(leaves), is_proven or is_named):
         return None
