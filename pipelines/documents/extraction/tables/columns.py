@@ -7,7 +7,7 @@ from itertools import groupby
 
 from ....boxes import Box
 from .blocks import Block
-from .lines import Cell, Line, Word, decimals_in, overlap
+from .lines import Cell, Line, Word, decimals_in, misalignment, overlap
 from .shapes import key_of
 
 _GROUPED = re.compile(r"\W*\d{1,3} \d{3}\b")
@@ -16,10 +16,13 @@ _STRAYS = 8  # one line in so many may run over a channel
 
 @dataclass(eq=False)
 class Column:
-    box: Box  # only its sides count
+    box: Box  # with its headings. Only its sides count.
     is_figures: bool = False
     is_numbers: bool = False
     headings: list[Cell] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.body = self.box
 
     @property
     def heading(self) -> str:
@@ -64,7 +67,8 @@ def _models(block: Block) -> Iterator[Line]:
 
 
 def nearest(columns: Sequence[Column], box: Box) -> Column:
-    return max(columns, key=lambda column: overlap(column.box, box))
+    """A wide heading draws nothing away from the column whose cells are there."""
+    return max(columns, key=lambda c: (max(overlap(c.body, box), 0), overlap(c.box, box)))
 
 
 def _within(words: Sequence[Word], box: Box) -> tuple[Word, ...]:
@@ -140,10 +144,10 @@ def _name(columns: list[Column], line: Line) -> None:
         if all(overlap(column.box, cell.box) <= 0 for column in columns):
             stray.append(cell)
             continue
-        owners = groupby(cell.words, lambda word: nearest(columns, word.box))
+        owners = groupby(cell.words, lambda word: _under(columns, word.box))
         own = [(column, Cell(tuple(words))) for column, words in owners]
         is_shared = all(overlap(column.box, part.box) > 0 for column, part in own)
-        parts += own if is_shared else [(nearest(columns, cell.box), cell)]
+        parts += own if is_shared else [(_under(columns, cell.box), cell)]
     for column, part in parts:
         column.add(part)
     pairs = [(cell, column) for cell in stray for column in _neighbours(columns, cell)]
@@ -153,6 +157,13 @@ def _name(columns: list[Column], line: Line) -> None:
             stray.remove(cell)
     columns += [Column(cell.box, headings=[cell]) for cell in stray]
     columns.sort(key=lambda column: column.box.x0)
+
+
+def _under(columns: Sequence[Column], heading: Box) -> Column:
+    """Of several that it lies over, that with which it is flush."""
+    under = [column for column in columns if overlap(column.box, heading) > 0]
+    under = under or [nearest(columns, heading)]
+    return min(under, key=lambda column: misalignment(column.box, heading))
 
 
 def _neighbours(columns: Sequence[Column], cell: Cell) -> Sequence[Column]:

@@ -82,22 +82,23 @@ def _holding(tables: Sequence[Table], grid: Grid) -> Table:
 
 
 async def _best_table(rows: Rows, pages: _Pages, dossier: Dossier) -> Reading | None:
-    """A page from a table's middle may have no header, so its start is looked for first."""
-    tables = await pages.tables()
-    if len(pages.grids) < len(dossier.numbers):
-        for table in tables:
-            if not table.is_headed and len(table.parts[0][1]) >= _LONG:
-                await pages.follow(table)
-        tables = await pages.tables()
-    readings = [each for table in tables if (each := await reading_of(table, rows, dossier))]
-    if not readings:
-        return None
-    # What follows a table is often about it, as its sums or a summary are.
-    best = max(readings, key=lambda each: each.score + _FIRST * (each is readings[0]))
-    count = len(pages.grids)
+    async def readings() -> dict[Table, Reading | None]:
+        return {table: await reading_of(table, rows, dossier) for table in await pages.tables()}
+
+    found, count = await readings(), len(pages.grids)
     if count < len(dossier.numbers):
+        # A page from the middle of a table may have no header by which to know it.
+        for table, reading in found.items():
+            if not reading and len(table.parts[0][1]) >= _LONG:
+                await pages.follow(table)
+        found = found if count == len(pages.grids) else await readings()
+    fitting = [reading for reading in found.values() if reading]
+    # What follows a table is often about it, as its sums or a summary are.
+    best = max(fitting, key=lambda each: each.score + _FIRST * (each is fitting[0]), default=None)
+    count = len(pages.grids)
+    if best and count < len(dossier.numbers):
         await pages.follow(best.table)
-    if count == len(pages.grids):
+    if not best or count == len(pages.grids):
         return best
     whole = _holding(await pages.tables(), best.table.parts[0][0])
     return await reading_of(whole, rows, dossier) or best

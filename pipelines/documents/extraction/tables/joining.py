@@ -40,7 +40,7 @@ class Table:
         repeats = sum(c in pairs and _are_same(c.heading, pairs[c].heading) for c in headed)
         if not 1 < repeats >= 0.7 * len(headed):
             # What looks like a header may be the line that tops every page.
-            known = [line.text for line in last.block.before]
+            known = [line.text for line in (*last.block.before, *last.block.header)]
             is_new = not all(any(_are_same(h.text, k) for k in known) for h in grid.block.header)
             if is_new and len(headed) >= 0.7 * len(grid.columns):
                 return False

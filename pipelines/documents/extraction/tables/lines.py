@@ -55,6 +55,11 @@ def overlap(a: Box, b: Box) -> float:
     return min(a.x1, b.x1) - max(a.x0, b.x0)
 
 
+def misalignment(a: Box, b: Box) -> float:
+    """By their left sides, right sides or middles, whichever agree best."""
+    return min(abs(a.x0 - b.x0), abs(a.x1 - b.x1), abs(a.center[0] - b.center[0]))
+
+
 class Word(NamedTuple):
     piece: Piece
     box: Box  # as it would lie on a level page

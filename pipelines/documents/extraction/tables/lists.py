@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from ....pages.spans import Piece, Span
 from ..dossier import Dossier
 from ..folios import Folio
-from ..nodes import Leaf
+from ..nodes import Leaf, Scalar
 from ..results import Field
 from ..values import convert, places
 from .grids import runs_on
@@ -38,7 +38,10 @@ async def listed(
 
     runs = ((folio, run) for folio in pages for run in folio.layout.runs if leaf.format)
     every = [(f, Span((Piece(run, *at),))) for f, run in runs for at in places(run.text, leaf)]
-    once = list({field.value: field for field in reversed(fields(every, 0.5))}.values())[::-1]
+    firsts: dict[Scalar, Field] = {}
+    for field in fields(every, 0.6):
+        firsts.setdefault(field.value, field)
+    once = [*firsts.values()]
     formats = [[label_of(f"{leaf.format}{plural}") for plural in ("", "s", " addresses")]]
     if once and (await likeness(dossier.meanings, [wordings], formats)).item() >= _SAME:
         return Listed(once, 1)
@@ -56,19 +59,31 @@ async def listed(
 def _lists(lines: Sequence[Line]) -> Iterator[tuple[str, list[Span]]]:
     """Whatever may be a label, with what follows it."""
     edge = max((line.cells[-1].box.x1 for line in lines), default=0)
+    lines = [replace(line, cells=_mended(line.cells, line.height)) for line in lines]
     for at, line in enumerate(lines):
         for cell, beside in pairwise([*line.cells, None]):
             label = _LABEL.match(cell.text)
             if not label or len(label[1].split()) > _LONGEST:
                 continue
-            skipped, cells = label.end(), [cell]
-            if skipped == len(cell.text):
-                is_beside = beside and not beside.text.endswith(":")
-                is_beside = is_beside and (label[0] != label[1] or len(line.cells) == 2)
-                skipped, cells = 0, [beside] if beside and is_beside else []
-            cells += _under(cells[0] if cells else cell, bool(cells), lines[at:])
-            if spans := _entries(cells, skipped, edge):
-                yield label[1], spans
+            is_pair = label[0] != label[1] or len(line.cells) == 2
+            if label.end() < len(cell.text):
+                top, skipped = cell, label.end()
+            else:
+                top, skipped = beside if is_pair and beside and beside.text[-1] != ":" else None, 0
+            cells = [*filter(None, [top]), *_under(top or cell, bool(top), lines[at:])]
+            if cells:
+                yield label[1], _entries(cells, skipped, edge)
+
+
+def _mended(cells: Sequence[Cell], height: float) -> list[Cell]:
+    """A table's cells part between figures, where a list's text goes on."""
+    joined: list[Cell] = []
+    for cell in cells:
+        last = joined[-1] if joined else None
+        if last and last.piece.run is cell.piece.run and overlap(last.box, cell.box) > -height:
+            cell = Cell((*joined.pop().words, *cell.words))
+        joined.append(cell)
+    return joined
 
 
 def _under(top: Cell, is_entry: bool, lines: Sequence[Line]) -> Iterator[Cell]:
@@ -77,42 +92,41 @@ def _under(top: Cell, is_entry: bool, lines: Sequence[Line]) -> Iterator[Cell]:
     for upper, line in pairwise(lines):
         reach = top.box._replace(x1=max(top.box.x1, top.box.x0 + 5 * line.height))
         own = [cell for cell in line.cells if overlap(cell.box, reach) > 0]
-        if upper.pitch_to(line) > widest or not own or own[0].text.endswith(":"):
+        if upper.pitch_to(line) > widest or not own or (is_entry and own[0] is not line.cells[0]):
             return
-        cell, pitch = own[0], upper.pitch_to(line)
-        is_labelled = cell is not line.cells[0] and is_entry
-        if is_labelled or (first and cell.box.x0 < first.box.x0 - line.height / 2):
+        cell = own[bool(own[1:] and _MARK.fullmatch(f"{own[0].text} "))]
+        has_marks, indent = first and _MARK.match(first.text), first and cell.box.x0 - first.box.x0
+        is_label = (label := _LABEL.match(cell.text)) and label[0] != label[1]
+        if is_label and not has_marks or (indent and indent < -line.height / 2):
             return
-        if len(own) > 1 and _MARK.fullmatch(f"{cell.text} "):
-            cell = own[1]
-        is_marked = bool(_MARK.match(cell.text))
-        if first and not is_marked and _MARK.match(first.text):
-            if cell.box.x0 < first.box.x0 + line.height / 3 and not cell.text[0].islower():
+        if has_marks and not _MARK.match(cell.text):
+            if (indent or 0) < line.height / 3 and not cell.text[0].islower():
                 return
         elif first:
-            widest = min(widest, pitch + 0.8)
+            widest = min(widest, upper.pitch_to(line) + 0.8)
         first = first or cell
         yield cell
 
 
 def _entries(cells: Sequence[Cell], skipped: int, edge: float) -> list[Span]:
     """One for each mark or line. A lone one is parted at its commas."""
-    is_marked = bool(cells) and not skipped and bool(_MARK.match(cells[0].text))
-    entries: list[list[Piece]] = []
-    for upper, cell in pairwise([None, *cells]):
-        assert cell
-        mark = _MARK.match(cell.text)
-        start = mark.end() if mark and is_marked else 0 if upper else skipped
-        piece = cell.piece._replace(start=cell.piece.start + start)
-        if upper and (not mark if is_marked else runs_on([upper], [cell], edge)):
-            entries[-1].append(piece)
-        elif upper and (skipped or (len(entries) == 1 and len(_parted(entries[0])) > 2)):
+    first = None if skipped else _MARK.match(cells[0].text)
+    entries = [[_after(cells[0], first.end() if first else skipped)]]
+    for upper, cell in pairwise(cells):
+        mark = first and _MARK.match(cell.text)
+        if not mark if first else runs_on([upper], [cell], edge):
+            entries[-1].append(cell.piece)
+        elif not first and (skipped or (len(entries) == 1 and len(_parted(entries[0])) > 2)):
             break
         else:
-            entries.append([piece])
-    if len(entries) == 1 and not is_marked:
+            entries.append([_after(cell, mark.end() if mark else 0)])
+    if len(entries) == 1 and not first:
         entries = _parted(entries[0])
     return [Span(tuple(pieces)) for pieces in entries]
+
+
+def _after(cell: Cell, count: int) -> Piece:
+    return cell.piece._replace(start=cell.piece.start + count)
 
 
 def _parted(pieces: Sequence[Piece]) -> list[list[Piece]]:

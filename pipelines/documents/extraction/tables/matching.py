@@ -116,7 +116,8 @@ def _options(
     elif leaf.type == "string" and not is_formed:
         is_kind = (playing("words") > 0) & (kin.max() < 0.5)
     else:
-        is_kind = playing("notes", *(() if is_formed else ("code", "unit", "place", "share"))) == 0
+        is_kind = playing("notes", *(() if is_formed else ("code", "unit", "place"))) == 0
+        is_kind &= playing(*NUMERIC) < 1
     alone = is_kind * is_filled * (fits > 0.6) * (1 - doubt)
     alone /= max(alone.sum(), 1)
 

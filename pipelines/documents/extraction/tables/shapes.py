@@ -3,8 +3,7 @@
 from itertools import product
 from typing import Literal
 
-from ....boxes import Box
-from .lines import YEAR, Cell, Line, decimals_in, letters_in, overlap
+from .lines import YEAR, Cell, Line, decimals_in, letters_in, misalignment, overlap
 
 # A full line has the table's shape. A part has little more than its last figure, as a sum has.
 Fit = Literal["full", "part", "loose", "heading"]
@@ -47,7 +46,7 @@ def share_of(line: Line, cell: Cell) -> float:
     """1 if the line has a cell like this one in its place, and a half if it has another sort."""
     reach = line.height
     near = [own for own in line.cells if overlap(own.box, cell.box) > -reach / 2]
-    aligned = [own for own in near if _is_aligned(own.box, cell.box, reach)]
+    aligned = [own for own in near if misalignment(own.box, cell.box) <= reach]
     # Its cells may have been run together, so its words count too, unless it is prose.
     words = [word for own in near for word in own.words if len(line.cells) > 1 or cell.decimals]
     if not cell.is_figure:
@@ -58,7 +57,7 @@ def share_of(line: Line, cell: Cell) -> float:
     for word, model in product(words if cell.is_number else (), cell.words):
         is_like = (decimals_in(word.piece.text) > 0) == (cell.decimals > 0)
         is_like = is_like and word.is_figure and model.is_figure
-        if is_like and _is_aligned(word.box, model.box, reach / 3):
+        if is_like and misalignment(word.box, model.box) <= reach / 3:
             return 1
     is_filled = any(own.box.width < cell.box.width + 4 * reach for own in aligned)
     return 0.5 * bool(is_filled or (near and letters_in(cell.text) > 3))
@@ -67,6 +66,7 @@ def share_of(line: Line, cell: Cell) -> float:
 def is_heading(line: Line, seed: Line, least: float) -> bool:
     """Whether it has words over that share of the cells, some of which hold figures."""
     words = [c for c in line.cells if not c.is_figure and 1 < letters_in(c.text) < _LONGEST]
+    words = [cell for cell in words if ": " not in cell.text]
     if not seed.figures:  # a header that was aligned with its rows is the first of them
         return len(words) == len(seed.cells) > 2
     if is_dated := are_years(line) > are_years(seed):
@@ -79,7 +79,3 @@ def is_heading(line: Line, seed: Line, least: float) -> bool:
 
 def are_years(line: Line) -> bool:
     return len(line.figures) > 1 and all(YEAR.search(cell.text) for cell in line.figures)
-
-
-def _is_aligned(a: Box, b: Box, reach: float) -> bool:
-    return min(abs(a.x0 - b.x0), abs(a.x1 - b.x1), abs(a.center[0] - b.center[0])) <= reach

@@ -51,7 +51,7 @@ class Sifter:
             is_closed, held, is_among = is_closed and not grid.block.header, self._none, False
             for at, row in enumerate(rows):
                 own, items = self._terms(row), done + group
-                choices = [self._none] if is_closed else [group + held, group, full, every]
+                choices = [self._none] if is_closed else [group, full, group + held, every]
                 counted = self._counted(row, done, choices, rows[at + 1 : at + _AHEAD])
                 if items.rows and (counted or self._is_share(row, items, len(grid.columns))):
                     done, group = counted or items, self._none
@@ -73,15 +73,14 @@ class Sifter:
         self, row: Row, done: _Terms, choices: Sequence[_Terms], later: Sequence[Row]
     ) -> _Terms | None:
         """If the row is the sum of a choice of rows, with or without those done: all of these."""
-        for group in choices:
-            for terms in (items := done + group), group:
-                if columns := self._sums(row, terms):
-                    if row.is_full and self._is_chance(row, items, later):
-                        return None
-                    if len(terms.rows) > 1 or not row.is_full:
-                        self.summed.update(self._counting(terms.rows, columns))
-                    return items
-        return None
+        ways = [(done + group, terms) for group in choices for terms in (done + group, group)]
+        items, terms = max(ways, key=lambda way: len(self._sums(row, way[1])))
+        columns = self._sums(row, terms)
+        if not columns or (row.is_full and self._is_chance(row, items, later)):
+            return None
+        if len(terms.rows) > 1 or not row.is_full:
+            self.summed.update(self._counting(terms.rows, columns))
+        return items
 
     def _counting(self, rows: Sequence[Row], columns: Sequence[Column]) -> list[Entry]:
         entries = (row.entries[c] for row in rows for c in columns if c in row.entries)
