@@ -22,6 +22,7 @@ Role = Literal[
 
 _NUMBER = Leaf(type="number")
 _SAMPLE = 50  # rows that show which columns multiply
+_WIDEST = 16  # and columns, of which every three are tried
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def reckon(table: Table, conventions: Conventions) -> Reckoning:
 def _product(grid: np.ndarray, has_decimals: Sequence[bool]) -> Iterator[_Rule]:
     """The column that two before it give best. `grid` is [items, columns], with NaN for none."""
     ranked = []
-    for a, b, c in combinations(range(grid.shape[1]), 3):
+    for a, b, c in combinations(range(grid.shape[1])[-_WIDEST:], 3):
         some = grid[:_SAMPLE]
         is_plain, holds = _multiplied(some, a, b, c)
         if 2 * holds.sum() >= max(np.isfinite(some[:, c]).sum(), 1):
@@ -79,7 +80,7 @@ def _product(grid: np.ndarray, has_decimals: Sequence[bool]) -> Iterator[_Rule]:
 
 
 def _multiplied(grid: np.ndarray, a: int, b: int, c: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows in which a times b is c; and those too in which another column's per cent makes it."""
+    """The rows in which a times b is c, without and with another column's per cent on or off."""
     shares = abs(np.nan_to_num(grid)) / 100
     factors = np.hstack([np.ones((len(grid), 1)), 1 - shares, 1 + shares])
     products = (grid[:, a] * grid[:, b])[:, None] * factors

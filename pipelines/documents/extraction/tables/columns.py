@@ -10,7 +10,6 @@ from .blocks import Block
 from .lines import Cell, Line, Word, decimals_in, misalignment, overlap
 from .shapes import key_of
 
-_GROUPED = re.compile(r"\W*\d{1,3} \d{3}\b")
 _STRAYS = 8  # one line in so many may run over a channel
 
 
@@ -106,16 +105,16 @@ def _is_own(
     headings = [cell.box for line in header for cell in line.cells]
     is_headed = any(overlap(box, strip) > 0 > overlap(box, left) for box in headings)
     is_left_headed = any(overlap(box, left) > 0 > overlap(box, strip) for box in headings)
-    if 2 * len(firsts) < len(lines):
+    if 2 * len(firsts) < len(lines):  # a sparse column, or the ends of long texts
         is_named = any(left.x1 < box.x0 < strip.x1 for box in headings) or is_headed
         is_amounts = all(decimals_in(word.piece.text) for word, _ in firsts)
         is_aside = not header and all(a[-1].is_figure for a, b, _ in sides if a and b)
         return 2 * starts > len(firsts) and (is_named or is_amounts or is_aside)
     both = [(a, b) for a, b, _ in sides if a and b]
     if 4 * starts >= len(firsts):
-        is_thousands = all(_GROUPED.match(f"{a[0].piece.text} {b[0].piece.text}") for a, b in both)
+        # What is on the left may be only the starts of cells that reach further out.
         is_joined = len(both) == len(firsts) - starts == sum(bool(a) for a, _, _ in sides)
-        return is_left_headed or not (is_joined and (is_thousands or bool(header)))
+        return is_left_headed or not (is_joined and header)
     if not both or len(both) < len(firsts):
         return False
     # Cells with only a space between them, in every line.

@@ -105,9 +105,8 @@ def grid_of(folio: Folio, block: Block, columns: Sequence[Column]) -> Grid:
             lines = [[cell] for cell in rest]
             entries[loose] = Entry(folio, rest) if worded else _wrapped(folio, lines, page_edge)
         rows.append(Row(entries, each.record.is_full, each.record.line))
-    if not worded and (
-        starts := [row.entries[loose].cells[0] for row in rows if loose in row.entries]
-    ):
+    starts = [row.entries[loose].cells[0] for row in rows if loose in row.entries]
+    if starts and not worded:
         under = [column for column in columns if overlap(column.box, starts[0].box) > 0]
         loose.headings = [cell for column in under for cell in column.headings]
     return Grid(folio, block, list(columns), loose, rows)

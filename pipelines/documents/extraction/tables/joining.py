@@ -10,6 +10,7 @@ from .grids import Grid, Row, grid_of
 from .lines import overlap
 
 _SAME = 80  # of 100, for two readings of one text
+_MOST = 0.7  # of the columns
 _LONGEST = 50  # characters of a heading
 
 
@@ -25,33 +26,28 @@ class Table:
 
     def take(self, grid: Grid) -> bool:
         """Adds the grid, if it goes on with this table."""
-        last = self.parts[-1][0]
-        pages = grid.folio.number - last.folio.number
+        last, rows = self.parts[-1]
         if not (self.is_headed or len(self.parts[0][1]) > 1):
             return False
-        shifts = [0, last.columns[-1].box.x1 - grid.columns[-1].box.x1][: 1 + pages]
-        pairs, shift = max(((self._paired(grid, s), s) for s in shifts), key=lambda p: len(p[0]))
-        if pages and len(grid.columns) > 2:  # a page may set its own widths
-            used = [c for c in self.columns if any(c in row.entries for row in self.parts[-1][1])]
-            kinds = [[c.is_figures for c in own] for own in (grid.columns, used)]
-            if len(pairs) < len(used) and kinds[0] == kinds[1] and any(c.is_numbers for c in used):
-                pairs, shift = dict(zip(grid.columns, used, strict=True)), None
+        is_new_page = grid.folio is not last.folio
+        used = [c for c in self.columns if any(c in row.entries for row in rows if row.is_full)]
+        ways = [in_place := self._paired(grid, 0)]
+        if is_new_page:  # a scan may lie further to one side, and a page may set its own widths
+            ways.append(self._paired(grid, last.columns[-1].box.x1 - grid.columns[-1].box.x1))
+            is_alike = [c.is_figures for c in grid.columns] == [c.is_figures for c in used]
+            if is_alike and len(used) > 2 and any(column.is_numbers for column in used):
+                ways.append(dict(zip(grid.columns, used, strict=True)))
+        pairs = max(ways, key=len)
+
         headed = [column for column in grid.columns if column.headings]
         repeats = sum(c in pairs and _are_same(c.heading, pairs[c].heading) for c in headed)
-        if not 1 < repeats >= 0.7 * len(headed):
-            # What looks like a header may be the line that tops every page.
-            known = [line.text for line in (*last.block.before, *last.block.header)]
-            is_new = not all(any(_are_same(h.text, k) for k in known) for h in grid.block.header)
-            if is_new and len(headed) >= 0.7 * len(grid.columns):
+        if not 1 < repeats >= _MOST * len(headed):
+            least = max(_MOST * len(grid.columns), _MOST * len(used), 3 - is_new_page)
+            has_numbers = [any(column.is_numbers for column in own) for own in (used, pairs)]
+            if _has_own_header(grid, last) or len(pairs) < least or len(set(has_numbers)) > 1:
                 return False
-            filled = {c for row in last.rows if row.is_full for c in row.entries} - {last.loose}
-            if len(pairs) < max(0.75 * len(grid.columns), 0.75 * len(filled), 3 - pages):
-                return False
-            if any(c.is_numbers for c in filled) != any(c.is_numbers for c in pairs):
-                return False
-            if shift == 0 and len(pairs) == len(grid.columns) < len(
-                filled
-            ):  # a few rows show few channels
+            if pairs is in_place and len(pairs) == len(grid.columns) < len(used):
+                # A few rows show too few channels, so they are cut as the table's are.
                 grid = grid_of(grid.folio, grid.block, self.columns)
                 pairs = {column: column for column in self.columns}
         self.columns += [column for column in grid.columns if column not in pairs]
@@ -103,11 +99,19 @@ def _topped(table: Table) -> Table:
         for column, entry in top.entries.items()
         if column is not table.loose and len(entry.text) < _LONGEST
     }
-    parts = [
+    parts: list[tuple[Grid, Sequence[Row]]] = [
         (grid, [row.moved(named) for row in rows if not _are_same(row.line.text, top.line.text)])
         for grid, rows in table.parts
     ]
     return Table([named.get(column, column) for column in table.columns], table.loose, parts)
+
+
+def _has_own_header(grid: Grid, last: Grid) -> bool:
+    """What looks like one may be the line that tops every page."""
+    known = [line.text for line in (*last.block.before, *last.block.header)]
+    is_known = all(any(_are_same(own.text, text) for text in known) for own in grid.block.header)
+    headed = sum(bool(column.headings) for column in grid.columns)
+    return not is_known and headed >= _MOST * len(grid.columns)
 
 
 def _are_same(a: str, b: str) -> bool:

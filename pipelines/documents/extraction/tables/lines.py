@@ -17,6 +17,7 @@ from ....pages.words import Layout, Run
 
 # In heights of the print.
 TIGHT = 1.75  # from one line of a cell to the next
+_SPACE = 0.75  # the widest, that of a typewriter
 _WIDE = 0.45  # more than a space, between two cells
 _LEVEL = 0.7  # a cell in the middle of a tall row lies half a line from its neighbour's lines
 _TAILS = 1.4  # letters that rise and hang make a line so much taller than most words
@@ -28,6 +29,7 @@ _PARTING = re.compile(
     r"[._·…=*-]{3,}|\||(?<=\d) ?[xX\u00d7*@] ?(?=\d+[.,]\d\d)|(?<=\d[.,]\d\d) ?[xX\u00d7*] ?(?=\d)"
 )
 YEAR = re.compile(r"(?<![\d.,/-])(?:19|20)\d\d(?![\d.,/-])")
+_GROUPS = re.compile(r"^\W*\d{1,3} \d{3}(?:[.,]\d+)?\W*$")
 _DECIMALS = re.compile(r"(?<![\d.,])\d+(?:[.,]\d{3})*[.,](\d{1,2}|\d{4})(?![.,]?\d)")
 _NUMBER = re.compile(r"\d+(?:[.,'\u2019\s]\d{3}(?!\d))*(?:[.,]\d+)?")
 
@@ -143,7 +145,7 @@ def lines_of(layout: Layout) -> list[Line]:
     slope = _slope([run for run in level if run.source == "ocr"], height)
     runs = [_signed(list(_words(run, slope)), height) for run in level]
     gaps = [b.box.x0 - a.box.x1 for words in runs for a, b in pairwise(words)]
-    space = min(median(gaps or [0]) / height, 0.7)
+    space = min(median(gaps or [0]) / height, _SPACE)
     groups: list[list[Cell]] = []
     cells = (cell for words in runs for cell in _cells(words, space, height))
     for cell in sorted(cells, key=lambda cell: cell.box.y0):
@@ -207,7 +209,10 @@ def _words(run: Run, slope: float) -> Iterator[Word]:
 
 
 def _signed(words: Sequence[Word], height: float) -> list[Word]:
-    """A sign that stands alone, as a currency's does, is part of the nearer word."""
+    """A sign that stands alone, as a currency's does, is part of the nearer word.
+
+    So are the thousands before a narrow space.
+    """
     gaps = [height, *(b.box.x0 - a.box.x1 for a, b in pairwise(words)), height]
     is_sign = [not any(map(str.isalnum, word.piece.text)) for word in words]
     joined: list[Word] = []
@@ -215,7 +220,9 @@ def _signed(words: Sequence[Word], height: float) -> list[Word]:
         before, after = gaps[at] - height / 10 * words[at - 1].is_figure, gaps[at + 1]
         follows = is_sign[at] and before <= after
         is_led = at and is_sign[at - 1] and joined[-1] is words[at - 1]
-        if at and gaps[at] < height and (follows or is_led):
+        pair = f"{words[at - 1].piece.text} {word.piece.text}"
+        is_group = gaps[at] < _WIDE * height and _GROUPS.search(pair)
+        if at and gaps[at] < _SPACE * height and (follows or is_led or is_group):
             piece = joined[-1].piece._replace(end=word.piece.end)
             word = Word(piece, Box.union([joined.pop().box, word.box]), is_figure(piece.text))
         joined.append(word)
@@ -242,6 +249,5 @@ def _is_beside(cell: Cell, others: Sequence[Cell], height: float) -> bool:
     is_under = any(overlap(cell.box, other.box) > height / 2 for other in others)
     if is_under:
         return drop < _LEVEL / 2 * height
-    return drop < _LEVEL * height or (
-        drop < height and cell.box.y0 - others[-1].box.y0 < height / 5
-    )
+    is_with_last = drop < height and cell.box.y0 - others[-1].box.y0 < height / 5
+    return drop < _LEVEL * height or is_with_last

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from ....pages.spans import Piece, Span
 from ..dossier import Dossier
@@ -61,7 +61,7 @@ def _lists(lines: Sequence[Line]) -> Iterator[tuple[str, list[Span]]]:
     edge = max((line.cells[-1].box.x1 for line in lines), default=0)
     lines = [replace(line, cells=_mended(line.cells, line.height)) for line in lines]
     for at, line in enumerate(lines):
-        for cell, beside in pairwise([*line.cells, None]):
+        for cell, beside in zip_longest(line.cells, line.cells[1:]):
             label = _LABEL.match(cell.text)
             if not label or len(label[1].split()) > _LONGEST:
                 continue
@@ -97,7 +97,7 @@ def _under(top: Cell, is_entry: bool, lines: Sequence[Line]) -> Iterator[Cell]:
         cell = own[bool(own[1:] and _MARK.fullmatch(f"{own[0].text} "))]
         has_marks, indent = first and _MARK.match(first.text), first and cell.box.x0 - first.box.x0
         is_label = (label := _LABEL.match(cell.text)) and label[0] != label[1]
-        if is_label and not has_marks or (indent and indent < -line.height / 2):
+        if (is_label and not has_marks) or (indent and indent < -line.height / 2):
             return
         if has_marks and not _MARK.match(cell.text):
             if (indent or 0) < line.height / 3 and not cell.text[0].islower():

@@ -11,6 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from ...meanings import Meanings
 from ..nodes import Leaf, Named, words_of
 from ..values import Conventions, convert
+from .arithmetic import Role
 from .columns import Column
 from .lines import is_figure
 from .roles import NAMES, NUMERIC, Profile
@@ -30,6 +31,8 @@ class Match:
     is_headed: bool  # its heading plainly says so
     is_cast: bool  # it plays the part that the leaf's name says
     is_typed: bool  # no other column has cells of the leaf's format
+    is_known: bool  # by more than that no other column would do
+    is_general: bool  # it asks for no more than the words that any table has
 
 
 def label_of(text: str) -> str:
@@ -93,7 +96,7 @@ def _options(
 ) -> list[Match]:
     """One for each column. `kin` is how well each role's names say what the leaf's does."""
 
-    def playing(*roles: str) -> np.ndarray:
+    def playing(*roles: Role) -> np.ndarray:
         return np.array([max(p.roles.get(role, 0) for role in roles) for p in profiles])
 
     # A heading may say the leaf's name, or another name for its role.
@@ -128,9 +131,12 @@ def _options(
     scores[(fits < 0.5) | (scores < _LEAST)] = 0
     is_clear = scores > np.sort([0, *scores])[-2] + 0.2
     is_headed = (cosine >= PLAIN) & is_clear & (doubt == 0) & (outdone < 0.15)
-    facts = scores, cosine, is_headed, cast > 0.75, (alone == 1) & is_formed
+    is_said = (cosine >= PLAIN) & ((outdone < 0.15) | (kin.max() > 0.35))
+    is_shown = np.where(playing(*NAMES) > 0.6, cast > 0.35, (cast > 0.5) & (cosine > 0))
+    is_known = is_said | is_shown | ((cast > 0.1) & (cosine > 0.45))
+    facts = scores, cosine, is_headed, cast > 0.75, (alone == 1) & is_formed, is_known
     rows = zip(profiles, *(each.tolist() for each in facts), strict=True)
-    return [Match(profile.column, *own) for profile, *own in rows]
+    return [Match(profile.column, *own, is_general=bool(kin[0])) for profile, *own in rows]
 
 
 def _headings(column: Column) -> list[str]:

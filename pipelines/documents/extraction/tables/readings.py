@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ..dossier import Dossier
 from ..nodes import Leaf, Rows, parts_of
@@ -16,9 +17,9 @@ from .matching import PLAIN, Match, label_of, likeness, match, wordings_of
 from .roles import profiles_of
 
 # The chance that a cell is right, by the number of its grounds.
-_CHANCES = 0.7, 0.92, 0.99
+_CHANCES = 0.8, 0.94, 0.98
 _MISREAD, _MISCUT, _UNSURE = 0.9, 0.85, 0.6  # what is left of it for each of these doubts
-_ABSENT = 0.9
+_EMPTY, _NO_COLUMN = 0.95, 0.8  # the chance that it is absent
 
 
 @dataclass(frozen=True)
@@ -39,16 +40,22 @@ class Reading:
     def _field(self, row: Row, leaf: Leaf, conventions: Conventions) -> Field:
         found = self.matches.get(leaf)
         if not (found and (entry := row.entries.get(found.column))):
-            return Field(None, "not_found", _ABSENT)
+            return Field(None, "not_found", _EMPTY if found else _NO_COLUMN)
         if not (value := convert(entry.text, leaf, conventions)):
             return Field(None, "not_found", 1 - _UNSURE)
         # Arithmetic vouches for digits. Nothing does for what else only OCR has read.
         is_read = entry.is_exact or self._sums(entry) > 0
-        grounds = min(self._grounds(row, leaf, found), 2)
+        grounds = min(self._grounds(row, leaf, found), 1 + self._is_sure)
         doubts = {_MISREAD: not is_read, _MISCUT: not entry.is_plain, _UNSURE: not value.is_sure}
         chance = _CHANCES[grounds] * math.prod(left for left, is_so in doubts.items() if is_so)
         status = "verified" if grounds == 2 and not any(doubts.values()) else "unverified"
         return Field(value.value, status, chance, entry.folio.evidence(entry.span))
+
+    @cached_property
+    def _is_sure(self) -> bool:
+        """Whether more than a column of words shows that it is the table that was asked for."""
+        telling = (each for each in self.matches.values() if not each.is_general)
+        return len(self.leaves) == 1 or any(m.is_headed or m.is_cast or m.is_typed for m in telling)
 
     def _sums(self, entry: Entry) -> int:
         return (entry in self.reckoning.summed) + (entry in self.reckoning.derived)
@@ -75,27 +82,29 @@ async def reading_of(table: Table, rows: Rows, dossier: Dossier) -> Reading | No
     profiles = await asyncio.to_thread(profiles_of, table, reckoning)
     matches = await match(wordings, profiles, dossier.meanings, dossier.conventions)
     is_proven = bool(reckoning.summed or reckoning.derived)
-    if not _is_theirs(table, [*matches.values()], len(leaves), is_proven or is_named):
+    if not _is_theirs([*matches.values()], len(leaves), is_proven, is_named):
         return None
     score = sum(min(each.score, 1.4) for each in matches.values())
     score += 0.4 * math.log(len(reckoning.items)) + 0.3 * is_proven + is_named
     return Reading(table, reckoning, leaves, matches, score)
 
 
-def _is_theirs(table: Table, matches: Sequence[Match], leaves: int, is_proven: bool) -> bool:
-    """Words beside figures are on any page, so it takes headings or sums to make them items."""
-    plain = sum(each.cosine >= PLAIN for each in matches)
+def _is_theirs(matches: Sequence[Match], leaves: int, is_proven: bool, is_named: bool) -> bool:
+    """Words beside figures are on any page, so it takes more to make them these items."""
     if len(matches) < 2:
-        return any(each.is_headed for each in matches) and leaves == 1
+        return leaves == 1 and any(each.is_headed for each in matches)
+    known = [each for each in matches if each.is_known]
+    telling = sum(not each.is_general for each in known)
     if 2 * len(matches) < leaves:
-        return plain >= 2
-    is_headed = all(column.headings for column in table.columns[:2])
-    is_whole = len(matches) > 0.7 * leaves and all(each.cosine > 0.3 for each in matches)
-    return (
-        plain > 0
-        or is_proven
-        or (is_headed and is_whole and any(each.is_cast or each.cosine > 0.5 for each in matches))
+        return telling > 1
+    is_hinted = len(matches) > 0.6 * leaves and all(
+        each.is_known or each.is_typed or each.cosine > 0.4 for each in matches
     )
+    is_headed = any(each.cosine >= PLAIN for each in known)
+    is_shown = len(known) + sum(each.is_typed for each in matches) > 1
+    if telling:
+        return is_named or is_headed or (is_shown and (is_proven or is_hinted))
+    return is_named or (bool(known) and is_hinted)
 
 
 async def _named_part(table: Table, rows: Rows, dossier: Dossier) -> tuple[Table, bool]:

@@ -84,7 +84,8 @@ def _by_looks(profile: Profile, before: Profile | None) -> dict[Role, float]:
     if all(map(_CODE.fullmatch, texts)) and not (profile.is_summed or any(map(decimals_in, texts))):
         return {"code": _LOOKS}
     is_repeated = len(set(texts)) < len(texts)
-    if all(map(_UNIT.fullmatch, texts)) and (is_repeated or (before and before.is_figures)):
+    is_short = all(map(_UNIT.fullmatch, texts)) and not profile.is_figures
+    if is_short and (is_repeated or (before and before.is_figures)):
         return {"unit": _LOOKS}
     return {}
 

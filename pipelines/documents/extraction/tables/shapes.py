@@ -65,8 +65,12 @@ def share_of(line: Line, cell: Cell) -> float:
 
 def is_heading(line: Line, seed: Line, least: float) -> bool:
     """Whether it has words over that share of the cells, some of which hold figures."""
-    words = [c for c in line.cells if not c.is_figure and 1 < letters_in(c.text) < _LONGEST]
-    words = [cell for cell in words if ": " not in cell.text]
+
+    def is_short(cell: Cell) -> bool:
+        count = sum(overlap(cell.box, own.box) > 0 for own in seed.cells)  # it may be several
+        return 1 < letters_in(cell.text) < _LONGEST * max(count * 0.7, 1) and ": " not in cell.text
+
+    words = [cell for cell in line.cells if not cell.is_figure and is_short(cell)]
     if not seed.figures:  # a header that was aligned with its rows is the first of them
         return len(words) == len(seed.cells) > 2
     if is_dated := are_years(line) > are_years(seed):

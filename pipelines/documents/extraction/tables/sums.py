@@ -10,6 +10,7 @@ import numpy as np
 from .columns import Column
 from .grids import Entry, Row
 from .joining import Table
+from .lines import misalignment
 
 EXACT, ROUNDED = 0.0051, 0.0151  # the most by which two equal amounts differ
 _PERCENT = re.compile(r"(\d+(?:[.,]\d+)?) ?%")
@@ -60,11 +61,17 @@ class Sifter:
                 elif not row.is_full or (is_closed and not self._is_like(row, items.rows[-20:])):
                     held, every = held + own, every + (self._none if is_closed else own)
                 else:
-                    named = [each for each in held.rows if is_among and _is_named(each, row)]
-                    group = sum(map(self._terms, named), group) + own
+                    group += held + own if is_among else own
                     full, held, every = full + own, self._none, every + own
                     is_closed, is_among = False, True
-        return list((done + group).rows)
+        rows = (done + group).rows
+        models = [row for row in rows if row.is_full][:_AHEAD]
+        # A charge among the sums may be counted too, but its words stand elsewhere.
+        return [
+            row
+            for row in rows
+            if row.is_full or not row.line.is_wordy or any(_is_named(row, each) for each in models)
+        ]
 
     def _terms(self, row: Row) -> _Terms:
         return _Terms((row,), np.nan_to_num(self.values[row]), row.size)
@@ -78,7 +85,7 @@ class Sifter:
         columns = self._sums(row, terms)
         if not columns or (row.is_full and self._is_chance(row, items, later)):
             return None
-        if len(terms.rows) > 1 or not row.is_full:
+        if len(terms.rows) > 1 or not row.is_full or row.size < terms.least:
             self.summed.update(self._counting(terms.rows, columns))
         return items
 
@@ -135,10 +142,10 @@ class Sifter:
 
 
 def _is_named(row: Row, item: Row) -> bool:
-    """Whether its words start where the item's do."""
+    """Whether its words stand where the item's do."""
     pairs = (
         (row.entries[c].cells[0], item.entries[c].cells[0])
         for c in row.entries
         if c in item.entries
     )
-    return any(a.is_wordy and abs(a.box.x0 - b.box.x0) < row.line.height / 2 for a, b in pairs)
+    return any(a.is_wordy and misalignment(a.box, b.box) < row.line.height / 2 for a, b in pairs)

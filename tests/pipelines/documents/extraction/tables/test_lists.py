@@ -22,7 +22,8 @@ SKILLS = ["Welding", "Wiring (low, high)", "First aid"]
     ],
 )
 async def test_a_list_follows_its_label(listed):
-    page = f"Ana Keller has worked in a shipyard for the last twelve years.\n\n{listed}\nLanguages: Dutch, Czech"
+    opening = "Ana Keller has worked in a shipyard for the last twelve years."
+    page = f"{opening}\n\n{listed}\nLanguages: Dutch, Czech"
     data, fields = await Filed(page).array(TEXT, "skills")
 
     assert data == SKILLS
@@ -35,7 +36,7 @@ async def test_commas_within_numbers_part_nothing():
 
 
 async def test_a_column_gives_plain_values():
-    page = "Name           City       Age\nAna Keller     Graz        41\nHugo Rossi     Porto       37"
+    page = "Name         City     Age\nAna Keller   Graz      41\nHugo Rossi   Porto     37"
     data, _ = await Filed(page, cities="city").array(TEXT, "cities")
     assert data == ["Graz", "Porto"]
 

@@ -1,10 +1,12 @@
 """Finding a table's rows and cells, however it is laid out."""
 
+import random
 from dataclasses import replace
 
 import pytest
 
 from support.arrays import DATE, Filed
+from support.extracting import form
 from viscot.models.ocr import Word
 
 ORDER = """Hill Supplies                     Order 4471
@@ -184,3 +186,42 @@ async def test_chinese_whole_amounts_are_read():
 合计                    4280"""
     file = Filed(page, 品="description", 名="description", 金="amount", 额="amount")
     assert await file.priced() == [("螺丝", 500), ("电钻", 3780)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_whatever_a_page_holds_each_value_is_printed_on_it(seed):
+    chance = random.Random(seed)
+    words = [
+        "Description",
+        "Amount",
+        "Name:",
+        "tea",
+        "•",
+        "-",
+        "€",
+        "1",
+        "2",
+        "0",
+        "3.00",
+        "1.50",
+        "19%",
+        "2025",
+        "x",
+        "13.03.2026",
+        "茶",
+        "....",
+    ]
+
+    def line():
+        return "".join(
+            chance.choice(words).ljust(chance.choice([2, 7, 14])) + " "
+            for _ in range(chance.randrange(6))
+        )
+
+    for _ in range(10):
+        pages = ["\n".join(line() for _ in range(chance.randrange(14))) for _ in range(2)]
+        for item in form(description="string", amount="number"), {"type": "string"}:
+            _, fields = await Filed(*pages).array(item, "name")
+            for field in fields.values():
+                assert bool(field.evidence) == (field.value is not None)
+                assert all(each.text in pages[each.page - 1] for each in field.evidence)
