@@ -114,7 +114,8 @@ def adapted(adapters: Sequence[Adapter | None]) -> Iterator[None]:
     with ExitStack() as hooks:
         for adapter in filter(None, dict.fromkeys(adapters)):
             own = [row for row, each in enumerate(adapters) if each is adapter]
-            rows = slice(None) if len(own) == len(adapters) else own
+            device = next(iter(adapter.updates.values())).down.device
+            rows = slice(None) if len(own) == len(adapters) else torch.tensor(own, device=device)
             for layer, update in adapter.updates.items():
                 hooks.enter_context(layer.register_forward_hook(partial(_add, update, rows)))
         yield
@@ -122,7 +123,7 @@ def adapted(adapters: Sequence[Adapter | None]) -> Iterator[None]:
 
 def _add(
     update: Update,
-    rows: slice | list[int],
+    rows: slice | torch.Tensor,
     layer: nn.Module,
     inputs: tuple[torch.Tensor, ...],  # the first is [1, tokens, size], like the output
     output: torch.Tensor,

@@ -27,8 +27,8 @@ class Gaze:
 
     def __init__(self, heads: Iterable[Head], tokens: torch.Tensor, grid: tuple[int, int]) -> None:
         self._heads, self._grid = sorted(set(heads)), grid
-        self.by_layer = {
-            layer: [head for _, head in pairs]
+        self.by_layer = {  # a list would be sent to the device, with a wait, at each use
+            layer: tokens.new_tensor([head for _, head in pairs])
             for layer, pairs in groupby(self._heads, key=itemgetter(0))
         }
         self.tokens = tokens  # the positions of the picture's tokens
@@ -95,7 +95,7 @@ def attend(
 ) -> torch.Tensor:
     """One sequence's new tokens go into its memory, and attend to it."""
     stores, mask = span.memory.write(layer, new), _mask(span, window, queries.device)
-    if span.gaze and (heads := span.gaze.by_layer.get(layer)):
+    if span.gaze and (heads := span.gaze.by_layer.get(layer)) is not None:
         last = None if mask is None else mask[-1:]
         weights = _weights(queries[:, -1:], stores, last, scaling, softcap)
         span.gaze.step.append(weights[heads, 0][:, span.gaze.tokens])
