@@ -1,6 +1,6 @@
 """What the passes may use beside the model."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from ...models.detectors import Detector
@@ -16,6 +16,7 @@ class Aids:
     reader: PageReader | None = None
     detector: Callable[[], Awaitable[Detector]] | None = None
     passages: Sequence[str] = ()  # that a search of the file found on the page, best first
+    in_file: Collection[str] = ()  # the question's words that it found, on whichever page
 
 
 NO_AIDS = Aids()

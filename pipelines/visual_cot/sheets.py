@@ -1,6 +1,7 @@
 """A conversation's pictures as they are worked on: read, and turned the right way up."""
 
 import asyncio
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from PIL.Image import Image
@@ -9,6 +10,7 @@ from ...models.engine import Completion, Decoding
 from ..boxes import Box
 from ..grounding import Evidence, Inquiry, Need
 from ..pages.decoder import Page
+from ..pages.matcher import is_like
 from ..pages.readers import Reading
 from ..pages.spans import Span
 from ..pages.turns import Turn, is_plain
@@ -84,5 +86,12 @@ async def sheet_of(
     question = conversation.question
     is_about_thing = thing_asked_about(question) is not None
     need = Need.of(question, layout, is_about_thing, is_scene(image, reading))
-    inquiry = Inquiry(layout, need, ask, outside, aids.passages)
+    inquiry = Inquiry(layout, _within(need, layout, aids.in_file), ask, outside, aids.passages)
     return Sheet(index, page.number, turn, box, inquiry), conversation
+
+
+def _within(need: Need, layout: Layout, in_file: Collection[str]) -> Need:
+    """A file needn't repeat its owner or its year on each page, so a page may lack such words."""
+    known = need.subject.intersection(in_file)
+    elsewhere = {word for word in known if not any(is_like(t.text, word) for t in layout.tokens)}
+    return replace(need, subject=need.subject - elsewhere, setting=need.setting | elsewhere)

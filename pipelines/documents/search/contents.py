@@ -30,6 +30,10 @@ class Contents:
         self._surveyed, self._read = 0, set[int]()
         self._surveying, self._reading = asyncio.Lock(), asyncio.Lock()
 
+    @property
+    def is_scan(self) -> bool:
+        return 2 * len(self.unread | self._read) >= self.count
+
     async def surveyed(self, document: Document) -> AsyncGenerator[Progress]:
         """Take in the text layer. Callers take turns, so none depends on another's staying."""
         while self._surveyed < self.count:

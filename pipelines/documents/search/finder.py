@@ -28,6 +28,7 @@ class Ranking:
     question: str  # as it is asked of one page
     is_named: bool = False
     has_more: bool = False  # pages that a `thorough` search would read
+    in_file: tuple[str, ...] = ()  # the query's words that any page has
 
 
 class Finder:
@@ -54,11 +55,13 @@ class Finder:
         scoring = Scoring(contents.index, asked, self._judges)
         is_open = len(among) > 1 and bool(scoring.terms)
 
+        left = set(contents.unread)  # before the hits, as other callers may read on meanwhile
         hits = await scoring.hits(among) if is_open else in_order(among)
         if is_open and not _is_good(hits[0]) and await scoring.matches_little():
             await contents.check(document, self._reader)
-        unread, broken = [n for n in among if is_open and n in contents.unread], []
-        is_enough = _is_sure if 2 * len(unread) >= len(among) else _is_good
+        left |= contents.unread
+        unread, broken = [number for number in among if is_open and number in left], []
+        is_enough = _is_sure if contents.is_scan else _is_good
         total = len(unread)
         while unread and (thorough or not is_enough(hits[0])):
             for _ in unread[:ROUND]:
@@ -75,7 +78,8 @@ class Finder:
             message = "No page's text matches the question, so the first pages were taken."
             yield Notice("no_matching_page", f"{message} `page` picks another.")
         order = dict.fromkeys([*(hit.number for hit in hits), *among, *numbers])
-        yield Ranking(tuple(order), tuple(hits), asked, bool(named), bool(unread))
+        in_file = await scoring.in_file()
+        yield Ranking(tuple(order), tuple(hits), asked, bool(named), bool(unread), in_file)
 
     async def _contents(self, document: Document) -> Contents:
         digest = await asyncio.to_thread(lambda: document.digest)
@@ -85,7 +89,7 @@ class Finder:
 
     async def _named(self, document: Document, contents: Contents, clue: Clue) -> list[int]:
         """Two pages of a scan tell how its printed numbers run."""
-        if clue.names and 2 * len(contents.unread) > contents.count:
+        if clue.names and contents.is_scan:
             near = min(int(clue.names[0]) if clue.names[0].isdigit() else 1, contents.count - 1)
             for number in (near, near + 1):
                 await contents.read(document, number, self._reader)

@@ -75,8 +75,10 @@ class Scoring:
 
     async def matches_little(self) -> bool:
         """Whether the file lacks most of the query's words."""
-        known = await asyncio.to_thread(lambda: sum(map(self._index.has, self.terms)))
-        return 2 * known < len(self.terms)
+        return 2 * len(await self.in_file()) < len(self.terms)
+
+    async def in_file(self) -> tuple[str, ...]:
+        return await asyncio.to_thread(lambda: tuple(filter(self._index.has, self.terms)))
 
     def _hit(self, number: int, own: Sequence[Passage], words: float, is_whole: bool) -> Hit:
         texts = sorted((each.text for each in own), key=lambda t: -self._odds.get(t, _UNJUDGED))

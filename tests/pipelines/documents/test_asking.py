@@ -67,6 +67,30 @@ async def test_not_found_comes_after_a_few_likely_pages_and_stands_on_the_likeli
     assert library.pages_read == [3, 4, 5]
 
 
+async def test_a_wild_guess_on_a_later_page_does_not_replace_not_found():
+    library = Library(TALK, TALK)
+    engine = ScriptedEngine(
+        lambda call: "Not found" if library.pages_read == [1] else "Perhaps blue",
+        logprob=lambda call: -3,
+    )
+    assert (await asked(library, model=VisionModel.of(engine)))[-1].status == "not_found"
+    assert library.pages_read == [1, 2]
+
+
+async def test_a_page_need_not_repeat_the_words_that_name_the_whole_file():
+    question, hotel = "What is the Seaview locker code?", "Seaview hotel"
+    named, other = [(await asked(Library(e, LOCKER), question))[-1] for e in (hotel, "Rivers")]
+    assert (named.text, named.status) == ("6048", "verified")
+    assert named.confidence > other.confidence
+
+
+async def test_the_only_likely_page_is_streamed_as_it_is_answered():
+    library, model = Library("Rivers", "Hills"), attentive()
+    async for event in asking.ask(model, library.document, "Summarise this", BY_TEXT, library.desk):
+        assert not (isinstance(event, Page) and model.engine.calls)
+    assert library.pages_read == [1]
+
+
 async def test_unlikely_pages_are_not_tried():
     answer = (await asked(library := Library(TALK, "Gate code: 7316")))[-1]
     assert (answer.status, library.pages_read) == ("not_found", [1])
