@@ -130,10 +130,13 @@ def _options(
         scores -= 0.5 * (not kin.any()) * np.array([profile.is_summed for profile in profiles])
     scores[(fits < 0.5) | (scores < _LEAST)] = 0
     is_clear = scores > np.sort([0, *scores])[-2] + 0.2
-    is_headed = (cosine >= PLAIN) & is_clear & (doubt == 0) & (outdone < 0.15)
+    # "Date" is plainly like any date's name, so it says less.
+    is_headed = (
+        (cosine >= (_SAME if is_formed else PLAIN)) & is_clear & (doubt == 0) & (outdone < 0.15)
+    )
     is_said = (cosine >= PLAIN) & ((outdone < 0.15) | (kin.max() > 0.35))
     is_shown = np.where(playing(*NAMES) > 0.6, cast > 0.35, (cast > 0.5) & (cosine > 0))
-    is_known = is_said | is_shown | ((cast > 0.1) & (cosine > 0.45))
+    is_known = is_said | is_shown | ((cast > 0) & (kin.max() > 0.2) & (cosine > 0.45))
     facts = scores, cosine, is_headed, cast > 0.75, (alone == 1) & is_formed, is_known
     rows = zip(profiles, *(each.tolist() for each in facts), strict=True)
     return [Match(profile.column, *own, is_general=bool(kin[0])) for profile, *own in rows]

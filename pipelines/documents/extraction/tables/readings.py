@@ -55,7 +55,7 @@ class Reading:
     def _is_sure(self) -> bool:
         """Whether more than a column of words shows that it is the table that was asked for."""
         telling = (each for each in self.matches.values() if not each.is_general)
-        return len(self.leaves) == 1 or any(m.is_headed or m.is_cast or m.is_typed for m in telling)
+        return len(self.leaves) == 1 or any(m.is_headed or m.is_cast for m in telling)
 
     def _sums(self, entry: Entry) -> int:
         return (entry in self.reckoning.summed) + (entry in self.reckoning.derived)
@@ -104,7 +104,7 @@ def _is_theirs(matches: Sequence[Match], leaves: int, is_proven: bool, is_named:
     is_shown = len(known) + sum(each.is_typed for each in matches) > 1
     if telling:
         return is_named or is_headed or (is_shown and (is_proven or is_hinted))
-    return is_named or (bool(known) and is_hinted)
+    return is_named or (bool(known) and is_hinted and len(matches) == leaves)
 
 
 async def _named_part(table: Table, rows: Rows, dossier: Dossier) -> tuple[Table, bool]:

@@ -56,9 +56,8 @@ def _do_words_lead(lines: Sequence[Line], top: int, full: Sequence[int], is_head
     """As on a till's roll, where an item's words have a line of their own."""
     is_bare = 2 * sum(lines[at].is_wordy for at in full) <= len(full)
     filled = [cell.box for at in full for cell in lines[at].cells]
-    others = [
-        cell.box for a, b in pairwise(full) for line in lines[a + 1 : b] for cell in line.cells
-    ]
+    between = (line for upper, lower in pairwise(full) for line in lines[upper + 1 : lower])
+    others = [cell.box for line in between for cell in line.cells if cell.is_wordy]
     return any(
         (is_bare or (is_headed and all(overlap(cell.box, box) < 0 for box in filled)))
         and (len(full) == 1 or any(abs(cell.box.x0 - box.x0) < line.height for box in others))

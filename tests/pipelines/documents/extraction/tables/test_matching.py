@@ -110,3 +110,8 @@ async def test_items_beyond_the_most_are_warned_of():
     (warning,) = file.dossier.warnings
     assert warning.code == "items_left_out"
     assert "2 items" in warning.message
+
+
+async def test_words_beside_figures_do_not_make_a_table_that_of_any_schema():
+    page = "Description    Weight\nAnvil            25.5\nHammer            1.2"
+    assert await Filed(page).values(name="string", birth_date=DATE, salary="number") == []
