@@ -27,7 +27,7 @@ from playwright.sync_api import sync_playwright
 VOCABULARY = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 KINDS, FIELDS, NAMES = (VOCABULARY[part] for part in ("kinds", "fields", "names"))
 FLAGS = [
-    *("--no-sandbox", "--disable-gpu", "--disable-quic", "--no-first-run", "--no-proxy-server"),
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--no-proxy-server"),
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
     "--host-resolver-rules=MAP * ~NOTFOUND",
 ]
@@ -379,6 +379,8 @@ class Layout:
                 return div(heading, name, *lines, kind=chance.pick("boxed||"))
             case "section":
                 pairs = [self.pair(key) for key in (f"{role}.name", address, *extras)]
+                if chance.odds(0.6):  # the party's own, under the plainest of labels
+                    pairs.insert(chance.randint(0, 1), (self.label("number"), chance.code()))
                 return div(heading, self.pairs(pairs, "table|table|near"))
             case "paired":
                 return self.listed([(heading, div(name, *lines))], "table")
@@ -419,10 +421,10 @@ class Layout:
         extras, self.later = extras[:cut], extras[cut:]
         narrow, wide = "table|table|ends|near|flush|above", "row|row|columns|columns|table|near"
         if chance.odds(0.6 if self.content.name == "lease" else 0.25):
-            style = chance.pick("headed|headed|section|paired")
+            style = chance.pick("headed|section|section|paired")
             both = [self.party(issuer, style, extras)]
             both.insert(chance.odds(0.8), self.party(recipient, style, self.extras(recipient)))
-            blocks = [[beside(*both)] if chance.odds(0.75) else both, [self.pairs(pairs, wide)]]
+            blocks = [[beside(*both)] if chance.odds(0.55) else both, [self.pairs(pairs, wide)]]
             chance.shuffle(blocks)
             return [div(title), *blocks[0], *blocks[1]]
         top = self.party(issuer, chance.pick("large|large|plain|line"), extras)
@@ -502,6 +504,8 @@ class Layout:
     def foot(self) -> str:
         chance, issuer = self.chance, self.content.roles[0]
         lines = self.inline(self.later)
+        if f"{issuer}.iban" in self.later and chance.odds(0.4):
+            lines.append(f"{self.label('holder')}: {escape(chance.person())}")
         if chance.odds(0.5):
             lines = [self.text(f"{issuer}.name"), self.text(f"{issuer}.address", ", "), *lines]
         if chance.odds(0.5):
@@ -580,7 +584,7 @@ class Request:
         usual = {content.kind.get("number"), content.kind["date"], "total", "net_pay", "closing"}
         usual |= {f"{role}.name" for role in content.roles}
         weights = {
-            key: 5 if key in usual else 0.5 if "." in key else 1.6
+            key: 12 if key in usual else 0.5 if "." in key else 1.6
             for key in content.facts
             if not key.endswith(".fax")
         }
@@ -589,9 +593,9 @@ class Request:
         near += [f"{role}.{k}" for role in content.roles for k in ("email", "phone")]
         near += [f"{content.roles[0]}.{key}" for key in ("vat", "iban", "web")]
         near = [key for key in near if key not in content.facts] or ["license_plate"]
-        keys, count = [], chance.randint(6, 7)
+        keys, count = [], min(chance.randint(9, 11), len(weights))
         while len(keys) < count:
-            if chance.odds(0.8):
+            if chance.odds(0.85):
                 key = chance.choices(list(weights), list(weights.values()))[0]
                 weights.pop(key)
             else:

@@ -22,8 +22,9 @@ from statistics import fmean
 from tempfile import mkdtemp
 from zlib import crc32
 
+import fitting
 import numpy as np
-from fitting import Choice, logistic, ranker
+from fitting import Choice, logistic
 from remembered import Memory, RememberedEncoder, RememberedEngine, RememberedReader
 
 from viscot.models.embedders import load_embedder
@@ -35,6 +36,7 @@ from viscot.pipelines.documents.extraction import fields
 from viscot.pipelines.documents.extraction.dossier import Dossier
 from viscot.pipelines.documents.extraction.features import Offer
 from viscot.pipelines.documents.extraction.fields import FieldCase, Weights
+from viscot.pipelines.documents.extraction.likeness import understood
 from viscot.pipelines.documents.extraction.nodes import Leaf, Scalar, parts_of
 from viscot.pipelines.documents.extraction.schema import parse
 from viscot.pipelines.documents.extraction.values import Conventions, convert
@@ -52,8 +54,15 @@ from viscot.server.settings import Settings
 FOLDS = 5
 PRECISION = 0.97  # of `verified`; above the promised 0.95, since other documents may be harder
 REFUSED = 0.04  # the share of printed values that may be `not_found`
-PENALTY = 0.5  # on the ranker's squared weights
+PENALTY = 0.15  # on the ranker's squared weights
 
+_AGAINST = re.compile(
+    r"itself.*|cut\.(start|end|colon)|.*\.other(_party)?|near\.(far|between)|whole\.(greater_)?part"
+)
+_FOR = re.compile(
+    r"(meant|near|lead|above|heading|side|label|text)(?!\.none|\.alike).*|looks"
+    r"|own\.(title.*|named|bare|is\..*)|whole\.(largest.*|sum|share|named)"
+)
 _NAMED = re.compile(r"What is the (.+?)(?: in the invoice.*)?\?")
 
 
@@ -103,6 +112,16 @@ def _labelled(row: dict) -> Iterator[tuple[Leaf, Scalar]]:
         yield leaf, float(row["answer"]) if is_figure else row["answer"] or None
 
 
+def ranker(choices: Sequence[Choice]) -> Linear:
+    """Features that say nearly the same would otherwise get weights that cancel out only here."""
+
+    def sign_of(name: str) -> int:
+        feature = name.rpartition(":")[2]
+        return -1 if _AGAINST.fullmatch(feature) else int(bool(_FOR.fullmatch(feature)))
+
+    return fitting.ranker(choices, PENALTY, sign_of)
+
+
 def with_readings(rank: Linear, cases: Cases, layouts: Sequence[Linear]) -> Linear:
     """What the model's reading adds to a span's score, each scored without its own document."""
     choices = [
@@ -112,7 +131,7 @@ def with_readings(rank: Linear, cases: Cases, layouts: Sequence[Linear]) -> Line
         ]
         for e, case in cases
     ]
-    added = ranker(choices, PENALTY)
+    added = ranker(choices)
     scale = added.pop("layout")
     return {name: w for name, own in rank.items() if abs(w := round(own * scale, 2)) > 0.02} | added
 
@@ -213,12 +232,13 @@ async def main(arguments: argparse.Namespace) -> None:
     encoder = RememberedEncoder(load_embedder(Settings().label_encoder), memory)
     reader = RememberedReader(Reader(lambda: asyncio.sleep(0, ocr)), memory)
     desk = Desk(reader, Meanings(lambda: asyncio.sleep(0, encoder)))
+    examples = [replace(e, wanted=await understood(e.wanted, desk.meanings)) for e in examples]
     opened = await dossiers(examples, VisionModel.of(engine), desk)
 
     printed = [e for e in examples if e.truth is not None]
     choices = [(e, await before_reading(e, opened[e.file])) for e in printed]
-    layouts = [ranker([c for e, c in choices if e.fold != n], PENALTY) for n in range(FOLDS)]
-    whole = ranker([choice for _, choice in choices], PENALTY)
+    layouts = [ranker([c for e, c in choices if e.fold != n]) for n in range(FOLDS)]
+    whole = ranker([choice for _, choice in choices])
     save(replace(fields.fitted(), rank=whole))
 
     cases = []

@@ -1,6 +1,6 @@
 """What the scripts that fit weights share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.optimize import minimize
@@ -13,9 +13,16 @@ from viscot.pipelines.grounding.weights import Linear
 
 Choice = Sequence[tuple[Features, bool]]  # one question's spans, and whether each is right
 
+_BOUNDS = {1: (0, None), 0: (None, None), -1: (None, 0)}
 
-def ranker(choices: Sequence[Choice], penalty: float) -> Linear:
-    """A softmax over each question's spans, with the most mass on those that are right."""
+
+def ranker(
+    choices: Sequence[Choice], penalty: float, sign_of: Callable[[str], int] = lambda name: 0
+) -> Linear:
+    """A softmax over each question's spans, with the most mass on those that are right.
+
+    A feature whose sign is given can only count for a span, or only against it.
+    """
     vectors = DictVectorizer().fit(row for choice in choices for row, _ in choice)
     choices = [choice for choice in choices if any(is_right for _, is_right in choice)]
     rows = vstack([vectors.transform([row for row, _ in choice]) for choice in choices]).tocsr()
@@ -31,7 +38,8 @@ def ranker(choices: Sequence[Choice], penalty: float) -> Linear:
             slope += sign * rows.T @ np.exp(scores - totals.repeat(sizes))
         return value, slope
 
-    best = minimize(loss, np.zeros(rows.shape[1]), jac=True, method="L-BFGS-B")
+    bounds = [_BOUNDS[sign_of(name)] for name in vectors.feature_names_]
+    best = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds)
     return _named(vectors, best.x)
 
 

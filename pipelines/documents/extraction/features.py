@@ -15,7 +15,7 @@ from ...pages.spans import Span
 from ...pages.words import Run, spaced, tokens_of
 from ..meanings import Meanings
 from .folios import Folio
-from .labels import Labeller, Labels, plain
+from .labels import Labeller, Labels, plain, size_of, words_in
 from .likeness import Likeness
 from .nodes import Leaf
 from .offers import offers
@@ -23,11 +23,20 @@ from .values import Conventions, convert
 from .wanted import Wanted
 
 _MOST_SUMMED = 300  # figures, among which sums are looked for
-_TITLES = 4
+_NAMED = 0.3  # the likeness from which a label has to do with a name
+_TITLES = 3
 _ONLINE = re.compile(r"(?:(?<=@)|(?<=www\.))[\w-]+")  # a name on the internet
 _NUMBER = Leaf(type="number")
 _COMPARED = "near", "lead", "above", "heading", "meant", "meant.beyond_head"
-_OF_THE_DOCUMENT = "is.early", "is.size", "is.top", "is.high", "repeats", "unlabelled"
+_OF_THE_DOCUMENT = (
+    "is.early",
+    "is.size",
+    "is.top",
+    "is.high",
+    "is.in_title",
+    "repeats",
+    "unlabelled",
+)
 _OF_THE_SENDER = (
     "is.size",
     "is.top",
@@ -86,9 +95,10 @@ def _looks(span: Span, folio: Folio, labeller: Labeller) -> Features:
     text, run = span.text, span.pieces[0].run
     digits, words = sum(map(str.isdigit, text)), text.split()
     rest, below = run.text[span.pieces[-1].end :], [each.text for each in _under(run, 6)]
+    is_small = size_of(run) < 1.2 * labeller.size
     is_code = digits > 0 and len(words) == 1
     return {
-        "is.size": math.log(max(run.box.height, 1) / labeller.height),
+        "is.size": math.log(size_of(run) / labeller.size),
         "is.high": 1 - span.box.y0 / max(folio.layout.runs[-1].box.y1, 1),
         "is.line": text == run.text.strip(),
         "is.digits": digits / len(text),
@@ -96,13 +106,17 @@ def _looks(span: Span, folio: Folio, labeller: Labeller) -> Features:
         "is.code": is_code,
         "is.date": bool(SHAPES["date"].search(text)),
         "is.amount": bool(SHAPES["amount"].search(text)),
+        "is.percent": "%" in text + rest[:2],
         "is.short": len(text) < 4,
-        "is.word": len(words) == 1 and not is_code,
+        "is.word": len(span.words) == 1 and not is_code,
         "is.long": max(len(words) - 5, 0) ** 0.5,
         "is.lower": fmean(word[0].islower() for word in words),
         "is.parted": any(mark in text for mark in (", ", " - ", " | ", " · ", " • ", " – ")),
         "is.part": not span.pieces[0].start and bool(POSTCODE.search(rest)),
-        "is.postcode": bool(POSTCODE.search(run.text)) and digits > 1 and len(text) < 10,
+        "is.postcode": bool(POSTCODE.search(run.text))
+        and digits > 1
+        and len(text) < 10
+        and is_small,
         "is.in_address": bool(POSTCODE.search(run.text[: span.pieces[-1].end + 8])),
         "is.over_address": any(map(POSTCODE.search, [rest, *below[:2]])),
         "is.over_contact": any(map(_ONLINE.search, below)),
@@ -124,9 +138,12 @@ def _compare(every: list[Offer], likeness: Likeness) -> None:
             row[f"{name}.best"] = best * (row[name] >= best - 0.02)
     for place, (offer, row) in enumerate(zip(every, rows, strict=True)):
         row["first_page"] = offer.folio is every[0].folio
+        row["is.in_title"] = plain(offer.span.pieces[0].run.text) in likeness.titles[:2]
         row["is.early"] = 1 / (1 + place)
         row["is.top"] = row["is.high"] ** 4 * row["first_page"]
         row["cut.labelled"] = row.get("cut.start", 0) * row["near"]
+        if row["is.code"] and likeness.wanted.sort == "code":  # whole, whatever stands beside it
+            row |= dict.fromkeys(("cut.start", "cut.end", "cut.labelled"), 0)
         row["looks"] = sum(like * row[f"is.{kind}"] for kind, like in likeness.looks.items())
         row |= {f"own.{name}": likeness.own * row[name] for name in _OF_THE_DOCUMENT}
         row |= {f"side.{name}": likeness.side * row[name] for name in _OF_THE_SENDER}
@@ -142,14 +159,18 @@ def _sums(every: list[Offer], whole: float, ways: Conventions) -> None:
     printed = set(list(dict.fromkeys(amounts))[-_MOST_SUMMED:])
     sums = {(a, a + b) for a in printed for b in printed if a != b and a + b in printed}
     parts, totals = {a for a, _ in sums}, {total for _, total in sums}
-    greater = {a for a, total in sums if 2 * a > total}
+    greater = {a for a, total in sums if 2 * a > total and total % 100}
+    uneven = max((n for n in amounts if n % 100), default=-1)  # a round sum may be a limit, or cash
     largest = max(amounts, default=0) or 1
+    named = [n for n, each in zip(cents, every, strict=True) if each.features["meant"] > _NAMED]
     for offer, value in zip(every, cents, strict=True):
         signs = {
             "sum": value in totals,
             "part": value in parts,
             "greater_part": value in greater,
             "largest": value == largest,
+            "largest_named": value == max(named, default=-1),
+            "largest_uneven": value == uneven,
             "share": value / largest if value <= largest else 0,
         }
         offer.features.update(signs | {f"whole.{name}": whole * n for name, n in signs.items()})
@@ -175,5 +196,7 @@ def _by_sort(features: Features, wanted: Wanted) -> Features:
 
 
 def _titles(folio: Folio) -> list[str]:
-    runs = sorted(folio.layout.runs, key=lambda run: -run.box.height)
-    return list(dict.fromkeys(filter(None, (plain(run.text) for run in runs[:_TITLES]))))
+    texts = (plain(run.text) for run in sorted(folio.layout.runs, key=size_of, reverse=True))
+    lines = list(dict.fromkeys(text for text in texts if len(text) > 4))[:_TITLES]
+    words = [word.capitalize() for line in lines for word in words_in(line)[:2] if len(word) > 4]
+    return list(dict.fromkeys([*lines, *words]))

@@ -1,5 +1,6 @@
 """The words around a span that may say what it is."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,26 +18,30 @@ from .nodes import Leaf
 from .values import places
 
 _MOST_WORDS = 6  # of a label
+_HEADINGS = 4
 _HEADING_ROWS = 14  # how far above a value its section's heading may stand
+_SHORT = 4  # letters. So short a label, as "No." is, goes with the words before it
 _NEAR = 2.2  # line heights, from a value up to its label
 _FIGURE = re.compile(r"(?<![^\s:])\S*\d[^\s:]*|\s[-\u2013\u2014/]\s|[|•·●▪;]|\.{3,}|_{2,}")
 _WORD = re.compile(r"[^\W\d_]+")
 _UNIT = re.compile(r"\W*(?:[A-Z]{2})?\W*")
 _CAPITALS = re.compile(r"\b[A-Z]{3}\b")
 _ONLINE = re.compile(r"(?<!\S)(?:\S+@|www\.|https?:)\S+", re.IGNORECASE)
+_SPACED = re.compile(r"\b(?:[^\W\d] ){4,}[^\W\d]\b")  # l i k e   t h i s
 _DATE = Leaf(format="date")
 
 
 @dataclass(frozen=True)
 class Labels:
     near: str  # the words just before it
-    lead: str  # all that are before it in its row
+    lead: str  # with those before them in their line
     above: str
     headings: tuple[str, ...]  # the lines of few words above it, the nearest first
     own: str  # itself, if it could be a label
     between: int  # the figures from `near` to it
     is_far: bool  # from `near`, with a line of another column over it
     is_above_taken: bool  # by a value beside it
+    is_label: bool  # itself, of a value beside it
     is_last: bool  # in its row
 
     @property
@@ -65,7 +70,7 @@ def _masked(text: str) -> str:
     """With figures for its dates, and without currencies or names on the internet."""
     for start, end in places(text, _DATE):
         text = text[:start] + "0" * (end - start) + text[end:]
-    text = _ONLINE.sub("0", text)
+    text = _SPACED.sub(lambda word: word[0].replace(" ", ""), _ONLINE.sub("0", text))
     return _CAPITALS.sub(lambda code: " " if code[0] in _currencies() else code[0], text)
 
 
@@ -76,11 +81,17 @@ def _currencies() -> set[str]:
     return {code for territory in territories for code in get_territory_currencies(territory)}
 
 
+def size_of(run: Run) -> float:
+    """Of its print. Height alone depends on which letters it has."""
+    return math.sqrt(max(run.box.area, 1) / len(run.text))
+
+
 class Labeller:
     def __init__(self, layout: Layout) -> None:
         self._rows = layout.rows
         self._row = {run: number for number, row in enumerate(layout.rows) for run in row}
         self.height = median(run.box.height for run in layout.runs) or 1
+        self.size = median(map(size_of, layout.runs))
         self.beside = cache(self._level_with)
 
     def of(self, span: Span) -> Labels:
@@ -88,6 +99,7 @@ class Labeller:
         left = [each for each in self.beside(run) if each.box.x0 < run.box.x0]
         before = [*(each.text for each in left), run.text[:start]]
         near, between, source = _nearest(before)
+        lead = plain(" ".join(before[source:]))
         reach = Box.union([first.box, *(each.box for each in [*left, run][source : source + 1])])
         over = next(self._over(run, first.box), None)
         if over and run.box.y0 - over.box.y1 > _NEAR * max(self.height, run.box.height):
@@ -95,16 +107,15 @@ class Labeller:
         is_labelled = bool(plain(run.text[:start]))
         rest = span.pieces[-1].run.text[span.pieces[-1].end :]
         return Labels(
-            near,
-            plain(" ".join(before)),
+            lead if len(near) <= _SHORT else near,
+            lead,
             _words_over(over) if over and not is_labelled else "",
-            tuple(
-                islice(filter(None, (_heading(each.text) for each in self._over(run, reach))), 8)
-            ),
+            tuple(islice(filter(None, map(self._as_heading, self._over(run, reach))), _HEADINGS)),
             _heading(span.text),
             between,
             source < len(left) and over is not None and not self._is_paired(over),
             over is not None and self._is_taken(over),
+            not any(map(str.isdigit, span.text)) and not left and self._is_taken(run),
             not _FIGURE.search(rest) and self.beside(run)[-1] is run,
         )
 
@@ -112,6 +123,12 @@ class Labeller:
         """Of a block of lines."""
         over = next(self._over(run, run.box), None)
         return over is None or run.box.y0 - over.box.y1 > self.height
+
+    def _as_heading(self, run: Run) -> str:
+        """Neither a label with its value, nor that value."""
+        left = [each for each in self.beside(run) if each.box.x0 < run.box.x0]
+        is_value = bool(left) and left[-1].text.rstrip().endswith(":")
+        return "" if is_value or self._is_taken(run) else _heading(run.text)
 
     def _is_paired(self, run: Run) -> bool:
         return any(each.box.x0 < run.box.x0 for each in self.beside(run))
@@ -131,7 +148,9 @@ class Labeller:
 
     def _is_taken(self, label: Run) -> bool:
         later = [each for each in self.beside(label) if each.box.x0 > label.box.x0]
-        is_followed = bool(later) and 2 * sum(map(str.isdigit, later[0].text)) > len(later[0].text)
+        value = later[0].text if later else ""
+        has_colon = value.startswith(":") or (label.text.endswith(":") and not value.endswith(":"))
+        is_followed = bool(value) and (has_colon or 2 * sum(map(str.isdigit, value)) > len(value))
         return is_followed or any(map(str.isdigit, label.text)) or ": " in label.text.rstrip()
 
 

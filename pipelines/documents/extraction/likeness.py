@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Self
@@ -16,10 +16,30 @@ _UNLIKE, _SAME = 0.35, 0.95  # cosines: of any two labels, and of a label and it
 
 # Any document is from someone and to someone, has a date and a number of its own, and may add up.
 _FROM, _TO = ("Sender", "Provider", "Company"), ("Recipient", "Customer", "Person")
+_THINGS = "Thing", "Type", "Value", "Information"
 _OWN = "Date of issue", "Document date", "Document number"
 _WHOLE = "Grand total"
-_LOOKS = {"amount": "Amount", "date": "Date", "code": "Number", "wordy": "Name"}
+_LOOKS = {
+    "amount": "Amount",
+    "date": "Date",
+    "code": "Number",
+    "wordy": "Name",
+    "percent": "Rate in %",
+}
 _EVEN, _ONE_SIDED = -0.03, 0.08  # differences of cosines, between "from" and "to"
+_FARTHER = 0.85  # what a heading counts for, behind each nearer one
+_PARTY = 0.025  # and between either of those and a thing
+
+
+async def understood(wanted: Wanted, meanings: Meanings) -> Wanted:
+    """With what only the meaning of its name tells."""
+    if wanted.sort != "other" or wanted.is_choice:
+        return wanted
+    name, parties = [wanted.words[-1].capitalize()], [*_FROM, *_TO]
+    lead = (await meanings.alike(name, parties)).mean() - (
+        await meanings.alike(name, _THINGS)
+    ).mean()
+    return replace(wanted, is_party=bool(lead > _PARTY))
 
 
 @dataclass(frozen=True)
@@ -50,13 +70,16 @@ class Likeness:
     @cached_property
     def whole(self) -> float:
         """How far it is a sum, rather than a part of one."""
-        return self._like(self.wanted.wordings[0], _WHOLE) ** 2 if self.wanted.owner else 1
+        wanted = self.wanted
+        whole = self._like(wanted.wordings[0], _WHOLE) ** 2 if wanted.owner else 1
+        return whole * (wanted.sort == "figure")
 
     @cached_property
     def side(self) -> float:
         """From 1, for whom the document is from, to -1, for whom it is to."""
-        is_party = self.wanted.sort not in ("date", "figure")
-        return self._side(self.wanted.owner or self.wanted.wordings[0]) * is_party
+        whose, sort = self.wanted.owner or self.wanted.wordings[0], self.wanted.sort
+        is_party = sort not in ("date", "figure", "code") or self._like(whose, *_FROM, *_TO) > 0.4
+        return self._side(whose) * is_party
 
     @cached_property
     def looks(self) -> Features:
@@ -69,11 +92,16 @@ class Likeness:
         near = like(labels.near, *names) * 0.8**labels.between
         above = like(labels.above, *names) * (0.5 if labels.is_above_taken else 1)
         label = labels.near if near >= above and labels.near else labels.above
-        heads = [like(text, owner, *names) * 0.95**at for at, text in enumerate(labels.headings)]
+        sections = [owner] if owner and wanted.sort != "figure" else names
+        heads = [like(text, *sections) * _FARTHER**at for at, text in enumerate(labels.headings)]
         heading, head = max(heads, default=0), like(label, wanted.head)
         words = words_in(label)
         covered = [max((like(word, own) for word in words), default=0) for own in wanted.words]
         sides = [self._side(text) * like(text, *_FROM, *_TO) for text in (label, *labels.headings)]
+        sides[1:] = [side * _FARTHER**at for at, side in enumerate(sides[1:])]
+        parties = [
+            like(text, *_FROM, *_TO) * _FARTHER**at for at, text in enumerate(labels.headings)
+        ]
         title = max(like(labels.lead, *self.titles), like(label, *self.titles))
         features = {
             "near": near,
@@ -86,7 +114,12 @@ class Likeness:
             "above.owner": like(labels.above, owner),
             "heading": heading,
             "heading.headed": heading * head,
+            "heading.other": head**2 * max(max(parties, default=0) - heading, 0),
             "meant": max(near, above),
+            "meant.well": max(near - 0.5, above - 0.5, 0),
+            "meant.other_party": max(like(label, *_FROM, *_TO) - like(label, owner), 0),
+            "whole.meant": self.whole * max(near, above),
+            "whole.named": self.whole * like(label, _WHOLE),
             "meant.squared": max(near, above) ** 2,
             "meant.owner": like(label, owner),
             "meant.head": head,
@@ -99,6 +132,7 @@ class Likeness:
             "unlabelled": not label,
             "itself": like(labels.own, *names, owner, wanted.head),
             "itself.title": labels.own in self.titles,
+            "itself.label": labels.is_label,
             "last_in_row": labels.is_last,
         }
         own = {
@@ -108,6 +142,7 @@ class Likeness:
             "bare": head**4,
             "qualified": head * (1 - head),
             "meant": features["meant"],
+            "other": features["heading.other"],
         }
         return features | {f"own.{name}": self.own * value for name, value in own.items()}
 

@@ -20,6 +20,7 @@ _GROUPED_CODE = re.compile(r"\b[A-Z]*\d[A-Z\d]*(?: [A-Z\d]{1,8}\b)+")
 _CAPITALS = re.compile(r"\b[A-Z]{3,}\b")
 _PLACE = re.compile(r"(?<=\d{4} )[^\W\d][^\d,|•·]*")  # after its postcode
 _PHONE = re.compile(r"(?<![\w.-])\+?\(?\d(?:[ ()./-]{0,3}\d){6,14}(?!\d)")
+_COLON = re.compile(r"\.? ?[:\uff1a]")
 _SIGN = re.compile(r"[$¢-¥\u20a0-\u20c0]")
 _PATTERNS: dict[Kind | None, list[re.Pattern[str]]] = {
     "name": [_PART],
@@ -37,8 +38,19 @@ def offers(layout: Layout, wanted: Wanted, said: Said, conventions: Conventions)
     return [
         span
         for span in dict.fromkeys(spans)
-        if 0 < len(span.text) <= _LONGEST and convert(span.text, leaf, conventions)
+        if 0 < len(span.text) <= _LONGEST
+        and not _is_label(span)
+        and convert(span.text, leaf, conventions)
     ]
+
+
+def _is_label(span: Span) -> bool:
+    def has_colon(run: Run, end: int) -> bool:
+        following = run.next_in_reading
+        beside = following.text if following and following.is_level_with(run) else ""
+        return bool(_COLON.match(run.text[end:] + beside))
+
+    return any(has_colon(p.run, p.end) and not p.text[-1:].isdigit() for p in span.pieces)
 
 
 def _strings(layout: Layout, wanted: Wanted, said: Said) -> Iterator[Span]:

@@ -13,6 +13,7 @@ from ..desk import Desk
 from .assembly import assemble
 from .dossier import Dossier
 from .fields import case_of, passage_for
+from .likeness import understood
 from .looking import composed, seen
 from .nodes import Leaf, Node, Rows, parts_of
 from .proofreading import proofread
@@ -34,6 +35,7 @@ async def extract(
 
     fields: dict[Leaf, Field] = {}
     leaves = [Wanted(part, question, len(parts) == 1) for part in parts if isinstance(part, Leaf)]
+    leaves = [await understood(wanted, desk.meanings) for wanted in leaves]
     async with aclosing(_finding(leaves, dossier)) as results:
         async for leaf, field in results:
             fields[leaf] = field

@@ -13,7 +13,7 @@ from .labels import in_sentence_case
 from .nodes import Leaf, Rows, words_of
 
 # Values of one sort are told from their rivals in the same ways.
-Sort = Literal["figure", "date", "code", "name", "address", "postcode", "contact", "other"]
+Sort = Literal["figure", "date", "code", "name", "address", "postcode", "town", "contact", "other"]
 
 _LONGEST = 300  # characters of a description that the model is given
 _FORMATS: dict[str, Kind] = {
@@ -42,6 +42,7 @@ _HEADS: dict[Sort, tuple[str, ...]] = {
     "address": ("address",),
 }
 _POSTAL = re.compile(r"\b(?:zip|post(?:al)? ?code)\b", re.IGNORECASE)
+_TOWNS = "city", "town"
 _ABBREVIATED = re.compile(r"\b(?:no|nr|num)$")
 _NAMELESS = "answer", "value", "result", "response", "output", "text"
 _COMPOSED = re.compile(
@@ -60,6 +61,7 @@ class Wanted:
     leaf: Leaf
     context: str = ""  # what the caller asked, where a schema only shapes the reply
     is_alone: bool = False  # in its schema
+    is_party: bool = False  # it names a person or a body, as "tenant" does
 
     @cached_property
     def name(self) -> str:
@@ -90,7 +92,7 @@ class Wanted:
         kind = _FORMATS.get(leaf.format or "") or next((n.kind for n in needs if n.kind), None)
         if leaf.type in ("number", "integer"):
             kind = "amount" if leaf.type == "number" else "number"
-        return replace(needs[0], way="printed", kind=kind)
+        return replace(needs[0], way="printed", kind=kind or ("name" if self.is_party else None))
 
     @property
     def asked(self) -> Need:
@@ -101,6 +103,8 @@ class Wanted:
     def sort(self) -> Sort:
         if _POSTAL.search(self.name):
             return "postcode"
+        if self.words[-1] in _TOWNS:
+            return "town"
         return "figure" if self.leaf.type == "integer" else _SORTS.get(self.need.kind, "other")
 
     @cached_property
@@ -110,7 +114,7 @@ class Wanted:
     @cached_property
     def owner(self) -> str:
         """Whose or which it is: "seller", in "seller name". Empty for a bare "date"."""
-        if self.sort == "other":
+        if self.sort in ("other", "postcode", "town"):
             return in_sentence_case(self.words[:-1] or self.words)
         heads = _HEADS.get(self.sort, ())
         return in_sentence_case([w for w in self.words if w in self.need.particulars - {*heads}])
