@@ -1,6 +1,6 @@
 """Fit the weights that choose a field's value, and write extraction's weights.json.
 
-    python benchmarks/drawn_documents.py drawn --count 320
+    python benchmarks/drawn_documents drawn --count 320
     python benchmarks/fit_fields.py drawn/truth.jsonl DATA/sroie/train.jsonl \\
         benchmarks/questions/absent-train.jsonl --image-root DATA
 
