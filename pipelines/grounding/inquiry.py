@@ -118,7 +118,7 @@ class Inquiry:
     def _decide(self, case: Case) -> Decision:
         """The model sees more than a caller's box, and what it read elsewhere doesn't count."""
         if self._outside is None:
-            return case.decide()
+            return _in_prose(case) if self._passages else case.decide()
         zoom, question = case.zoom, case.need.question
         elsewhere = aligned(self._outside, zoom.words, NEAR) or quotes(
             self._outside, zoom.text, question
@@ -133,6 +133,15 @@ class Inquiry:
         if case.zoom.words or (case.text.words and not case.need.may_be_printed):
             return case.guessed(case.zoom if case.zoom.words else case.text)
         return Decision("not_found", "", _EMPTY_BOX)
+
+
+def _in_prose(case: Case) -> Decision:
+    """A passage is often prose, whose lines are no values. A reading then beats their looks."""
+    decision, best = case.decide(), case.best
+    is_unread = best and decision.spans == (best.span,) and not any(map(best.has, READERS))
+    if best and is_unread and best.label < 1 and case.text.words:
+        return case.guessed(case.text)
+    return decision
 
 
 def _own(case: Case, cases: list[Case]) -> Case:

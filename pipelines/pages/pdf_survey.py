@@ -53,7 +53,7 @@ def _has_pictures(sheet: pypdfium2.PdfPage, share: float) -> bool:
     """Whether images and outlines, as of letters without a font, cover more of it than that."""
     room = share * math.prod(sheet.get_size())
     for part in sheet.get_objects([raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_PATH]):
-        if part.type == raw.FPDF_PAGEOBJ_IMAGE or raw.FPDFPath_CountSegments(part) > _OUTLINE:
+        if isinstance(part, pypdfium2.PdfImage) or raw.FPDFPath_CountSegments(part) > _OUTLINE:
             left, bottom, right, top = part.get_bounds()
             area = (right - left) * (top - bottom)
             while part := part.container:

@@ -23,7 +23,6 @@ _SCHEMA = f"""
 
 class Passage(NamedTuple):
     page: int
-    place: int
     text: str
 
 
@@ -72,7 +71,7 @@ class Index:
         for number in numbers:
             rows = self._rows("select id, text from texts where id between ? and ?", *_ids(number))
             rows.sort(key=lambda row: -scores.get(row[0], 0))
-            found.append([Passage(*divmod(key, _PER_PAGE), text) for key, text in rows])
+            found.append([Passage(number, text) for _, text in rows])
         return found
 
     def has(self, term: str) -> bool:

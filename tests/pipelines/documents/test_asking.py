@@ -91,6 +91,16 @@ async def test_the_only_likely_page_is_streamed_as_it_is_answered():
     assert library.pages_read == [1]
 
 
+async def test_a_reading_of_prose_is_not_replaced_by_a_line_that_no_reader_gave():
+    said = "Keys are kept with the porter on duty"
+    library = Library("Rivers", "On keys\nThe porter on duty always keeps hold of all spare sets")
+    engine = ScriptedEngine(
+        lambda c: "Yes" if "yes or no" in c.text else said if "Text on" in c.text else ""
+    )
+    answer = (await asked(library, "How are keys kept?", model=VisionModel.of(engine)))[-1]
+    assert (answer.text, answer.status) == (said, "unverified")
+
+
 async def test_unlikely_pages_are_not_tried():
     answer = (await asked(library := Library(TALK, "Gate code: 7316")))[-1]
     assert (answer.status, library.pages_read) == ("not_found", [1])
