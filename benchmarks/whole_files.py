@@ -30,7 +30,7 @@ WHERE = "north wing", "gatehouse", "warehouse", "archive", "canteen", "workshop"
 QUESTION, FACT = "What is the code of the key safe?", "The code of the key safe is {}."
 
 
-def page(seed: str, fact: str = "") -> str:
+def lines_of(seed: str) -> list[str]:
     """Minutes of about 3,500 characters, which share words with the question."""
     pick = random.Random(seed)
     prose = " ".join(
@@ -38,8 +38,15 @@ def page(seed: str, fact: str = "") -> str:
         f"{pick.choice(WHERE)} in week {pick.randint(1, 52)}."
         for _ in range(2 * LINES)
     )
-    lines = textwrap.wrap(prose, WIDTH)[:LINES]
-    lines.insert(LINES // 2, fact)
+    return textwrap.wrap(prose, WIDTH)[:LINES]
+
+
+def page(seed: str, fact: str = "") -> str:
+    lines = lines_of(seed)
+    return written([*lines[: LINES // 2], fact, *lines[LINES // 2 :]])
+
+
+def written(lines: list[str]) -> str:
     return stream("BT /F 11 Tf 16 TL 72 740 Td " + " ".join(f"({e}) '" for e in lines) + " ET")
 
 
