@@ -124,10 +124,12 @@ def _figure(line: str, start: int, end: int, original: str = "") -> Figure | Non
         is_sure &= bool(currency) or not digits.isdigit()
     elif sign == "-" and (not is_joined or (currency and side == "inner")):
         factor, start = -factor, min(at, start)
-    elif sign == "- " and not line[:at].strip():  # a minus, or else a list's dash
+    elif sign == "- " and line[:at].rstrip()[-1:] in ("", ":"):  # a minus, or else a list's dash
         factor, start, is_sure = -factor, at, False
     elif (minus := _TRAILING_MINUS.match(line, end)) and (has_cents or minus.end() == len(line)):
         factor, end = -factor, minus.end()
+    elif has_cents and line[end:] == " -":  # a minus, or else the next column's blank
+        end, is_sure = len(line), False
     scaled: dict[Mark, Decimal] = {m: _EXACT.fma(value, factor, 0) for m, value in readings.items()}
     return Figure(start, end, digits, scaled, is_sure)
 

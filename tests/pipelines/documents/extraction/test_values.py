@@ -275,3 +275,10 @@ def test_what_a_locale_writes_is_read_back_or_doubted(locale):
             assert value.value == day.isoformat() or not value.is_sure, text
             sure += value.is_sure
     assert sure >= 16
+
+
+@pytest.mark.parametrize(("line", "value"), [("Balance: - 45,00", -45), ("Balance: 45,00 -", 45)])
+def test_a_dash_that_may_be_a_minus_leaves_the_number_unsure(line, value):
+    [text] = printed(line, NUMBER)
+
+    assert read(text, NUMBER) == Value(value, is_sure=False)
