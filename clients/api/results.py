@@ -155,7 +155,7 @@ class Answer(_Evidence, AnswerReply):
         return self.page
 
     def _shown(self) -> list[Box]:
-        found = (Box(*each.box) for each in self.evidence)
+        found = (Box(*each.box) for each in self.evidence if each.page == self.page)
         return shown(self.status, found, (Box(*step.box) for step in self.steps))
 
     def _repr_html_(self) -> str:

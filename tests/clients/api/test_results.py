@@ -1,6 +1,7 @@
 import html
 import os
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -87,3 +88,9 @@ def test_a_result_is_drawn_on_the_page_that_the_search_found(client, engine):
     assert answer.draw().size == location.draw().size == SIZES[2]
     assert answer.crops()[0].convert("L").getextrema()[0] < 100
     assert "Page 3 of 3" in answer._repr_html_()
+
+
+def test_evidence_on_other_pages_is_not_cut_from_the_answers_page(client, monkeypatch):
+    own, other = VERIFIED["evidence"]
+    concluding(monkeypatch, VERIFIED | {"evidence": (own, replace(other, page=2))})
+    assert len(client.answer(PHOTO, "Total?").crops()) == 1
