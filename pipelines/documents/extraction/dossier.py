@@ -1,12 +1,14 @@
 """One document, as one extraction reads it."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 
 from ....models.engine import Completion, Decoding, Message
+from ....models.errors import InputError
 from ...events import Notice, Progress
 from ...pages.documents import Document
+from ...pages.turns import Turn
 from ...pages.words import Layout
 from ...visual_cot.run import Run
 from ...visual_cot.sheets import is_scene
@@ -19,12 +21,17 @@ _LIKELY = 2  # pages of a longer file for each field, beside its first
 
 
 class Dossier:
-    def __init__(self, document: Document, desk: Desk, run: Run) -> None:
+    def __init__(
+        self, document: Document, desk: Desk, run: Run, instructions: Sequence[Message] = ()
+    ) -> None:
         self.document, self.desk, self.run = document, desk, run
+        self.instructions = instructions  # a caller's system messages
         self.numbers, self.meanings = document.numbers, desk.meanings
         self.warnings: dict[Notice, None] = {}  # in order, once each
         self._folios: dict[int, Folio] = {}
         self._likely: dict[str, list[int]] = {}
+        self._unfinished: set[str] = set()  # the queries whose search left pages unread
+        self._is_thorough, self._unreadable = False, set[int]()
         self._conventions: Conventions | None = None
 
     @property
@@ -39,7 +46,8 @@ class Dossier:
         """Settles `likely`, which for a scan may mean reading all of it."""
         if query in self._likely or len(self.numbers) <= FEW_PAGES:
             return
-        async with aclosing(self.desk.finder.ranked(self.document, query)) as events:
+        events = self.desk.finder.ranked(self.document, query, self._is_thorough)
+        async with aclosing(events):
             async for event in events:
                 if isinstance(event, Progress):
                     yield event
@@ -48,6 +56,19 @@ class Dossier:
                 else:  # a file's own name, date and author stand at its start, unlabelled
                     best = [*event.numbers[:_LIKELY], self.numbers[0]]
                     self._likely[query] = list(dict.fromkeys(best))
+                    if event.has_more:
+                        self._unfinished.add(query)
+
+    def reopen(self, query: str) -> bool:
+        """Whether its search left pages unread. If so, the next one reads them."""
+        if query not in self._unfinished:
+            return False
+        self._unfinished.remove(query)
+        self._is_thorough = True
+        del self._likely[query]
+        if not self._unfinished:
+            self.warnings = {w: None for w in self.warnings if w.code != "pages_not_searched"}
+        return True
 
     async def likely(self, query: str) -> list[int]:
         async for _ in self.search(query):
@@ -57,14 +78,25 @@ class Dossier:
     async def read(self, number: int) -> Folio:
         if number not in self._folios:
             with self.run.timing("read"):
-                page = await self.document.page(number)
-                reading = await self.desk.reader.read(page)
-                layout = await asyncio.to_thread(Layout, reading.lines)
-            self.warnings |= dict.fromkeys(page.warnings)
-            folio = Folio(number, layout, reading.turn, is_scene(page.image, reading))
-            self._folios.setdefault(number, folio)
+                self._folios.setdefault(number, await self._folio(number))
             self._conventions = None
         return self._folios[number]
 
     async def ask(self, prompt: str, decoding: Decoding) -> Completion:
-        return await self.run.first_pass([Message.user(prompt)], decoding)
+        return await self.run.first_pass([*self.instructions, Message.user(prompt)], decoding)
+
+    async def _folio(self, number: int) -> Folio:
+        """A page that can't be drawn has no words, unless all are like it."""
+        try:
+            page = await self.document.page(number)
+        except InputError as error:
+            self._unreadable.add(number)
+            if len(self._unreadable) == len(self.numbers):
+                raise
+            self.warnings[Notice("pages_unreadable", f"Page {number} was left out. {error}")] = None
+            return Folio(number, Layout(()), Turn((1, 1)))
+        self.warnings |= dict.fromkeys(page.warnings)
+        reading = await self.desk.reader.read(page)
+        layout = await asyncio.to_thread(Layout, reading.lines)
+        is_photo = await asyncio.to_thread(is_scene, page.image, reading)
+        return Folio(number, layout, reading.turn, is_photo)

@@ -1,11 +1,15 @@
 """Values that the page's text can't give alone. The model looks, as it does for a question."""
 
 import json
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 
-from ....models.engine import Decoding
-from ...events import result_of
-from ...visual_cot import Answer, Options
+from ....models.engine import Decoding, Message, Picture
+from ... import visual_cot
+from ...events import Notice, result_of
+from ...pages.decoder import Page
+from ...visual_cot import Aids, Answer, Options
+from ...visual_cot.pipeline import Event
 from .. import asking
 from .dossier import Dossier
 from .results import Field
@@ -42,6 +46,9 @@ async def composed(wanted: Wanted, dossier: Dossier) -> Field:
     choices = f" It is one of {json.dumps(leaf.enum, ensure_ascii=False)}." if leaf.enum else ""
     decoding = Decoding(_COMPOSED_TOKENS, json_schema=schema)
     answer = await _asked(wanted.question + choices, dossier, decoding)
+    if answer.finish_reason == "length":
+        message = f"The model's {key} ran past {_COMPOSED_TOKENS} tokens, and is not given."
+        dossier.warnings[Notice("answer_cut_short", message)] = None
     with suppress(ValueError, KeyError, TypeError):  # cut short, or the server enforces no schema
         said = json.loads(answer.text)[key]
         if said in leaf.enum:
@@ -54,8 +61,13 @@ async def composed(wanted: Wanted, dossier: Dossier) -> Field:
 
 async def _asked(question: str, dossier: Dossier, decoding: Decoding) -> Answer:
     run, options = dossier.run, Options(decoding=decoding)
+
+    def passes(page: Page, asked: str, aids: Aids) -> AsyncGenerator[Event]:
+        messages = [*dossier.instructions, Message.user(Picture(page.image), asked)]
+        return visual_cot.answer(run.model, messages, options, aids)
+
     with run.timing("answer"):
-        events = asking.ask(run.model, dossier.document, question, options, dossier.desk)
+        events = asking.through(passes, dossier.document, question, options, dossier.desk)
         answer = await result_of(events, Answer)
     run.usage += answer.usage
     return answer

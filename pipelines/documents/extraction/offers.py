@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ...grounding.candidates import candidates
+from ...grounding.page_text import MOST_CHARACTERS
 from ...grounding.readings import Said
 from ...grounding.shapes import SHAPES, Kind
 from ...pages.spans import Piece, Span
@@ -39,6 +40,7 @@ def offers(layout: Layout, wanted: Wanted, said: Said, conventions: Conventions)
         span
         for span in dict.fromkeys(spans)
         if 0 < len(span.text) <= _LONGEST
+        and span.pieces[0].start < MOST_CHARACTERS  # the model sees no more, and each costs more
         and not _is_label(span)
         and convert(span.text, leaf, conventions)
     ]

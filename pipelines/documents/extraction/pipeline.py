@@ -1,9 +1,11 @@
 """Extraction: each part of a schema is located, read and grounded on its own."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 
+from ....models.engine import Message
 from ...concurrency import together
 from ...events import Notice, Progress
 from ...pages.documents import Document
@@ -25,10 +27,16 @@ _TOGETHER = 16  # fields that are put to the engine at once
 
 
 async def extract(
-    model: VisionModel, document: Document, root: Node, desk: Desk, question: str = ""
+    model: VisionModel,
+    document: Document,
+    root: Node,
+    desk: Desk,
+    question: str = "",
+    instructions: Sequence[Message] = (),
 ) -> AsyncGenerator[Progress | Notice | Extraction]:
     """A `question` is what the caller asked, where the schema only shapes the reply."""
-    dossier, parts = Dossier(document, desk, Run(model, Options())), list(parts_of(root))
+    dossier = Dossier(document, desk, Run(model, Options()), instructions)
+    parts = list(parts_of(root))
     async with aclosing(_reading(parts, dossier)) as steps:
         async for step in steps:
             yield step
@@ -36,16 +44,25 @@ async def extract(
     fields: dict[Leaf, Field] = {}
     leaves = [Wanted(part, question, len(parts) == 1) for part in parts if isinstance(part, Leaf)]
     leaves = [await understood(wanted, desk.meanings) for wanted in leaves]
-    async with aclosing(_finding(leaves, dossier)) as results:
-        async for leaf, field in results:
-            fields[leaf] = field
-            yield Progress("fields", len(fields), len(parts))
+    while leaves:
+        async with aclosing(_finding(leaves, dossier)) as results:
+            async for leaf, field in results:
+                fields[leaf] = field
+                yield Progress("fields", len(fields), len(parts))
+        # What is not found may stand on a page that its search had left.
+        missed = (wanted for wanted in leaves if fields[wanted.leaf].status == "not_found")
+        leaves = [wanted for wanted in missed if dossier.reopen(query_for(wanted.leaf))]
+        async with aclosing(_reading([wanted.leaf for wanted in leaves], dossier)) as steps:
+            async for step in steps:
+                yield step
     with dossier.run.timing("ground"):
         fields |= await proofread(fields, dossier)
 
     found: dict[Leaf | Rows, Field | Sequence[Found]] = {**fields}
     for rows in (part for part in parts if isinstance(part, Rows)):
         found[rows] = await rows_of(rows, dossier)
+        if not found[rows] and dossier.reopen(query_for(rows)):
+            found[rows] = await rows_of(rows, dossier)
         yield Progress("fields", len(found), len(parts))
 
     with dossier.run.timing("ground"):
@@ -67,6 +84,7 @@ async def _reading(parts: Sequence[Leaf | Rows], dossier: Dossier) -> AsyncGener
     for done, number in enumerate(sorted(numbers), 1):
         await dossier.read(number)
         yield Progress("reading", done, len(numbers))
+    await asyncio.to_thread(lambda: dossier.conventions)  # the first use loads every locale's data
 
 
 async def _finding(
@@ -85,7 +103,7 @@ async def _finding(
             with dossier.run.timing("answer"):
                 cases = await together(case_of(wanted, passage, dossier) for wanted in some)
             for case in cases:
-                field, wanted = case.decide(), case.wanted
+                field, wanted = await asyncio.to_thread(case.decide), case.wanted
                 is_open = field.status == "not_found" and wanted.is_choice
                 yield wanted.leaf, await composed(wanted, dossier) if is_open else field
 

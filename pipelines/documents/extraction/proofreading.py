@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import TypeVar
 
 from PIL import Image
 
 from ....models.engine import Capability, Decoding, Message, Picture
+from ....models.errors import InputError
 from ...boxes import Box
 from ...grounding import Evidence
 from ...pages.turns import Turn
@@ -50,9 +52,18 @@ async def _borne_out(entries: Sequence[Evidence], dossier: Dossier) -> set[Evide
         strips += [_strip(page.image, each.box, turn) for each in entries if each.page == number]
     picture = Picture(await asyncio.to_thread(_stacked, strips))
     decoding = Decoding(16 + sum(len(each.text or "") for each in entries))
-    reply = await dossier.run.first_pass([Message.user(picture, COPY)], decoding)
-    letters = "".join(tokens_of(reply.text))
-    return {each for each in entries if "".join(tokens_of(each.text or "")) in letters}
+    try:
+        reply = await dossier.run.first_pass([Message.user(picture, COPY)], decoding)
+    except InputError:  # an engine that refuses the prompt bears nothing out
+        return set()
+    return {each for each in entries if _has_whole(reply.text, each.text or "")}
+
+
+def _has_whole(copy: str, text: str) -> bool:
+    """OCR loses spaces, so those don't count. A word's lost first or last letter does."""
+    words, own = tokens_of(copy), "".join(tokens_of(text))
+    letters, edges = "".join(words), {0, *accumulate(map(len, words))}
+    return any(letters.startswith(own, at) and at + len(own) in edges for at in edges)
 
 
 def _strip(image: Image.Image, box: Box, turn: Turn) -> Image.Image:

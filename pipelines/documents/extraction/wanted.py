@@ -67,7 +67,8 @@ class Wanted:
     def name(self) -> str:
         """With its parent's: "seller name", for seller.name."""
         words = " ".join(map(words_of, self.leaf.path[-2:])).split()
-        name = " ".join(dict.fromkeys(words)) or self.leaf.title or self.leaf.description
+        name = " ".join(dict.fromkeys(words)) or self.leaf.title.strip()
+        name = name or self.leaf.description.strip()
         return _ABBREVIATED.sub("number", name or "value")
 
     @cached_property
@@ -135,8 +136,8 @@ class Wanted:
         """Whether the caller's question says more of what it is than its schema does."""
         if not self.context or self.is_nameless:
             return bool(self.context)
-        is_more = Need.of(self.context, NO_WORDS).subject - set(self.words)
-        return self.is_alone and "?" in self.context and bool(is_more)
+        is_asked = self.is_alone and "?" in self.context
+        return is_asked and bool(Need.of(self.context, NO_WORDS).subject - set(self.words))
 
     @property
     def is_choice(self) -> bool:

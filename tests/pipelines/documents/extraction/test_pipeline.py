@@ -1,14 +1,24 @@
 """Fields outside arrays, through the whole pipeline."""
 
+from dataclasses import replace
+
 import pytest
 
 from support.extracting import TypedFile, form, knowing
-from support.reading import LETTER, LINE
+from support.reading import LETTER, LINE, typed
+from support.searching import Library, Scan, filler
+from viscot.models.errors import InputError
+from viscot.pipelines.documents.extraction.offers import offers
 from viscot.pipelines.documents.extraction.pipeline import extract
+from viscot.pipelines.documents.extraction.proofreading import COPY
 from viscot.pipelines.documents.extraction.results import Extraction
 from viscot.pipelines.documents.extraction.schema import parse
+from viscot.pipelines.documents.extraction.values import Conventions
+from viscot.pipelines.documents.extraction.wanted import Wanted
 from viscot.pipelines.events import Progress, result_of
 from viscot.pipelines.grounding.page_text import MOST_CHARACTERS
+from viscot.pipelines.grounding.readings import Said
+from viscot.pipelines.pages.words import Layout
 from viscot.pipelines.visual_cot import VisionModel
 
 DATE = {"type": "string", "format": "date"}
@@ -155,3 +165,87 @@ async def test_progress_counts_pages_and_then_fields():
     events = [e async for e in extract(VisionModel.of(knowing()), file.document, root, file.desk)]
 
     assert events[:-1] == [Progress(s, n, 2) for s in ("reading", "fields") for n in (1, 2)]
+
+
+async def test_a_schema_of_one_value_may_have_a_blank_description():
+    got = await extracted(knowing(), {"type": "number", "description": " "}, LEASE)
+
+    assert got.data is None
+
+
+@pytest.mark.parametrize(
+    ("copied", "status"),
+    [("Hof am Seen", "unverified"), ("Ahof am See", "unverified"), (": Hofam See,", "verified")],
+)
+async def test_a_letter_that_ocr_lost_counts_and_a_space_does_not(copied, status):
+    engine = knowing(landlord="Hof am See", copied=copied)
+
+    got = await extracted(engine, form(landlord="string"), "Lease\n\nLandlord:  Hof am See")
+
+    assert got.fields["/landlord"].status == status
+
+
+async def test_an_engine_that_refuses_the_close_ups_leaves_the_value_unverified():
+    engine = knowing(landlord="Hof am See GmbH")
+    answering = engine.script
+
+    def script(call):
+        if COPY in call.text:
+            raise InputError("The prompt is too long.")
+        return answering(call)
+
+    engine.script = script
+    got = await extracted(engine, form(landlord="string"), LEASE, **GERMAN)
+
+    assert (got.data["landlord"], got.fields["/landlord"].status) == (
+        "Hof am See GmbH",
+        "unverified",
+    )
+
+
+async def test_a_summary_that_is_too_long_to_give_is_warned_of():
+    engine = knowing('{"summary": "' + "word " * 300 + '"}')
+
+    got = await extracted(engine, form(summary="string"), LEASE)
+
+    assert [warning.code for warning in got.warnings] == ["answer_cut_short"]
+
+
+async def with_damage(*damaged):
+    file, model = TypedFile("Cover", "Sums\nFee:  45.00"), VisionModel.of(knowing(fee="45.00"))
+
+    def draw(number):
+        if number in damaged:
+            raise InputError("It is damaged.")
+        return file.document.draw(number)
+
+    document = replace(file.document, draw=draw)
+    events = extract(model, document, parse(form(fee="number")), file.desk)
+    return await result_of(events, Extraction)
+
+
+async def test_a_damaged_page_is_left_out_with_a_warning():
+    got = await with_damage(1)
+
+    assert got.data == {"fee": 45}
+    assert [warning.code for warning in got.warnings] == ["pages_unreadable"]
+
+
+async def test_a_file_of_damaged_pages_alone_is_refused():
+    with pytest.raises(InputError, match="damaged"):
+        await with_damage(1, 2)
+
+
+async def test_a_field_is_not_absent_until_the_pages_that_the_search_left_are_read():
+    file = Library("The deposit is named later", *filler(7), Scan("Sums\nDeposit:  45.00"))
+    model, root = VisionModel.of(knowing(deposit="45.00")), parse(form(deposit="number"))
+
+    got = await result_of(extract(model, file.document, root, file.desk), Extraction)
+
+    assert (got.data, got.warnings) == ({"deposit": 45}, ())
+
+
+def test_an_endless_line_offers_only_as_much_as_the_model_is_given():
+    layout, wanted = Layout(typed("words 1.5 " * 600)), Wanted(parse({"type": "number"}))
+
+    assert len(offers(layout, wanted, Said("", 0), Conventions())) == MOST_CHARACTERS // 10
