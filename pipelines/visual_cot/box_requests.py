@@ -22,17 +22,17 @@ def converse(
     questions = [message for message in messages if message.role == "user"]
     if asks_for_box(messages):
         return _box_reply(model, messages, options, aids)
-    if len(questions) > 1 and _request_in(questions[-2]) and questions[-1].pictures:
+    if len(questions) > 1 and request_in(questions[-2]) and questions[-1].pictures:
         options = replace(options, locator="none")  # that picture is the crop
     return answer(model, messages, options, aids)
 
 
 def asks_for_box(messages: Sequence[Message]) -> bool:
     """We write that reply, not the model, so it has no tokens."""
-    return bool(pictures_in(messages) and _request_in(messages[-1]))
+    return bool(pictures_in(messages) and request_in(messages[-1]))
 
 
-def _request_in(message: Message) -> str | None:
+def request_in(message: Message) -> str | None:
     text = message.text.rstrip()
     return next((each for each in (BOX_REQUEST, REASONED_BOX_REQUEST) if text.endswith(each)), None)
 
@@ -43,7 +43,7 @@ async def _box_reply(
     """The box is found in the model's best way, and written in the paper's."""
     *history, last = messages
     _check(options.decoding)
-    request = _request_in(last) or ""
+    request = request_in(last) or ""
     question = last.text.rstrip().removesuffix(request).rstrip().removesuffix(".")
     messages = [*history, replace(last, parts=(*last.pictures, question))]
     options = replace(

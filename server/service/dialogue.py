@@ -1,6 +1,6 @@
 """A chat's messages as the model sees them: with one page of each file."""
 
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
 
@@ -13,6 +13,7 @@ from ...pipelines.events import Notice, Progress
 from ...pipelines.pages.decoder import Page
 from ...pipelines.pages.documents import Document
 from ...pipelines.visual_cot import Aids, Options, VisionModel, converse
+from ...pipelines.visual_cot.box_requests import request_in
 from ...pipelines.visual_cot.pipeline import Event
 from ..schemas.chat import ChatRequest, TextPart
 from .resources import Resources
@@ -36,8 +37,8 @@ class Dialogue:
         if self.document:
             asked = self.document, _question(self.body), options, self.desk
             events = asking.through(on, *asked)
-            if not self.body.logprobs:  # which only the model's own words have
-                events = shaped(model, *asked, events)
+            if _may_be_extracted(self.body):
+                events = shaped(model, *asked, events, _instructions(self.body))
         else:
             events = converse(model, self.messages, options, self.desk.aids(*self.pages))
         async with aclosing(events):
@@ -90,8 +91,24 @@ async def _page(body: ChatRequest, resources: Resources, source: str, param: str
 def _question(body: ChatRequest) -> str:
     """The user's latest words."""
     turns = (each.content for each in reversed(body.messages) if each.role == "user")
-    said = (" ".join(p.text for p in parts if isinstance(p, TextPart)).strip() for parts in turns)
-    return next(filter(None, said), "")
+    return next(filter(None, map(_texts, turns)), "")
+
+
+def _may_be_extracted(body: ChatRequest) -> bool:
+    """Only the model's own words have logprobs, and only it can follow what went before."""
+    turns = [each for each in body.messages if each.role in ("user", "assistant")]
+    with_words = [each for each in turns if each.role == "assistant" or _texts(each.content)]
+    is_first = len(with_words) <= 1 and all(each.role == "user" for each in turns)
+    return is_first and not body.logprobs and not request_in(Message.user(_question(body)))
+
+
+def _instructions(body: ChatRequest) -> list[Message]:
+    given = (each for each in body.messages if each.role in ("system", "developer"))
+    return [Message.system(_texts(each.content)) for each in given]
+
+
+def _texts(parts: Iterable[object]) -> str:
+    return " ".join(part.text for part in parts if isinstance(part, TextPart)).strip()
 
 
 def _messages(body: ChatRequest, pages: list[Page]) -> list[Message]:

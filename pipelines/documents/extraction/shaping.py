@@ -1,12 +1,15 @@
 """A reply in a caller's JSON Schema. The page gives its values; the model writes only the rest."""
 
+import asyncio
 import json
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ....models.engine import Delta
+import jsonschema_rs
+
+from ....models.engine import Delta, Message
 from ....models.errors import EngineUnavailable, InputError
 from ...events import Notice, Progress
 from ...pages.decoder import Page
@@ -20,6 +23,7 @@ from .nodes import Group, Leaf, Node, Rows, step_to
 from .pipeline import extract
 from .results import Extraction, Field
 from .schema import parse
+from .values.conversion import PATTERNS
 
 Events = AsyncGenerator[Progress | Page | Event]
 
@@ -32,11 +36,12 @@ class Shaped(Answer):
 
 
 def form_of(options: Options) -> Node | None:
-    """None if only the model can write the reply: the caller has said how to look, or the schema
-    is beyond extraction."""
+    """None if only the model can write the reply: the caller has said how to look or where to
+    stop, or the schema is beyond extraction."""
     schema, default = options.decoding.json_schema, Options()
     own = {"decoding": default.decoding, "brief": True, "ground": None, "detail": "low"}
-    if schema and options.ground is not False and replace(options, **own) == default:
+    is_free = options.ground is not False and not options.decoding.stop
+    if schema and is_free and replace(options, **own) == default:
         with suppress(InputError):
             return parse(schema)
     return None
@@ -57,13 +62,16 @@ async def shaped(
     options: Options,
     desk: Desk,
     written: Events,
+    instructions: Sequence[Message] = (),
 ) -> Events:
     """As `written`, the model's own reply, which is run only if it is needed."""
     async with aclosing(written):
-        found, warnings = None, ()
+        found, warnings, schema = None, (), options.decoding.json_schema or {}
+        root = await asyncio.to_thread(form_of, options) if schema else None
         try:
-            if (root := form_of(options)) and await _has_words(document, desk):
-                async with aclosing(extract(model, document, root, desk, question)) as events:
+            if root and await _has_words(document, desk):
+                events = extract(model, document, root, desk, question, instructions)
+                async with aclosing(events):
                     while not isinstance(found := await anext(events), Extraction):
                         yield found
         except EngineUnavailable as error:  # if it is the served model, `written` says so too
@@ -71,20 +79,23 @@ async def shaped(
             yield warnings[0]
         if not (root and found):
             async for event in written:
-                is_last = warnings and isinstance(event, Answer)
-                yield replace(event, warnings=(*warnings, *event.warnings)) if is_last else event
+                if warnings and isinstance(event, Answer):
+                    yield replace(event, warnings=(*warnings, *event.warnings))
+                else:
+                    yield event
             return
 
         reply = None
         data, fields = _filled(root, found.data, _NO_REPLY, "", dict(found.fields))
         if _has_gaps(root, data, _is_wanted):
-            while not isinstance(reply := await anext(written), Answer):
-                pass
+            reply = await _last(written)
             with suppress(ValueError):  # it was cut short
                 own = _Own(json.loads(reply.text), reply.confidence or _UNSURE)
                 data, fields = _filled(root, found.data, own, "", dict(found.fields))
-        answer = reply if _has_gaps(root, data, _is_needed) else _answer(data, fields, found, reply)
-    assert answer
+        if not _has_gaps(root, data, _is_needed) and await asyncio.to_thread(_fits, data, schema):
+            answer = _answer(data, fields, found, reply)
+        else:
+            answer = _instead(reply or await _last(written), found)
     page = await document.page(answer.evidence[0].page if answer.evidence else document.numbers[0])
     yield replace(page, warnings=())  # the extraction has those of all its pages
     for warning in answer.warnings:
@@ -92,6 +103,30 @@ async def shaped(
             yield warning
     yield Delta(answer.text)
     yield answer
+
+
+async def _last(written: Events) -> Answer:
+    while not isinstance(reply := await anext(written), Answer):
+        pass
+    return reply
+
+
+def _fits(data: Any, schema: Mapping[str, Any]) -> bool:
+    """A schema may ask for more than extraction heeds, such as `uniqueItems`."""
+    with suppress(ValueError):  # a draft that the library can't take, though extraction could
+        return jsonschema_rs.is_valid(
+            dict(schema), data, validate_formats=False, pattern_options=PATTERNS, offline=True
+        )
+    return True
+
+
+def _instead(own: Answer, found: Extraction) -> Answer:
+    """The model's reply, with what the extraction has cost."""
+    why = Notice("not_extracted", "The model wrote it all. The page's values don't fit the schema.")
+    warnings = tuple(dict.fromkeys((*found.warnings, why, *own.warnings)))
+    own.timings.answer += found.timings.total
+    own.timings.total += found.timings.total
+    return replace(own, steps=(), warnings=warnings, usage=own.usage + found.usage)
 
 
 async def _has_words(document: Document, desk: Desk) -> bool:
@@ -124,7 +159,7 @@ def _filled(
         members = {
             name: _filled(member, data[name], own.at(name), pointer + step_to(name), fields)[0]
             for name, member in node.members.items()
-            if data[name] is not None or member.is_required or member.is_nullable
+            if not _is_left_out(member, data[name])
         }
         return members, fields
     if isinstance(node, Rows) and data and not _is_needed(node, data):
@@ -139,6 +174,16 @@ def _filled(
         fields[pointer] = Field(own.value, "unverified", own.confidence)
         return own.value, fields
     return data, fields
+
+
+def _is_left_out(node: Node, data: Any) -> bool:
+    """An optional object of which nothing is found asks for none of its members."""
+    is_object = isinstance(node, Group) and data is not None
+    return not node.is_required and _is_empty(data) and (is_object or _is_needed(node, data))
+
+
+def _is_empty(data: Any) -> bool:
+    return all(map(_is_empty, data.values())) if isinstance(data, dict) else data in (None, [])
 
 
 def _is_needed(node: Node, data: Any) -> bool:

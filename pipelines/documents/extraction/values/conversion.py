@@ -21,7 +21,7 @@ _BOOLEANS = {"yes": True, "true": True, "no": False, "false": False}
 _DATE_TO_TIME = regex.compile(r"[ ,.|/@-]{0,3}(?:\p{L}{1,5}[ .:]{0,2}){0,2}[ ,]{0,2}")  # "a las"
 _SQUARED = regex.compile(r"(?<=m)[23]\b")
 # A user's pattern may backtrack without end. One that passes this limit doesn't match.
-_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000)
+PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000)
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def _fits(value: Scalar, leaf: Leaf) -> bool:
 @lru_cache(maxsize=1024)
 def _validator(leaf: Leaf) -> jsonschema_rs.Draft202012Validator:
     return jsonschema_rs.Draft202012Validator(
-        dict(leaf.schema), validate_formats=False, pattern_options=_PATTERNS
+        dict(leaf.schema), validate_formats=False, pattern_options=PATTERNS
     )
 
 

@@ -8,6 +8,7 @@ from PIL import Image
 from support.extracting import form, knowing
 from support.serving import events_of, runtime_with, serving
 from viscot.models.data_urls import data_url
+from viscot.pipelines.visual_cot.box_requests import BOX_REQUEST
 from viscot.server.pool import roles
 from viscot.server.pool.slots import Slot
 
@@ -124,3 +125,57 @@ def test_a_streamed_answer_sends_its_text_as_one_token(client):
     events = events_of(client.post("/v1/answer", json=body))
 
     assert [data["text"] for name, data in events if name == "token"] == [events[-1][1]["answer"]]
+
+
+def test_an_optional_object_that_is_absent_is_left_out_though_it_has_required_members(client):
+    reply = asked(client, form(rent="number", agent=form(["fee"], fee="number")))
+
+    assert (json.loads(reply["answer"]), reply["status"]) == ({"rent": 1234.57}, "verified")
+
+
+@pytest.mark.parametrize("more", [{"minProperties": 2}, {"required": ["pets"]}])
+def test_the_model_writes_a_reply_that_the_pages_values_would_not_fit_and_says_so(client, more):
+    reply = asked(client, form(rent="number") | more)
+
+    assert (reply["answer"], reply["warnings"][0]["code"]) == (WRITTEN, "not_extracted")
+
+
+def said(client, body):
+    reply = client.post("/v1/chat/completions", json=body)
+    assert reply.status_code == 200, reply.text
+    return reply.json()["choices"][0]["message"]["content"]
+
+
+def test_a_system_message_reaches_the_model_for_what_it_reads_and_what_it_writes(runtime, client):
+    body = chat(form(rent="number", summary="string"))
+    body["messages"].insert(0, {"role": "system", "content": "Write in French."})
+
+    assert json.loads(said(client, body))["rent"] == 1234.57
+
+    calls = runtime.resources.pool.served.loaded.engine.calls
+    read = next(call for call in calls if "What is the rent" in call.text)
+    written = next(call for call in calls if call.decoding.json_schema)
+    assert read.messages[0].text == written.messages[0].text == "Write in French."
+
+
+def test_a_follow_up_is_answered_by_the_model_which_sees_the_conversation(client):
+    body = chat(form(rent="number"))
+    body["messages"] += [
+        {"role": "assistant", "content": "The rent is 1234.57."},
+        {"role": "user", "content": "Now add a tenth to it."},
+    ]
+
+    assert said(client, body) == WRITTEN
+
+
+def test_a_stop_sequence_is_honoured(client):
+    assert said(client, chat(form(rent="number"), stop="}")).startswith(WRITTEN[:-1])
+
+
+def test_the_box_request_still_refuses_a_schema(client):
+    body = chat(form(rent="number"))
+    body["messages"][0]["content"][1]["text"] = f"What is the rent? {BOX_REQUEST}"
+
+    reply = client.post("/v1/chat/completions", json=body)
+
+    assert (reply.status_code, reply.json()["error"]["param"]) == (400, "response_format")
