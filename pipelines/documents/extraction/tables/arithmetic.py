@@ -32,6 +32,10 @@ class Reckoning:
     summed: set[Entry]  # their sum is printed
     derived: set[Entry]  # they give, or come from, other cells
 
+    @property
+    def is_proven(self) -> bool:
+        return bool(self.summed or self.derived)
+
 
 class _Rule(NamedTuple):
     places: Sequence[int]  # among the columns of figures

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from .lines import TIGHT, Line, overlap
+from .lines import TIGHT, Line
 from .records import Record, records_of
 from .shapes import are_years, fit_of, is_heading, share_of
 
@@ -49,21 +49,13 @@ def blocks_of(lines: Sequence[Line]) -> list[Block]:
 def _promise(lines: Sequence[Line], at: int) -> tuple[bool, bool, int, float]:
     """As a seed: with an amount, under a header, rich in cells, and like its neighbours."""
     line = lines[at]
-    if are_years(line):
-        return False, False, 0, 0
-    if not line.figures:
+    if not line.figures or are_years(line):
         near = lines[max(at - 1, 0) : at + 2]
         return False, False, len(line.cells), sum(share_of(n, c) for n in near for c in line.cells)
     above = takewhile(lambda over: not over.amounts, reversed(lines[max(at - 3, 0) : at]))
-    is_headed = any(
-        is_heading(n, line, 0.75) and len(n.cells) <= 2 * len(line.cells) for n in above
-    )
-    return (
-        any(cell.decimals for cell in line.cells),
-        is_headed,
-        len(line.figures) + len(line.cells),
-        0,
-    )
+    is_headed = any(is_heading(over, line, 0.75) for over in above)
+    has_amount = any(cell.decimals for cell in line.cells)
+    return has_amount, is_headed, len(line.figures) + len(line.cells), 0
 
 
 def _grown(lines: Sequence[Line], start: int, step: int) -> dict[int, bool]:
@@ -73,12 +65,9 @@ def _grown(lines: Sequence[Line], start: int, step: int) -> dict[int, bool]:
     for at in range(start + step, len(lines) if step > 0 else -1, step):
         line, upper = lines[at], min(at, at - step)
         fit, pitch = fit_of(line, seed), lines[upper].pitch_to(lines[upper + 1])
-        # Another table's header need not lie over this one's columns.
-        is_apart = step > 0 and pitch > TIGHT and len(line.cells) > 2 and not line.figures
-        is_header = fit == "heading" or (is_apart and seed.figures and is_heading(line, seed, 0))
-        if is_header or pitch > far or abs(at - last) > most:
+        if fit == "heading" or pitch > far or abs(at - last) > most:
             break
-        if fit == "full" or (fit == "part" and (len(seed.cells) > 2 or seed.amounts)):
+        if fit != "loose":
             rows[last := at] = fit == "full"
     return rows
 
@@ -100,20 +89,16 @@ def _around(lines: Sequence[Line], at: int, seed: Line) -> range:
         return lines[lower - 1].pitch_to(lines[lower])
 
     def belongs(line: Line) -> bool:
-        cells = line.cells
-        is_caption = len(cells) == 1 and cells[0].box.x0 < lines[at].cells[0].box.x1
-        is_across = any(sum(overlap(c.box, own.box) > 0 for own in seed.cells) > 2 for c in cells)
-        is_text = any(len(cell.text) > 28 or ": " in cell.text for cell in cells)
-        is_row = line.amounts or (2 * len(line.figures) > len(cells) and not are_years(line))
-        return not (is_caption or is_across or is_text or is_row)
+        is_caption = len(line.cells) == 1 and line.cells[0].box.x0 < lines[at].cells[0].box.x1
+        is_row = 2 * len(line.figures) > len(line.cells) and not are_years(line)
+        return not (is_caption or is_row)
 
     start, stop = at, at + 1
     while stop < len(lines) - 1 and gap(stop) < min(TIGHT, gap(stop + 1) + 0.4):
         if not belongs(lines[stop]):
             break
         stop += 1
-    while (
-        start > max(stop - _MOST_HEADINGS, 0) and gap(start) < TIGHT and belongs(lines[start - 1])
-    ):
+    highest = max(stop - _MOST_HEADINGS, 0)
+    while start > highest and gap(start) < TIGHT and belongs(lines[start - 1]):
         start -= 1
     return range(start, stop)

@@ -7,17 +7,17 @@ from itertools import groupby
 
 from ....boxes import Box
 from .blocks import Block
-from .lines import Cell, Line, Word, decimals_in, misalignment, overlap
+from .lines import Cell, Line, Word, misalignment, overlap
 from .shapes import key_of
 
 _STRAYS = 8  # one line in so many may run over a channel
+_COUNT = re.compile(r"\d{1,3}[xX]?")
 
 
 @dataclass(eq=False)
 class Column:
     box: Box  # with its headings. Only its sides count.
     is_figures: bool = False
-    is_numbers: bool = False
     headings: list[Cell] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -37,31 +37,27 @@ def columns_of(block: Block) -> list[Column]:
     header = sorted(block.header, key=lambda line: -len(line.cells))
     boxes: list[Box] = []
     for strip in _strips(lines):
-        if boxes and not _is_own(strip, boxes[-1], lines, header, is_second=len(boxes) == 1):
+        if boxes and not _is_own(strip, boxes[-1], lines, header):
             boxes[-1] = Box.union([boxes[-1], strip])
         else:
             boxes.append(strip)
     columns = []
     for box in boxes:
         cells = [Cell(own) for line in lines for c in line.cells if (own := _within(c.words, box))]
-        figures, numbers = sum(c.is_figure for c in cells), sum(c.is_number for c in cells)
-        columns.append(Column(box, 2 * figures > len(cells), 2 * numbers > len(cells)))
+        columns.append(Column(box, 2 * sum(cell.is_figure for cell in cells) > len(cells)))
     for line in header:
         _name(columns, line)
     return columns
 
 
 def _models(block: Block) -> Iterator[Line]:
-    """Its full lines. From the first that may be a sum, only those as rich as any."""
-    total, is_summed, shape = 0, False, [cell.is_figure for cell in block.seed.cells]
+    """Its seed, and its full lines up to the first that may be a sum."""
+    total, is_summed = 0, False
     for line, is_full in ((record.line, record.is_full) for record in block.records):
         digits = int(re.sub(r"\D", "", key_of(line).text)[:18] or 0) if line.figures else 0
         is_summed |= 0 < total == digits
         total += digits
-        is_rich = line is block.seed or (
-            len(shape) > 2 and shape == [c.is_figure for c in line.cells]
-        )
-        if is_full and (is_rich or not is_summed):
+        if line is block.seed or (is_full and not is_summed):
             yield line
 
 
@@ -76,14 +72,7 @@ def _within(words: Sequence[Word], box: Box) -> tuple[Word, ...]:
 
 def _strips(lines: Sequence[Line]) -> list[Box]:
     """What lies between the channels, be they as narrow as a space."""
-    dense = _covered([word.box for line in lines for word in line.words], len(lines) // _STRAYS)
-    cells = (cell.box for line in lines for cell in line.cells)
-    rare = [box for box in cells if all(overlap(box, strip) <= 0 for strip in dense)]
-    return _covered([*dense, *rare], 0)
-
-
-def _covered(boxes: Sequence[Box], times: int) -> list[Box]:
-    """Where more than so many lie over each other."""
+    boxes, times = [word.box for line in lines for word in line.words], len(lines) // _STRAYS
     edges = sorted([(b.x0 + 0.5, 1) for b in boxes] + [(max(b.x1, b.x0 + 1), -1) for b in boxes])
     strips, depth, start = [], 0, 0.0
     for x, step in edges:
@@ -95,45 +84,30 @@ def _covered(boxes: Sequence[Box], times: int) -> list[Box]:
     return strips
 
 
-def _is_own(
-    strip: Box, left: Box, lines: Sequence[Line], header: Sequence[Line], is_second: bool
-) -> bool:
+def _is_own(strip: Box, left: Box, lines: Sequence[Line], header: Sequence[Line]) -> bool:
     """Whether a strip starts a column, or goes on with that on its left."""
-    sides = [(_within(line.words, left), _within(line.words, strip), line) for line in lines]
-    firsts = [(own[0], line) for _, own, line in sides if own]
-    starts = sum(any(cell.words[0] is word for cell in line.cells) for word, line in firsts)
+    filled = [(line, own[0]) for line in lines if (own := _within(line.words, strip))]
+    starts = sum(any(cell.words[0] is word for cell in line.cells) for line, word in filled)
+    if 2 * len(filled) < len(lines):  # a sparse column, or the ends of long texts
+        return 2 * starts > len(filled)
+    if 4 * starts >= len(filled):
+        # What is on the left may be only the starts of cells that reach further out.
+        lefts = [line for line in lines if _within(line.words, left)]
+        is_joined = len(lefts) == len(filled) - starts
+        return not (is_joined and header)
+    # No more than a space parts the two, so it takes their headings, or figures on the left.
+    before = [word for line, _ in filled for word in _within(line.words, left)]
+    if not header:
+        is_first = all(line.words[1:2] == [word] for line, word in filled) and len(filled) > 1
+        is_worded = 2 * sum(line.cells[0].is_wordy for line in lines) >= len(lines)
+        return is_first and is_worded and all(_COUNT.fullmatch(word.piece.text) for word in before)
+    is_figure = all(word.is_figure for word in before)
     headings = [cell.box for line in header for cell in line.cells]
     is_headed = any(overlap(box, strip) > 0 > overlap(box, left) for box in headings)
     is_left_headed = any(overlap(box, left) > 0 > overlap(box, strip) for box in headings)
-    if 2 * len(firsts) < len(lines):  # a sparse column, or the ends of long texts
-        is_named = any(left.x1 < box.x0 < strip.x1 for box in headings) or is_headed
-        is_amounts = all(decimals_in(word.piece.text) for word, _ in firsts)
-        is_aside = not header and all(a[-1].is_figure for a, b, _ in sides if a and b)
-        return 2 * starts > len(firsts) and (is_named or is_amounts or is_aside)
-    both = [(a, b) for a, b, _ in sides if a and b]
-    if 4 * starts >= len(firsts):
-        # What is on the left may be only the starts of cells that reach further out.
-        is_joined = len(both) == len(firsts) - starts == sum(bool(a) for a, _, _ in sides)
-        return is_left_headed or not (is_joined and header)
-    if not both or len(both) < len(firsts):
-        return False
-    # Cells with only a space between them, in every line.
-    is_figure = all(
-        len(a) == 1 and a[0].is_figure and b[0].piece.text[0].isalnum() for a, b in both
-    )
-    is_count = is_figure and all(b[0].piece.text[0].isalpha() for _, b in both)
-    if header:
-        words = (word.box for line in header for word in line.words[1:])
-        is_flush = any(abs(box.x0 - strip.x0) < lines[0].height / 3 for box in words)
-        is_over = any(
-            overlap(word.box, left) > -lines[0].height for line in header for word in line.words
-        )
-        return (is_left_headed and (is_count or is_headed)) or (is_figure and is_flush and is_over)
-    is_short = all(
-        a[0].piece.text.rstrip("xX").isdigit() and len(a[0].piece.text) < 4 for a, _ in both
-    )
-    is_worded = 2 * sum(line.cells[0].is_wordy for line in lines) >= len(lines) > 1
-    return is_second and is_count and is_short and is_worded
+    words = (word.box for line in header for word in line.words[1:])
+    is_flush = any(abs(box.x0 - strip.x0) < lines[0].height / 3 for box in words)
+    return (is_left_headed and (is_headed or is_figure)) or (is_figure and is_flush)
 
 
 def _name(columns: list[Column], line: Line) -> None:
@@ -144,9 +118,7 @@ def _name(columns: list[Column], line: Line) -> None:
             stray.append(cell)
             continue
         owners = groupby(cell.words, lambda word: _under(columns, word.box))
-        own = [(column, Cell(tuple(words))) for column, words in owners]
-        is_shared = all(overlap(column.box, part.box) > 0 for column, part in own)
-        parts += own if is_shared else [(_under(columns, cell.box), cell)]
+        parts += [(column, Cell(tuple(words))) for column, words in owners]
     for column, part in parts:
         column.add(part)
     pairs = [(cell, column) for cell in stray for column in _neighbours(columns, cell)]

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby, pairwise, takewhile
+from itertools import chain, groupby, pairwise, takewhile
 from statistics import median
 
 from .....models.ocr import UNSPACED
@@ -18,7 +18,7 @@ from .lines import Cell, Line, letters_in, overlap
 from .records import Record
 
 _LABELLED = re.compile(r"\w[^\s:]*(?: [^\s:]+){0,2} ?:(?!\d\d)")
-_BROKEN = re.compile(rf"(?<=\w-) |(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
+_BROKEN = re.compile(rf"(?<=\w-)\n|(?<=[{UNSPACED}])\n(?=[{UNSPACED}])")
 _GUTTER = 4  # heights of the print: the most that is taken to lie unused beside wrapped text
 
 
@@ -36,12 +36,7 @@ class Entry:
 
     @cached_property
     def text(self) -> str:
-        text = self.cells[0].text
-        for cell in self.cells[1:]:
-            text += (
-                cell.text if _BROKEN.match(f"{text} {cell.text}", len(text)) else f" {cell.text}"
-            )
-        return text
+        return _BROKEN.sub("", "\n".join(cell.text for cell in self.cells)).replace("\n", " ")
 
     @property
     def is_exact(self) -> bool:
@@ -82,11 +77,11 @@ class Grid:
 
 
 def grids_of(folio: Folio, lines: Sequence[Line]) -> list[Grid]:
-    return [grid_of(folio, block, columns_of(block)) for block in blocks_of(lines)]
+    return [_grid_of(folio, block) for block in blocks_of(lines)]
 
 
-def grid_of(folio: Folio, block: Block, columns: Sequence[Column]) -> Grid:
-    loose = Column(Box(0, 0, 0, 0))
+def _grid_of(folio: Folio, block: Block) -> Grid:
+    columns, loose = columns_of(block), Column(Box(0, 0, 0, 0))
     placed = [_Placed(record, columns) for record in block.records]
     full = [each for each in placed if each.record.is_full]
     worded = [column for column in columns if _is_worded(column, full)]
@@ -94,7 +89,7 @@ def grid_of(folio: Folio, block: Block, columns: Sequence[Column]) -> Grid:
     page_edge = max(column.box.x1 for column in columns)
     rows = []
     for each in placed:
-        entries = {}
+        entries: dict[Column, Entry] = {}
         for column in columns:
             if column in worded and (lines := each.lines(column)):
                 entries[column] = _wrapped(folio, lines, edges[column])
@@ -106,10 +101,10 @@ def grid_of(folio: Folio, block: Block, columns: Sequence[Column]) -> Grid:
             entries[loose] = Entry(folio, rest) if worded else _wrapped(folio, lines, page_edge)
         rows.append(Row(entries, each.record.is_full, each.record.line))
     starts = [row.entries[loose].cells[0] for row in rows if loose in row.entries]
-    if starts and not worded:
+    if starts and not worded:  # they are the items' words, so the headings over them are theirs
         under = [column for column in columns if overlap(column.box, starts[0].box) > 0]
         loose.headings = [cell for column in under for cell in column.headings]
-    return Grid(folio, block, list(columns), loose, rows)
+    return Grid(folio, block, columns, loose, rows)
 
 
 class _Placed:
@@ -120,27 +115,20 @@ class _Placed:
         self.own: dict[Column, list[Cell]] = defaultdict(list)
         for column, cell in (pair for c in record.line.cells for pair in _parted(c, columns)):
             self.own[column].append(cell)
-        self.others = [cell for line in (*record.above, *record.below) for cell in line.cells]
-        self._columns: dict[Cell, Column | None] = {}
-        for cell in self.others:  # a line that runs across the table is of no cell
-            column = nearest(columns, cell.words[0].box)
-            is_across = any(column.box.x1 < c.box.center[0] < cell.box.x1 for c in columns)
-            self._columns[cell] = None if is_across and self.own[column] else column
+        lines = *record.above, *record.below
+        self.others = {c: nearest(columns, c.words[0].box) for line in lines for c in line.cells}
 
     def lines(self, column: Column) -> list[list[Cell]]:
-        above = self._in(self.record.above, column)
-        is_note = above and self.own[column] and _LABELLED.match(above[0][0].text)
-        lines = [*([] if is_note else above), self.own[column]]
-        return [line for line in (*lines, *self._in(self.record.below, column)) if line]
+        def within(lines: Sequence[Line]) -> list[list[Cell]]:
+            return [[c for c in line.cells if self.others[c] is column] for line in lines]
 
-    def _in(self, lines: Sequence[Line], column: Column) -> list[list[Cell]]:
-        cells = ([cell for cell in line.cells if self._columns[cell] is column] for line in lines)
-        return [line for line in cells if line]
+        lines = *within(self.record.above), self.own[column], *within(self.record.below)
+        return [line for line in lines if line]
 
 
 def _is_worded(column: Column, placed: Sequence[_Placed]) -> bool:
     """Whether it holds more than units or marks."""
-    firsts = ((each.own[column] or [*each.lines(column), []][0]) for each in placed)
+    firsts = (each.own[column] or chain(*each.lines(column)[:1]) for each in placed)
     texts = {cell.text for cells in firsts for cell in cells}
     return not column.is_figures and sum(map(letters_in, texts)) > 3 * len(placed)
 
@@ -175,14 +163,12 @@ def _wrapped(folio: Folio, lines: Sequence[Sequence[Cell]], edge: float) -> Entr
 
 
 def runs_on(upper: Sequence[Cell], lower: Sequence[Cell], edge: float) -> bool:
-    """Text wraps where its next word has no room. A note starts a line though there was room."""
+    """Text wraps where its next word has no room. A note does not, or is in smaller print."""
     last, first = upper[-1], lower[0]
     height = max(last.box.height, first.box.height)
     if first.box.y0 - last.box.y0 > 2.2 * height or _LABELLED.match(first.text):
         return False
-    if last.text[-1] in ",-/&":
-        return True
-    pitch = (first.box.width / len(first.text)) / (last.box.width / len(last.text) or 1)
-    is_smaller = pitch < 0.87 and first.box.height < 0.92 * last.box.height and len(first.text) > 8
     room = edge - last.box.x1 - first.words[0].box.width - height / 3
-    return room < (2 * height if first.text[0].islower() else 0) and not is_smaller
+    pitch = (first.box.width / len(first.text)) / (last.box.width / len(last.text) or 1)
+    is_smaller = pitch < 0.87 and first.box.height < 0.92 * last.box.height
+    return (room < 0 and not is_smaller) or last.text[-1] in ",-/&"

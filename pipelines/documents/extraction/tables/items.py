@@ -13,8 +13,8 @@ from .grids import Grid, grids_of
 from .joining import Table, tables_of
 from .lines import Line, lines_of
 from .lists import listed
-from .matching import wordings_of
 from .readings import Reading, reading_of
+from .wording import wordings_of
 
 _LONG = 8  # rows
 _FIRST = 0.6  # of a score
@@ -40,7 +40,7 @@ async def _items(rows: Rows, dossier: Dossier) -> list[Found]:
     if isinstance(leaf := rows.item, Leaf):
         wordings = [*wordings_of(rows), *wordings_of(leaf)]
         found = await listed(leaf, wordings, pages.lines, dossier)
-        if found and not (reading and reading.matches[leaf].cosine >= found.cosine - 0.05):
+        if found and not (reading and reading.matches[0].cosine >= found.cosine - 0.05):
             if len(pages.lines) < len(dossier.numbers):
                 numbers = ", ".join(str(number) for number in sorted(pages.grids))
                 message = f"The items of {_named(rows)} were looked for on pages {numbers} only."

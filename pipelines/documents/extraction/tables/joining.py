@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from rapidfuzz import fuzz
 
 from .columns import Column
-from .grids import Grid, Row, grid_of
+from .grids import Grid, Row
 from .lines import overlap
 
 _SAME = 80  # of 100, for two readings of one text
 _MOST = 0.7  # of the columns
-_LONGEST = 50  # characters of a heading
 
 
 @dataclass(eq=False)
@@ -31,25 +30,19 @@ class Table:
             return False
         is_new_page = grid.folio is not last.folio
         used = [c for c in self.columns if any(c in row.entries for row in rows if row.is_full)]
-        ways = [in_place := self._paired(grid, 0)]
-        if is_new_page:  # a scan may lie further to one side, and a page may set its own widths
-            ways.append(self._paired(grid, last.columns[-1].box.x1 - grid.columns[-1].box.x1))
-            is_alike = [c.is_figures for c in grid.columns] == [c.is_figures for c in used]
-            if is_alike and len(used) > 2 and any(column.is_numbers for column in used):
-                ways.append(dict(zip(grid.columns, used, strict=True)))
-        pairs = max(ways, key=len)
-
+        # A scan of the next page may lie further to one side.
+        shift = (last.columns[-1].box.x1 - grid.columns[-1].box.x1) * is_new_page
+        pairs = max(self._paired(grid, 0), self._paired(grid, shift), key=len)
         headed = [column for column in grid.columns if column.headings]
         repeats = sum(c in pairs and _are_same(c.heading, pairs[c].heading) for c in headed)
-        if not 1 < repeats >= _MOST * len(headed):
-            least = max(_MOST * len(grid.columns), _MOST * len(used), 3 - is_new_page)
-            has_numbers = [any(column.is_numbers for column in own) for own in (used, pairs)]
-            if _has_own_header(grid, last) or len(pairs) < least or len(set(has_numbers)) > 1:
-                return False
-            if pairs is in_place and len(pairs) == len(grid.columns) < len(used):
-                # A few rows show too few channels, so they are cut as the table's are.
-                grid = grid_of(grid.folio, grid.block, self.columns)
-                pairs = {column: column for column in self.columns}
+        is_repeated = 1 < repeats >= _MOST * len(headed)
+        least = max(_MOST * len(grid.columns), _MOST * len(used), 3 - is_new_page)
+        # What looks like a header of its own may be the line that tops every page.
+        tops = [line.text for line in (*last.block.before, *last.block.header)]
+        is_top = all(any(_are_same(own.text, top) for top in tops) for own in grid.block.header)
+        is_bare = is_top or len(headed) < _MOST * len(grid.columns)
+        if not (is_repeated or (is_bare and len(pairs) >= least)):
+            return False
         self.columns += [column for column in grid.columns if column not in pairs]
         pairs[grid.loose] = self.loose
         self.parts.append((grid, [row.moved(pairs) for row in grid.rows]))
@@ -62,10 +55,8 @@ class Table:
             box, reach = new.box.moved(shift, 0), 1.5 * grid.rows[0].line.height
             is_flush = min(abs(box.x0 - old.box.x0), abs(box.x1 - old.box.x1)) < reach
             is_inside = overlap(box, old.box) > 0.8 * min(box.width, old.box.width)
-            is_empty = not any(old in row.entries for row in self.parts[-1][1])
-            is_alike = new.is_figures == old.is_figures or (is_empty and new.is_figures)
             share = overlap(box, old.box) / max(box.width, old.box.width, 1)
-            return share if is_alike and (is_flush or is_inside) else 0
+            return share if new.is_figures == old.is_figures and (is_flush or is_inside) else 0
 
         pairs: dict[Column, Column] = {}
         scored = [(likeness(new, old), new, old) for new in grid.columns for old in self.columns]
@@ -94,24 +85,12 @@ def tables_of(grids: Iterable[Grid]) -> list[Table]:
 def _topped(table: Table) -> Table:
     """Among words alone, a header looks like any row. It is the first, and any that repeats it."""
     top = table.parts[0][1][0]
-    named = {
-        column: replace(column, headings=list(entry.cells))
-        for column, entry in top.entries.items()
-        if column is not table.loose and len(entry.text) < _LONGEST
-    }
+    named = {c: replace(c, headings=[*top.entries[c].cells]) for c in table.columns if top.text(c)}
     parts: list[tuple[Grid, Sequence[Row]]] = [
         (grid, [row.moved(named) for row in rows if not _are_same(row.line.text, top.line.text)])
         for grid, rows in table.parts
     ]
     return Table([named.get(column, column) for column in table.columns], table.loose, parts)
-
-
-def _has_own_header(grid: Grid, last: Grid) -> bool:
-    """What looks like one may be the line that tops every page."""
-    known = [line.text for line in (*last.block.before, *last.block.header)]
-    is_known = all(any(_are_same(own.text, text) for text in known) for own in grid.block.header)
-    headed = sum(bool(column.headings) for column in grid.columns)
-    return not is_known and headed >= _MOST * len(grid.columns)
 
 
 def _are_same(a: str, b: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from statistics import median
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -46,10 +46,9 @@ def decimals_in(text: str) -> int:
 def is_figure(text: str) -> bool:
     """A number, a date or a code, perhaps with its unit."""
     digits, letters, words = sum(map(str.isdigit, text)), letters_in(text), text.split()
-    is_dated = len(words) <= 4 and digits >= 5 and letters <= 10 and YEAR.search(text) is not None
+    is_dated = len(words) <= 4 and digits >= 5 and YEAR.search(text) is not None
     has_unit = text[:1].isdigit() and len(words) <= 2 and letters <= 7
-    is_mostly = digits >= letters and (letters <= 5 or len(words) == 1)
-    return digits > 0 and (is_mostly or is_dated or has_unit)
+    return (digits > 0 and letters <= min(digits, 5)) or is_dated or has_unit
 
 
 def overlap(a: Box, b: Box) -> float:
@@ -111,6 +110,12 @@ class Line:
     top: float  # of its highest cell. Tops vary less than feet, which commas and tails pull down.
     last_top: float  # of its lowest
 
+    @classmethod
+    def of(cls, cells: Sequence[Cell], least_height: float) -> Self:
+        height = max(least_height, median(cell.box.height for cell in cells) / _TAILS)
+        tops = [cell.box.y0 for cell in cells]
+        return cls(sorted(cells, key=lambda cell: cell.box.x0), height, min(tops), max(tops))
+
     @cached_property
     def words(self) -> list[Word]:
         return [word for cell in self.cells for word in cell.words]
@@ -122,12 +127,7 @@ class Line:
     @cached_property
     def amounts(self) -> list[Word]:
         """Its numbers with decimals."""
-        return [word for word in self.words if word.is_figure and decimals_in(word.piece.text)]
-
-    @property
-    def is_wordy(self) -> bool:
-        """With more than a unit or a mark."""
-        return any(cell.is_wordy and letters_in(cell.text) > 3 for cell in self.cells)
+        return [word for word in self.words if decimals_in(word.piece.text)]
 
     @cached_property
     def text(self) -> str:
@@ -146,23 +146,18 @@ def lines_of(layout: Layout) -> list[Line]:
     runs = [_signed(list(_words(run, slope)), height) for run in level]
     gaps = [b.box.x0 - a.box.x1 for words in runs for a, b in pairwise(words)]
     space = min(median(gaps or [0]) / height, _SPACE)
+    cells = [cell for words in runs for cell in _cells(words, space, height)]
+    return _unstaggered([Line.of(group, height) for group in _level_groups(cells, height)])
+
+
+def _level_groups(cells: Sequence[Cell], height: float) -> list[list[Cell]]:
     groups: list[list[Cell]] = []
-    cells = (cell for words in runs for cell in _cells(words, space, height))
     for cell in sorted(cells, key=lambda cell: cell.box.y0):
         if groups and _is_beside(cell, groups[-1], height):
             groups[-1].append(cell)
         else:
             groups.append([cell])
-    lines = [
-        Line(
-            sorted(group, key=lambda cell: cell.box.x0),
-            max(height, median(cell.box.height for cell in group) / _TAILS),
-            group[0].box.y0,
-            group[-1].box.y0,
-        )
-        for group in groups
-    ]
-    return _unstaggered(lines)
+    return groups
 
 
 def _unstaggered(lines: list[Line]) -> list[Line]:
@@ -170,24 +165,18 @@ def _unstaggered(lines: list[Line]) -> list[Line]:
     rich = [line for line in lines if len(line.figures) > 1 and len(line.cells) > 2]
     for at, (upper, lower) in enumerate(pairwise(lines)):
         *rest, last = lower.cells
-        if not (upper in rich and last.decimals and upper.pitch_to(lower) < TIGHT):
-            continue
         # Were it a column of the rows' own lines, some of them would fill it.
-        alike = (line for line in rich if _share_starts(line, upper))
-        is_free = all(line.cells[-1].box.x1 < last.box.x0 for line in alike)
-        starts = [cell.box.x0 for cell in upper.cells if cell not in upper.figures[-2:]]
-        is_rest = all(any(abs(cell.box.x0 - x) < upper.height for x in starts) for cell in rest)
-        if is_free and is_rest and len(lower.cells) < len(upper.cells):
-            lines[at], lines[at + 1] = (
-                replace(upper, cells=[*upper.cells, last]),
-                replace(lower, cells=rest),
-            )
+        ends = (line.cells[-1].box.x1 for line in rich if _is_like(line, upper))
+        is_next = upper in rich and last.decimals and upper.pitch_to(lower) < TIGHT
+        if is_next and max(ends) < last.box.x0:
+            lines[at] = replace(upper, cells=[*upper.cells, last])
+            lines[at + 1] = replace(lower, cells=rest)
     return [line for line in lines if line.cells]
 
 
-def _share_starts(a: Line, b: Line) -> bool:
+def _is_like(a: Line, b: Line) -> bool:
     flush = sum(any(abs(x.box.x0 - y.box.x0) < a.height / 2 for y in b.cells) for x in a.cells)
-    return a is b or (flush > 1 and len(a.cells) >= len(b.cells))
+    return flush > 1 and len(a.cells) >= len(b.cells)
 
 
 def _slope(runs: Sequence[Run], height: float) -> float:
@@ -249,5 +238,5 @@ def _is_beside(cell: Cell, others: Sequence[Cell], height: float) -> bool:
     is_under = any(overlap(cell.box, other.box) > height / 2 for other in others)
     if is_under:
         return drop < _LEVEL / 2 * height
-    is_with_last = drop < height and cell.box.y0 - others[-1].box.y0 < height / 5
+    is_with_last = cell.box.y0 - others[-1].box.y0 < height / 5
     return drop < _LEVEL * height or is_with_last

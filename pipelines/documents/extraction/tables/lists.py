@@ -13,7 +13,7 @@ from ..results import Field
 from ..values import convert, places
 from .grids import runs_on
 from .lines import Cell, Line, overlap
-from .matching import PLAIN, label_of, likeness
+from .wording import PLAIN, label_of, likeness
 
 _LABEL = re.compile(r"([^\d:\uff1a]{2,50}?) ?(?:[:\uff1a]\s*|$)")
 _MARK = re.compile(r"(?:[^\w\s(\"'$¢-¥\u20a0-\u20c0+-]\s*|-\s+|\(?(?:\d{1,2}|[a-z])[.)]\s+)")

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import median_low
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from .columns import Column
 from .joining import Table
 from .lines import decimals_in, is_figure, letters_in
 
-# What a schema would call each. A leaf is compared with these by meaning, never by its spelling.
+# What a schema or a heading would call each. They are compared by meaning, never by spelling.
 NAMES: dict[Role, tuple[str, ...]] = {
     "words": ("Description", "Name", "Item", "Item name"),
     "notes": ("Notes", "Details"),
@@ -24,6 +26,8 @@ NAMES: dict[Role, tuple[str, ...]] = {
     "total": ("Amount", "Total", "Line total", "Total price"),
     "balance": ("Balance",),
 }
+# Figures that look and add up as amounts do.
+MEASURES = "Weight", "Length", "Distance", "Volume", "Hours", "Duration", "Result", "Measurement"
 NUMERIC: tuple[Role, ...] = ("place", "share", "count", "rate", "total", "balance")
 
 _LOOKS = 0.55  # how sure a role is by looks alone. One that arithmetic shows gets 1.
@@ -38,9 +42,16 @@ class Profile:
     is_summed: bool
     roles: dict[Role, float] = field(default_factory=dict)
 
-    @property
+    def plays(self, *roles: Role) -> float:
+        return max(self.roles.get(role, 0) for role in roles)
+
+    @cached_property
     def is_figures(self) -> bool:
         return 2 * sum(map(is_figure, self.texts)) > len(self.texts)
+
+    @cached_property
+    def decimals(self) -> int:
+        return median_low(map(decimals_in, self.texts)) if self.texts else 0
 
     @property
     def letters(self) -> int:
@@ -71,7 +82,7 @@ def profiles_of(table: Table, reckoning: Reckoning) -> list[Profile]:
         elif each.texts and not each.roles:
             each.roles.update(_by_looks(each, columns[at - 1] if at else None))
     if "total" not in reckoning.roles.values():
-        _guess_measures([each for each in columns if each.is_figures and not each.roles])
+        _guess([each for each in columns if each.is_figures and not each.roles])
     return profiles
 
 
@@ -79,9 +90,9 @@ def _by_looks(profile: Profile, before: Profile | None) -> dict[Role, float]:
     texts = profile.texts
     if all("%" in text for text in texts):
         return {"share": 1}
-    if _is_numbering(texts) and (texts[2:] or not before):
+    if _is_numbering(texts):
         return {"place": 1 if texts[2:] else _LOOKS}
-    if all(map(_CODE.fullmatch, texts)) and not (profile.is_summed or any(map(decimals_in, texts))):
+    if all(map(_CODE.fullmatch, texts)) and not any(map(decimals_in, texts)):
         return {"code": _LOOKS}
     is_repeated = len(set(texts)) < len(texts)
     is_short = all(map(_UNIT.fullmatch, texts)) and not profile.is_figures
@@ -95,11 +106,11 @@ def _is_numbering(texts: Sequence[str]) -> bool:
     return any(numbers == [str(step * (n + 1)) for n in range(len(texts))] for step in (1, 10))
 
 
-def _guess_measures(free: Sequence[Profile]) -> None:
+def _guess(free: Sequence[Profile]) -> None:
     """With no product to go by: the last amounts are the total, and small numbers are counts."""
-    amounts = [p for p in free if 2 * sum(map(bool, map(decimals_in, p.texts))) > len(p.texts)]
+    amounts = [each for each in free if each.decimals]
     summed = [each for each in free if each.is_summed]
-    for each in ([p for p in summed if p in amounts] or amounts or summed)[-1:]:
+    for each in (amounts or summed)[-1:]:
         each.roles["total"] = 0.9 if each.is_summed else _LOOKS
         each.roles["rate"] = _LOOKS * (len(amounts) < 2)  # a lone amount may be called a price
     for each in [p for p in free if all(len(t) < 4 and t.isdigit() for t in p.texts)][-1:]:

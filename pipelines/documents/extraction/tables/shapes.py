@@ -8,7 +8,6 @@ from .lines import YEAR, Cell, Line, decimals_in, letters_in, misalignment, over
 # A full line has the table's shape. A part has little more than its last figure, as a sum has.
 Fit = Literal["full", "part", "loose", "heading"]
 
-_PROSE = 8  # words, with no gap
 _LONGEST = 30  # letters of a heading
 
 
@@ -16,8 +15,7 @@ def fit_of(line: Line, seed: Line) -> Fit:
     shares = {cell: share_of(line, cell) for cell in seed.cells}
     share = sum(shares.values()) / len(shares)
     if not seed.figures:
-        is_full = len(line.cells) > 1 and share > 0.6 and shares[seed.cells[0]] == 1
-        return "full" if is_full else "loose"
+        return "full" if len(line.cells) > 1 and share > 0.6 else "loose"
     met = [cell for cell in seed.figures if shares[cell] == 1]
     if not (met or line.amounts) or are_years(line) > are_years(seed):
         return "heading" if is_heading(line, seed, 0.6) else "loose"
@@ -32,9 +30,8 @@ def fit_of(line: Line, seed: Line) -> Fit:
     if met and share >= (0.6 if is_keyed else 0.75):
         return "full"
     if key.decimals:
-        is_keyed = key in met or any(word.box.x1 > key.box.x0 for word in line.amounts)
-    is_prose = len(line.cells) == 1 and len(line.words) > _PROSE
-    return "part" if is_keyed and not is_prose else "loose"
+        is_keyed = any(word.box.x1 > key.box.x0 for word in line.amounts)
+    return "part" if is_keyed else "loose"
 
 
 def key_of(line: Line) -> Cell:
@@ -47,24 +44,22 @@ def share_of(line: Line, cell: Cell) -> float:
     reach = line.height
     near = [own for own in line.cells if overlap(own.box, cell.box) > -reach / 2]
     aligned = [own for own in near if misalignment(own.box, cell.box) <= reach]
-    # Its cells may have been run together, so its words count too, unless it is prose.
-    words = [word for own in near for word in own.words if len(line.cells) > 1 or cell.decimals]
     if not cell.is_figure:
-        is_met = aligned or any(abs(word.box.x0 - cell.box.x0) < reach / 4 for word in words)
-        return 1 if is_met else 0.5 * bool(near)
+        return 1 if aligned else 0.5 * bool(near)
     if any(own.is_figure and own.is_number == cell.is_number for own in aligned):
         return 1
+    # Its cells may have been run together, so its words count too, unless it is prose.
+    words = [word for own in near for word in own.words if len(line.cells) > 1 or cell.decimals]
     for word, model in product(words if cell.is_number else (), cell.words):
         is_like = (decimals_in(word.piece.text) > 0) == (cell.decimals > 0)
         is_like = is_like and word.is_figure and model.is_figure
         if is_like and misalignment(word.box, model.box) <= reach / 3:
             return 1
-    is_filled = any(own.box.width < cell.box.width + 4 * reach for own in aligned)
-    return 0.5 * bool(is_filled or (near and letters_in(cell.text) > 3))
+    return 0.5 * any(own.box.width < cell.box.width + 4 * reach for own in aligned)
 
 
 def is_heading(line: Line, seed: Line, least: float) -> bool:
-    """Whether it has words over that share of the cells, some of which hold figures."""
+    """Whether it has words over that share of the seed's cells."""
 
     def is_short(cell: Cell) -> bool:
         count = sum(overlap(cell.box, own.box) > 0 for own in seed.cells)  # it may be several
@@ -73,12 +68,11 @@ def is_heading(line: Line, seed: Line, least: float) -> bool:
     words = [cell for cell in line.cells if not cell.is_figure and is_short(cell)]
     if not seed.figures:  # a header that was aligned with its rows is the first of them
         return len(words) == len(seed.cells) > 2
-    if is_dated := are_years(line) > are_years(seed):
-        words = line.figures
+    if are_years(line) > are_years(seed):
+        return True
     headed = [c for c in seed.cells if any(overlap(c.box, w.box) > -2 * line.height for w in words)]
     is_enough = min(2 * len(words), len(headed)) >= least * len(seed.cells)
-    is_worded = len(words) > max(2 * len(line.figures), 1)
-    return any(cell.is_figure for cell in headed) and (is_dated or (is_enough and is_worded))
+    return is_enough and len(words) > max(2 * len(line.figures), 1)
 
 
 def are_years(line: Line) -> bool:

@@ -45,33 +45,29 @@ class Sifter:
 
     def items(self) -> list[Row]:
         """A row that lacks cells is an item only among others, or if their sum counts it."""
-        # Up to the last sum; and since then the items, the full ones, the undecided, and all.
-        done = group = full = held = every = self._none
+        # Up to the last sum; and since then the items, the undecided, and all.
+        done = group = held = every = self._none
         is_closed = False
         for grid, rows in self._table.parts:
-            is_closed, held, is_among = is_closed and not grid.block.header, self._none, False
+            held, is_among = self._none, False
             for at, row in enumerate(rows):
                 own, items = self._terms(row), done + group
-                choices = [self._none] if is_closed else [group, full, group + held, every]
+                choices = [self._none] if is_closed else [group, group + held, every]
                 counted = self._counted(row, done, choices, rows[at + 1 : at + _AHEAD])
                 if items.rows and (counted or self._is_share(row, items, len(grid.columns))):
                     done, group = counted or items, self._none
-                    full = held = every = self._none
+                    held = every = self._none
                     is_closed, is_among = at > 0, False  # a sum that opens a page is carried over
-                elif not row.is_full or (is_closed and not self._is_like(row, items.rows[-20:])):
+                elif not row.is_full or (is_closed and not self._is_like(row, items)):
                     held, every = held + own, every + (self._none if is_closed else own)
                 else:
                     group += held + own if is_among else own
-                    full, held, every = full + own, self._none, every + own
+                    held, every = self._none, every + own
                     is_closed, is_among = False, True
         rows = (done + group).rows
         models = [row for row in rows if row.is_full][:_AHEAD]
-        # A charge among the sums may be counted too, but its words stand elsewhere.
-        return [
-            row
-            for row in rows
-            if row.is_full or not row.line.is_wordy or any(_is_named(row, each) for each in models)
-        ]
+        # A discount among the sums may be counted too, but its words stand elsewhere.
+        return [row for row in rows if row.is_full or any(_is_named(row, m) for m in models)]
 
     def _terms(self, row: Row) -> _Terms:
         return _Terms((row,), np.nan_to_num(self.values[row]), row.size)
@@ -85,13 +81,10 @@ class Sifter:
         columns = self._sums(row, terms)
         if not columns or (row.is_full and self._is_chance(row, items, later)):
             return None
-        if len(terms.rows) > 1 or not row.is_full or row.size < terms.least:
-            self.summed.update(self._counting(terms.rows, columns))
+        if len(terms.rows) > 1 or not row.is_full:
+            entries = (t.entries[c] for t in terms.rows for c in columns if c in t.entries)
+            self.summed.update(entry for entry in entries if abs(self._number(entry.text)) > 0)
         return items
-
-    def _counting(self, rows: Sequence[Row], columns: Sequence[Column]) -> list[Entry]:
-        entries = (row.entries[c] for row in rows for c in columns if c in row.entries)
-        return [entry for entry in entries if abs(self._number(entry.text)) > 0]
 
     def _sums(self, row: Row, terms: _Terms) -> list[Column]:
         """The columns in which it is their sum, if that makes it one."""
@@ -117,9 +110,8 @@ class Sifter:
             return False
         if count > 2:
             return bool(later) and not row.line.amounts and max(abs(items.totals)) < _SMALL
-        is_restated = any(self._sums(each, items) for each in later[:8])
         is_ending = sum(each.is_full for each in later) < 5 and bool(row.line.amounts)
-        return (count == 1 and row.size > 2) or not (is_restated or is_ending)
+        return (count == 1 and row.size > 2) or not is_ending
 
     def _is_share(self, row: Row, items: _Terms, width: int) -> bool:
         """Whether it is the per cent that it names of the items' sum, on top of it or within."""
@@ -130,15 +122,12 @@ class Sifter:
         own = abs(self.values[row])
         return any(((abs(own - share) < ROUNDED) & (share != 0)).any() for share in shares)
 
-    def _is_like(self, row: Row, items: Sequence[Row]) -> bool:
+    def _is_like(self, row: Row, items: _Terms) -> bool:
         """After a sum, it takes all the figures of an item to start a new group."""
         numbers = np.isfinite(self.values[row])
-        return row.size > 2 and any(
-            (numbers >= np.isfinite(self.values[item])).all()
-            and (numbers.sum() > 2 or _is_named(row, item))
-            for item in items
-            if item.is_full
-        )
+        model = max(items.rows[-20:], key=lambda item: item.is_full)
+        is_rich = row.size > 2 and (numbers >= np.isfinite(self.values[model])).all()
+        return bool(is_rich and (numbers.sum() > 2 or _is_named(row, model)))
 
 
 def _is_named(row: Row, item: Row) -> bool:

@@ -115,3 +115,45 @@ async def test_items_beyond_the_most_are_warned_of():
 async def test_words_beside_figures_do_not_make_a_table_that_of_any_schema():
     page = "Description    Weight\nAnvil            25.5\nHammer            1.2"
     assert await Filed(page).values(name="string", birth_date=DATE, salary="number") == []
+
+
+@pytest.mark.parametrize("heading", ["Weight", "Hours", "Result"])
+async def test_a_measure_is_no_amount_though_it_multiplies_and_adds_up(heading):
+    page = BILL.replace("Betrag", heading).replace("Preis", " Each")
+    data, _ = await Filed(page, change=exact, **GERMAN).array(PRICED)
+    assert not any(item["amount"] for item in data)
+
+
+async def test_tenths_under_a_strange_heading_are_no_amounts():
+    page = "Description     Lux\nHall           25.5\nStairs         11.2\nIn all         36.7"
+    assert await Filed(page).priced() == []
+
+
+async def test_whole_numbers_under_a_strange_heading_are_not_verified_as_amounts():
+    page = """Description   Servings   Each   Calories
+Porridge             2    150        300
+Soup                 3    120        360
+In all                               660"""
+    _, fields = await Filed(page, change=exact).array(PRICED)
+    assert statuses(fields, "amount") == ["unverified"] * 2
+
+
+async def test_a_leaf_is_surely_absent_only_if_no_spare_column_could_hold_it():
+    page = "Description    Amount{}\nAnvil           25.50{}\nHammer           1.20{}"
+    item = form(description="string", amount="number", weight="number")
+    _, bare = await Filed(page.format("", "", "")).array(item)
+    _, spare = await Filed(page.format("    Wt   Ht", "    40   12", "     2   31")).array(item)
+
+    assert bare["/0/weight"].status == spare["/0/weight"].status == "not_found"
+    assert spare["/0/weight"].confidence < 0.9 <= bare["/0/weight"].confidence
+
+
+async def test_an_empty_cell_is_not_surely_absent_since_its_row_may_be_cut_wrongly():
+    page = """Description     Debit    Credit
+Rent           800.00
+Salary                  2100.00
+Groceries       54.20
+Fuel            61.00"""
+    _, fields = await Filed(page).array(form(description="string", debit="number", credit="number"))
+    assert fields["/1/debit"].status == "not_found"
+    assert fields["/1/debit"].confidence < 0.9

@@ -225,3 +225,12 @@ async def test_whatever_a_page_holds_each_value_is_printed_on_it(seed):
             for field in fields.values():
                 assert bool(field.evidence) == (field.value is not None)
                 assert all(each.text in pages[each.page - 1] for each in field.evidence)
+
+
+async def test_a_tax_is_no_item_though_no_subtotal_comes_before_it():
+    page = """Description      Amount
+Cleaning         120.00
+Ladder            45.00
+VAT 20%           33.00
+Total            198.00"""
+    assert await Filed(page).priced() == [("Cleaning", 120), ("Ladder", 45)]
