@@ -1,7 +1,8 @@
 """Fit the weights that choose a field's value, and write extraction's weights.json.
 
-    python benchmarks/drawn_documents drawn --count 320
-    python benchmarks/fit_fields.py drawn/truth.jsonl DATA/sroie/train.jsonl \\
+    python benchmarks/drawn_documents d --count 120 --seed 0
+    python benchmarks/drawn_documents e --count 160 --seed 2
+    python benchmarks/fit_fields.py d/truth.jsonl e/truth.jsonl DATA/sroie/train.jsonl \\
         benchmarks/questions/absent-train.jsonl --image-root DATA
 
 A file's rows have `data` and a `schema`, or ask "What is the …", which names a field. Labels and
@@ -52,8 +53,9 @@ from viscot.pipelines.visual_cot.run import Run
 from viscot.server.settings import Settings
 
 FOLDS = 5
-PRECISION = 0.97  # of `verified`; above the promised 0.95, since other documents may be harder
-REFUSED = 0.04  # the share of printed values that may be `not_found`
+ASKED_IMAGES = 64  # of a file of questions, so that one kind of document can't outweigh all others
+PRECISION = 0.96  # of `verified`; above the promised 0.95, since other documents may be harder
+REFUSED = 0.05  # the share of printed values that may be `not_found`
 PENALTY = 0.15  # on the ranker's squared weights
 
 _AGAINST = re.compile(
@@ -93,12 +95,13 @@ Cases = Sequence[tuple[Example, FieldCase]]
 
 def examples_in(file: Path, root: Path, read: int) -> Iterator[Example]:
     rows = [json.loads(line) for line in file.read_text().splitlines()]
-    first = list(dict.fromkeys(row["image"] for row in rows))[:read]
+    images = list(dict.fromkeys(row["image"] for row in rows))
+    rows = [row for row in rows if "schema" in row or row["image"] in images[:ASKED_IMAGES]]
     folder = file.parent if (file.parent / rows[0]["image"]).exists() else root
     for row in rows:
         for leaf, truth in _labelled(row):
             image, source = (folder / row["image"]).resolve(), file.parent.name
-            yield Example(image, Wanted(leaf), truth, source, row["image"] in first)
+            yield Example(image, Wanted(leaf), truth, source, row["image"] in images[:read])
 
 
 def _labelled(row: dict) -> Iterator[tuple[Leaf, Scalar]]:
@@ -140,6 +143,11 @@ def _reading(row: Linear) -> dict[str, float]:
     return {name: value for name, value in row.items() if name.startswith("text")}
 
 
+def _of_any_page(signs: Linear) -> dict[str, float]:
+    """How a page was read says which set it is of, and nothing of what it holds."""
+    return {name: value for name, value in signs.items() if not name.startswith("ocr")}
+
+
 def fit(cases: Cases, whole: Linear, layouts: Sequence[Linear]) -> tuple[Weights, Cases]:
     """The weights from all the cases, and each case with those that its document had no part in."""
     parts = [[each for each in cases if each[0].fold != n] for n in range(FOLDS)]
@@ -149,7 +157,7 @@ def fit(cases: Cases, whole: Linear, layouts: Sequence[Linear]) -> tuple[Weights
     def judges(some: Cases) -> dict[str, Linear]:
         found = [(e, c) for e, c in some if c.candidates and e.truth is not None]
         return {
-            "absent": logistic([(c.signs, e.truth is None) for e, c in some]),
+            "absent": logistic([(_of_any_page(c.signs), e.truth is None) for e, c in some]),
             "right": logistic([(c.signs, e.is_right(c.value.value)) for e, c in found]),
         }
 
@@ -163,8 +171,8 @@ def fit(cases: Cases, whole: Linear, layouts: Sequence[Linear]) -> tuple[Weights
         ]
 
     printed = [c for e, c in held_out() if e.truth is not None]
-    refusals = [c.absence * (c.absence >= c.decide().confidence) for c in printed]
-    limits = {"absent_from": round(max(float(np.quantile(refusals, 1 - REFUSED)), 0.5), 3)}
+    refusals = [c.absence for c in printed]
+    limits = {"absent_from": round(float(np.quantile(refusals, 1 - REFUSED)), 3)}
     decided = [(e, c.decide()) for e, c in held_out(**limits)]
     marks = [(f.confidence, e.is_right(f.value)) for e, f in decided if f.status == "verified"]
     limits["verified_from"] = next(
@@ -214,14 +222,12 @@ async def before_reading(example: Example, dossier: Dossier) -> Choice:
 
 
 async def after_reading(examples: Sequence[Example], dossier: Dossier) -> Cases:
-    """A document's first field goes alone, so that the others find its prefix."""
-
     async def one(e: Example) -> tuple[Example, FieldCase]:
         passage = await fields.passage_for(e.wanted, dossier)
         return e, await fields.case_of(e.wanted, passage, dossier)
 
     print(".", end="", flush=True)
-    return [await one(examples[0]), *await together(map(one, examples[1:]))]
+    return await together(map(one, examples))
 
 
 async def main(arguments: argparse.Namespace) -> None:
@@ -257,7 +263,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--image-root", type=Path, default=Path())
-    parser.add_argument("--read", type=int, default=80, help="the first so many of each file")
+    parser.add_argument("--read", type=int, default=36, help="the first so many of each file")
     parser.add_argument("--model")
     parser.add_argument("--cache", type=Path, help="keeps readings and replies between runs")
     asyncio.run(main(parser.parse_args()))

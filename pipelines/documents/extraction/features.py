@@ -144,6 +144,7 @@ def _compare(every: list[Offer], likeness: Likeness) -> None:
         row["cut.labelled"] = row.get("cut.start", 0) * row["near"]
         if row["is.code"] and likeness.wanted.sort == "code":  # whole, whatever stands beside it
             row |= dict.fromkeys(("cut.start", "cut.end", "cut.labelled"), 0)
+        row["text.certain"] = row.get("text.same", 0) * row.get("text.sureness", 0) ** 4
         row["looks"] = sum(like * row[f"is.{kind}"] for kind, like in likeness.looks.items())
         row |= {f"own.{name}": likeness.own * row[name] for name in _OF_THE_DOCUMENT}
         row |= {f"side.{name}": likeness.side * row[name] for name in _OF_THE_SENDER}
@@ -173,7 +174,8 @@ def _sums(every: list[Offer], whole: float, ways: Conventions) -> None:
             "largest_uneven": value == uneven,
             "share": value / largest if value <= largest else 0,
         }
-        offer.features.update(signs | {f"whole.{name}": whole * n for name, n in signs.items()})
+        for name, sign in signs.items():
+            offer.features.update({f"whole.{name}": whole * sign, name: (1 - whole) * sign})
 
 
 def _count(every: list[Offer], folios: Sequence[Folio]) -> None:

@@ -54,11 +54,9 @@ class FieldCase:
     weights: Weights
 
     def decide(self) -> Field:
-        if not self.candidates:
+        if not self.candidates or self.absence >= self.weights.absent_from:
             return Field(None, "not_found", self.absence)
         span, right = self.best.span, chance(self.weights.right, self.signs) * (1 - self.absence)
-        if self.absence >= max(right, self.weights.absent_from):
-            return Field(None, "not_found", self.absence)
         value = self.value
         is_verified = value.is_sure and self.is_seconded and right >= self.weights.verified_from
         evidence = next(each.folio for each in self.offers if each.span is span).evidence(span)

@@ -45,9 +45,15 @@ class Labels:
     is_last: bool  # in its row
 
     @property
+    def headed(self) -> str:
+        """A label of one word after its section's heading: "Seller Number"."""
+        is_plain = self.headings and len(self.near.split()) == 1
+        return f"{self.headings[0]} {self.near}" if is_plain else ""
+
+    @property
     def texts(self) -> list[str]:
-        words = (*words_in(self.near), *words_in(self.above))
-        return [self.near, self.lead, self.above, self.own, *self.headings, *words]
+        words = words_in(f"{self.headed or self.near} {self.above}")
+        return [self.near, self.lead, self.above, self.own, self.headed, *self.headings, *words]
 
 
 def words_in(label: str) -> list[str]:

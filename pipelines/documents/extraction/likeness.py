@@ -27,6 +27,7 @@ _LOOKS = {
     "percent": "Rate in %",
 }
 _EVEN, _ONE_SIDED = -0.03, 0.08  # differences of cosines, between "from" and "to"
+_BARE, _SOMEONE = 0.75, 0.3  # likenesses: of a label to "Number", and of a heading to a party
 _FARTHER = 0.85  # what a heading counts for, behind each nearer one
 _PARTY = 0.025  # and between either of those and a thing
 
@@ -89,6 +90,9 @@ class Likeness:
     def features(self, labels: Labels) -> Features:
         wanted, like = self.wanted, self._like
         names, owner = wanted.wordings, wanted.owner
+        is_bare = labels.headed and like(labels.near, wanted.head) > _BARE
+        if is_bare and like(labels.headings[0], *_FROM, *_TO) > _SOMEONE:
+            labels = replace(labels, near=labels.headed, lead=labels.headed)
         near = like(labels.near, *names) * 0.8**labels.between
         above = like(labels.above, *names) * (0.5 if labels.is_above_taken else 1)
         label = labels.near if near >= above and labels.near else labels.above

@@ -39,7 +39,7 @@ async def composed(wanted: Wanted, dossier: Dossier) -> Field:
     own = {"enum": list(leaf.enum)} if leaf.enum else {"type": leaf.type}
     schema = {
         "type": "object",
-        "properties": {key: {"anyOf": [own, {"type": "null"}]} if leaf.is_nullable else own},
+        "properties": {key: {"anyOf": [own, {"type": "null"}]}},
         "required": [key],
         "additionalProperties": False,
     }

@@ -34,7 +34,7 @@ _TYPED = {"amount": Leaf(type="number"), "date": Leaf(format="date")}
 def offers(layout: Layout, wanted: Wanted, said: Said, conventions: Conventions) -> list[Span]:
     """Only those that convert to the leaf's type."""
     leaf = wanted.leaf
-    if not (spans := [_span(r, at) for r in layout.runs for at in places(r.text, leaf)]):
+    if not (spans := _typed(layout, leaf)):
         spans = list(_strings(layout, wanted, said)) if leaf.type in ("string", "boolean") else []
     return [
         span
@@ -44,6 +44,10 @@ def offers(layout: Layout, wanted: Wanted, said: Said, conventions: Conventions)
         and not _is_label(span)
         and convert(span.text, leaf, conventions)
     ]
+
+
+def _typed(layout: Layout, leaf: Leaf) -> list[Span]:
+    return [Span((Piece(run, *at),)) for run in layout.runs for at in places(run.text, leaf)]
 
 
 def _is_label(span: Span) -> bool:
@@ -60,7 +64,7 @@ def _strings(layout: Layout, wanted: Wanted, said: Said) -> Iterator[Span]:
     yield from candidates(layout, need, [said])
     for kind, leaf in _TYPED.items():  # in any of the ways that they are written
         if need.kind in (kind, None):
-            yield from (_span(run, at) for run in layout.runs for at in places(run.text, leaf))
+            yield from _typed(layout, leaf)
     if need.kind in SHAPES and need.kind != "phone":
         return
     patterns = _PATTERNS.get(need.kind, [_PART, _CODE, _GROUPED_CODE, _CAPITALS, _PLACE])

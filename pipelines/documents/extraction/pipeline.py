@@ -90,7 +90,7 @@ async def _reading(parts: Sequence[Leaf | Rows], dossier: Dossier) -> AsyncGener
 async def _finding(
     leaves: Sequence[Wanted], dossier: Dossier
 ) -> AsyncGenerator[tuple[Leaf, Field]]:
-    """Fields of one passage go together, after a first that leaves it in the engine's cache."""
+    """Fields of one passage go together, so that the engine reads it once and batches them."""
     passages: dict[str, list[Wanted]] = defaultdict(list)
     for wanted in leaves:
         if field := await _by_looking(wanted, dossier):
@@ -98,8 +98,8 @@ async def _finding(
         else:
             with dossier.run.timing("locate"):
                 passages[await passage_for(wanted, dossier)].append(wanted)
-    for passage, (first, *others) in passages.items():
-        for some in [first], *(others[n : n + _TOGETHER] for n in range(0, len(others), _TOGETHER)):
+    for passage, own in passages.items():
+        for some in (own[n : n + _TOGETHER] for n in range(0, len(own), _TOGETHER)):
             with dossier.run.timing("answer"):
                 cases = await together(case_of(wanted, passage, dossier) for wanted in some)
             for case in cases:

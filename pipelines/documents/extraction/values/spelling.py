@@ -13,7 +13,9 @@ _SAME: dict[int, str] = {
     **{code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)},  # full-width forms
     **dict.fromkeys(map(ord, "\u2007\u2008\u2009\u200a\u202f"), FIXED_SPACE),
     **dict.fromkeys(map(ord, "\t\n\r\u2002\u2003\u2004\u2005\u2006\u3000"), " "),
-    **dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212"), "-"),
+    **dict.fromkeys(
+        map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212△▲"), "-"
+    ),  # the last are Japan's
     **dict.fromkeys(map(ord, "\u2018\u2019\u02bc\xb4\u066c"), "'"),
     **dict.fromkeys(map(ord, UNSEEN), ""),
     0x060C: ",",

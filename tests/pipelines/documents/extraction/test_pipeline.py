@@ -249,3 +249,12 @@ def test_an_endless_line_offers_only_as_much_as_the_model_is_given():
     layout, wanted = Layout(typed("words 1.5 " * 600)), Wanted(parse({"type": "number"}))
 
     assert len(offers(layout, wanted, Said("", 0), Conventions())) == MOST_CHARACTERS // 10
+
+
+@pytest.mark.parametrize("printed", ["-45,00", "- 45,00", "\u2013 45,00 €", "(45,00)", "△45,00"])
+async def test_a_minus_is_never_lost(printed):
+    page = f"Statement\nFee:  3,50\nBalance:  {printed}"
+
+    got = await extracted(knowing(balance="45,00"), form(balance="number"), page)
+
+    assert got.data == {"balance": -45}
