@@ -145,6 +145,7 @@ def _compare(every: list[Offer], likeness: Likeness) -> None:
         if row["is.code"] and likeness.wanted.sort == "code":  # whole, whatever stands beside it
             row |= dict.fromkeys(("cut.start", "cut.end", "cut.labelled"), 0)
         row["text.certain"] = row.get("text.same", 0) * row.get("text.sureness", 0) ** 4
+        row["own"] = likeness.own
         row["looks"] = sum(like * row[f"is.{kind}"] for kind, like in likeness.looks.items())
         row |= {f"own.{name}": likeness.own * row[name] for name in _OF_THE_DOCUMENT}
         row |= {f"side.{name}": likeness.side * row[name] for name in _OF_THE_SENDER}

@@ -2,11 +2,12 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
+from ...grounding import Evidence
 from ...grounding.features import Features
 from ...grounding.page_text import BRIEF, MOST_CHARACTERS, PageText
 from ...grounding.ranking import Candidate, ranked
@@ -16,6 +17,7 @@ from ...pages.words import Run
 from .dossier import Dossier
 from .features import Offer, described
 from .folios import Folio
+from .nodes import Leaf
 from .results import Field
 from .values import Conventions, Value, convert
 from .wanted import Wanted, query_for
@@ -23,6 +25,9 @@ from .wanted import Wanted, query_for
 WEIGHTS = Path(__file__).with_name("weights.json")
 
 _OVERLAP = 6  # rows that a long page's parts share, so that a value keeps its label
+_MET = 0.5  # the cosine, beyond their head, at which a label says what a name does
+_CLEARLY = 0.1  # how much likelier a span must be one field's value than another's
+_OUTBID = 0.15  # the chance that the other is absent. Mostly it is printed elsewhere.
 _COIN = 0.5  # the chance of a reading where nothing decides between two
 
 
@@ -95,6 +100,16 @@ class FieldCase:
             return signs | {"no_such_value": 1}
         best = self.best
         is_ocr = best.span.pieces[0].run.source == "ocr"
+        # A due date is not the document's own, and its label should say more than "Date".
+        particular = (sort in ("date", "code")) * (1 - best.has("own"))
+        unmet = 1 - min(max(best.has("meant.beyond_head"), 0) / _MET, 1)
+        signs |= {
+            "own": best.has("own"),
+            "particular": particular,
+            "particular.unmet": particular * unmet,
+            "particular.bare": particular * best.has("meant.head") ** 2,
+            "particular.early": particular * best.has("is.early"),
+        }
         signs |= {name: best.has(name) for name in _SIGNS}
         signs |= {
             "share": log_odds(best.share),
@@ -116,6 +131,21 @@ _SIGNS = "meant", "meant.owner", "meant.least", "meant.covered", "meant.pure", "
 _SIGNS += "heading", "heading.headed", "above.owner", "unlabelled", "label.exact", "shape"
 _SIGNS += "meant.beyond_head", "own.bare", "side", "side.is.top", "looks"
 _SIGNS += "text", "text.same", "own.is.early", "whole.largest", "is.over_address", "repeats"
+
+
+def outbid(leaves: Sequence[Wanted], fields: Mapping[Leaf, Field]) -> dict[Leaf, Field]:
+    """One printed date, number or name is not two fields. One amount may well be."""
+    own = {w.leaf: fields[w.leaf] for w in leaves if w.sort in ("date", "code", "name")}
+    best: dict[tuple[Evidence, ...], float] = {}
+    for field in own.values():
+        best[field.evidence] = max(best.get(field.evidence, 0), field.confidence)
+    return {
+        leaf: Field(None, "not_found", _OUTBID)
+        for leaf, field in own.items()
+        if field.status == "unverified"
+        and field.evidence
+        and field.confidence < best[field.evidence] - _CLEARLY
+    }
 
 
 async def located(wanted: Wanted, dossier: Dossier, said: Said) -> list[Offer]:

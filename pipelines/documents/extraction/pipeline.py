@@ -14,7 +14,7 @@ from ...visual_cot.run import Run
 from ..desk import Desk
 from .assembly import assemble
 from .dossier import Dossier
-from .fields import case_of, passage_for
+from .fields import case_of, outbid, passage_for
 from .likeness import understood
 from .looking import composed, seen
 from .nodes import Leaf, Node, Rows, parts_of
@@ -43,7 +43,7 @@ async def extract(
 
     fields: dict[Leaf, Field] = {}
     leaves = [Wanted(part, question, len(parts) == 1) for part in parts if isinstance(part, Leaf)]
-    leaves = [await understood(wanted, desk.meanings) for wanted in leaves]
+    every = leaves = [await understood(wanted, desk.meanings) for wanted in leaves]
     while leaves:
         async with aclosing(_finding(leaves, dossier)) as results:
             async for leaf, field in results:
@@ -56,6 +56,7 @@ async def extract(
             async for step in steps:
                 yield step
     with dossier.run.timing("ground"):
+        fields |= outbid(every, fields)
         fields |= await proofread(fields, dossier)
 
     found: dict[Leaf | Rows, Field | Sequence[Found]] = {**fields}

@@ -52,6 +52,7 @@ async def test_each_client_reaches_every_route_of_the_openapi_document(server, k
     assert [type(each) for each in (step, *tokens, result)] == [StepBody, TokenBody, Answer]
     assert (await got(client.locate(PHOTO, "Total?"))).box == step.box == BOX
     assert (await got(client.sample(PHOTO, BOX, min_size=200))).region == (450, 225, 650, 425)
+    assert list((await got(client.extract(PHOTO, {"type": "number"}))).fields) == [""]
 
     story = await got(client.infill(["Mix.", "Bake."], depth=1, images="none"))
     assert [step.origin for step in story.steps] == ["input", "infill", "input"]

@@ -258,3 +258,11 @@ async def test_a_minus_is_never_lost(printed):
     got = await extracted(knowing(balance="45,00"), form(balance="number"), page)
 
     assert got.data == {"balance": -45}
+
+
+async def test_a_date_that_is_plainly_one_field_is_not_given_as_another_too():
+    engine = knowing(start_date="03.04.2026", end_date="03.04.2026")
+
+    got = await extracted(engine, form(end_date=DATE, start_date=DATE), LEASE, **GERMAN)
+
+    assert got.data == {"end_date": None, "start_date": "2026-04-03"}
