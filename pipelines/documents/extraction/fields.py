@@ -95,7 +95,7 @@ class FieldCase:
     def signs(self) -> Features:
         """What tells whether there is a value, and whether the best span is it."""
         sort = self.wanted.sort
-        signs = {"bias": 1, sort: 1, "presence": min(max(self.presence, -6), 6)}
+        signs: Features = {"bias": 1, sort: 1, "presence": min(max(self.presence, -6), 6)}
         if not self.candidates:
             return signs | {"no_such_value": 1}
         best = self.best
