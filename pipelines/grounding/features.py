@@ -64,7 +64,7 @@ def _compare(spans: Sequence[Span], rows: list[Features]) -> None:
 class _Page:
     def __init__(self, layout: Layout, need: Need) -> None:
         self._layout, self._need = layout, need
-        self._row = {run: number for number, row in enumerate(layout.rows) for run in row}
+        self._row = layout.row_of
         self._over = {run.below: run for run in layout.runs if run.below}
         self._height = median(run.box.height for run in layout.runs) or 1
         self._counts = Counter(token.text for token in layout.tokens)
@@ -173,10 +173,8 @@ class _Page:
         }
 
     def _level_with(self, run: Run) -> list[Token]:
-        """A skewed page's rows are not the layout's, so those next to its own are tried too."""
-        near = self._layout.rows[max(self._row[run] - 1, 0) : self._row[run] + 2]
-        level = [other for row in near for other in row if other.is_level_with(run)]
-        return [token for other in sorted(level, key=lambda o: o.box.x0) for token in other.tokens]
+        level = (other for other in self._layout.maybe_level(run) if other.is_level_with(run))
+        return [token for other in level for token in other.tokens]
 
     def _heading(self, run: Run) -> list[Token]:
         """The nearest words above a figure in its column."""

@@ -60,12 +60,16 @@ class PageText:
         return await self.ask(prompt, decoding)
 
 
+def row_texts(layout: Layout) -> list[str]:
+    return [" ".join(run.text for run in row)[:MOST_CHARACTERS] for row in layout.rows]
+
+
 def excerpt(layout: Layout, need: Need) -> str:
     """The page's rows. Of a long page, those around the likeliest spans."""
-    rows = [" ".join(run.text for run in row)[:MOST_CHARACTERS] for row in layout.rows]
+    rows = row_texts(layout)
     if sum(len(row) + 1 for row in rows) <= MOST_CHARACTERS:
         return "\n".join(rows)
-    numbers = {run: number for number, row in enumerate(layout.rows) for run in row}
+    numbers = layout.row_of
     likeliest = ranked(described(layout, need, {}), fitted().locate)[:8]
     centres = [numbers[each.span.pieces[0].run] for each in likeliest]
     centres += [numbers[run] for run in need.named_in(layout)]

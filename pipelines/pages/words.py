@@ -106,6 +106,15 @@ class Layout:
     def tokens(self) -> list[Token]:
         return [token for run in self.runs for token in run.tokens]
 
+    @cached_property
+    def row_of(self) -> dict[Run, int]:
+        return {run: number for number, row in enumerate(self.rows) for run in row}
+
+    def maybe_level(self, run: Run) -> list[Run]:
+        """Its row and the two next to it, from the left. A skewed page's rows are not ours."""
+        near = self.rows[max(self.row_of[run] - 1, 0) : self.row_of[run] + 2]
+        return sorted((each for row in near for each in row), key=lambda each: each.box.x0)
+
     def passages(self) -> Iterator[Iterator[Token]]:
         return (token.onwards(down) for token in self.tokens for down in (False, True))
 

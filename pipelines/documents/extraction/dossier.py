@@ -75,6 +75,10 @@ class Dossier:
             pass
         return self._likely.get(query, list(self.numbers))
 
+    async def folios(self, query: str) -> list[Folio]:
+        """Its likely pages, read."""
+        return [await self.read(number) for number in await self.likely(query)]
+
     async def read(self, number: int) -> Folio:
         if number not in self._folios:
             with self.run.timing("read"):

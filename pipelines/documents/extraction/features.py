@@ -164,14 +164,15 @@ def _sums(every: list[Offer], whole: float, ways: Conventions) -> None:
     greater = {a for a, total in sums if 2 * a > total and total % 100}
     uneven = max((n for n in amounts if n % 100), default=-1)  # a round sum may be a limit, or cash
     largest = max(amounts, default=0) or 1
-    named = [n for n, each in zip(cents, every, strict=True) if each.features["meant"] > _NAMED]
+    named = (n for n, each in zip(cents, every, strict=True) if each.features["meant"] > _NAMED)
+    largest_named = max(named, default=-1)
     for offer, value in zip(every, cents, strict=True):
         signs = {
             "sum": value in totals,
             "part": value in parts,
             "greater_part": value in greater,
             "largest": value == largest,
-            "largest_named": value == max(named, default=-1),
+            "largest_named": value == largest_named,
             "largest_uneven": value == uneven,
             "share": value / largest if value <= largest else 0,
         }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...grounding import Evidence
 from ...grounding.features import Features
-from ...grounding.page_text import BRIEF, MOST_CHARACTERS, PageText
+from ...grounding.page_text import BRIEF, MOST_CHARACTERS, PageText, row_texts
 from ...grounding.ranking import Candidate, ranked
 from ...grounding.readings import Said
 from ...grounding.weights import Linear, chance, log_odds
@@ -149,7 +149,7 @@ def outbid(leaves: Sequence[Wanted], fields: Mapping[Leaf, Field]) -> dict[Leaf,
 
 
 async def located(wanted: Wanted, dossier: Dossier, said: Said) -> list[Offer]:
-    folios = [await dossier.read(n) for n in await dossier.likely(query_for(wanted.leaf))]
+    folios = await dossier.folios(query_for(wanted.leaf))
     return await described(wanted, folios, said, dossier.meanings, dossier.conventions)
 
 
@@ -174,8 +174,7 @@ async def case_of(wanted: Wanted, passage: str, dossier: Dossier) -> FieldCase:
 
 def _part_with(run: Run, folio: Folio) -> str:
     """A long page is always cut at the same rows, so that its fields share their prompts' start."""
-    rows = [" ".join(each.text for each in row)[:MOST_CHARACTERS] for row in folio.layout.rows]
-    own = next(number for number, row in enumerate(folio.layout.rows) if run in row)
+    rows, own = row_texts(folio.layout), folio.layout.row_of[run]
     start = 0
     while True:
         end, room = start + 1, MOST_CHARACTERS - len(rows[start])

@@ -94,15 +94,14 @@ def size_of(run: Run) -> float:
 
 class Labeller:
     def __init__(self, layout: Layout) -> None:
-        self._rows = layout.rows
-        self._row = {run: number for number, row in enumerate(layout.rows) for run in row}
+        self._layout = layout
         self.height = median(run.box.height for run in layout.runs) or 1
         self.size = median(map(size_of, layout.runs))
         self.beside = cache(self._level_with)
 
     def of(self, span: Span) -> Labels:
         run, start, _ = first = span.pieces[0]
-        left = [each for each in self.beside(run) if each.box.x0 < run.box.x0]
+        left = self._left_of(run)
         before = [*(each.text for each in left), run.text[:start]]
         near, between, source = _nearest(before)
         lead = plain(" ".join(before[source:]))
@@ -119,7 +118,7 @@ class Labeller:
             tuple(islice(filter(None, map(self._as_heading, self._over(run, reach))), _HEADINGS)),
             _heading(span.text),
             between,
-            source < len(left) and over is not None and not self._is_paired(over),
+            source < len(left) and over is not None and not self._left_of(over),
             over is not None and self._is_taken(over),
             not any(map(str.isdigit, span.text)) and not left and self._is_taken(run),
             not _FIGURE.search(rest) and self.beside(run)[-1] is run,
@@ -132,21 +131,20 @@ class Labeller:
 
     def _as_heading(self, run: Run) -> str:
         """Neither a label with its value, nor that value."""
-        left = [each for each in self.beside(run) if each.box.x0 < run.box.x0]
+        left = self._left_of(run)
         is_value = bool(left) and left[-1].text.rstrip().endswith(":")
         return "" if is_value or self._is_taken(run) else _heading(run.text)
 
-    def _is_paired(self, run: Run) -> bool:
-        return any(each.box.x0 < run.box.x0 for each in self.beside(run))
+    def _left_of(self, run: Run) -> list[Run]:
+        return [each for each in self.beside(run) if each.box.x0 < run.box.x0]
 
     def _level_with(self, run: Run) -> list[Run]:
-        """A skewed page's rows are not the layout's, so those next to its own are tried too."""
-        near = self._rows[max(self._row[run] - 1, 0) : self._row[run] + 2]
-        level = (each for row in near for each in row if each is run or each.is_level_with(run))
-        return sorted(level, key=lambda each: each.box.x0)
+        near = self._layout.maybe_level(run)
+        return [each for each in near if each is run or each.is_level_with(run)]
 
     def _over(self, run: Run, column: Box) -> Iterator[Run]:
-        for row in reversed(self._rows[max(self._row[run] - _HEADING_ROWS, 0) : self._row[run]]):
+        own = self._layout.row_of[run]
+        for row in reversed(self._layout.rows[max(own - _HEADING_ROWS, 0) : own]):
             shares = [(each.box.intersection(column).width, each) for each in row]
             width, best = max(shares, key=lambda share: share[0])
             if width > 0 and not best.is_level_with(run):

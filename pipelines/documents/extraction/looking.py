@@ -12,18 +12,17 @@ from ...visual_cot import Aids, Answer, Options
 from ...visual_cot.pipeline import Event
 from .. import asking
 from .dossier import Dossier
-from .results import Field
+from .results import UNSURE, Field
 from .values import convert
 from .wanted import Wanted
 
 _COMPOSED_TOKENS = 256
-_UNSURE = 0.5  # the chance of a value from an engine that gives no probabilities
 
 
 async def seen(wanted: Wanted, question: str, dossier: Dossier) -> Field:
     """The answer to a question, converted to the leaf's type."""
     answer = await _asked(question, dossier, Decoding())
-    chance = _UNSURE if answer.confidence is None else answer.confidence
+    chance = UNSURE if answer.confidence is None else answer.confidence
     if answer.status == "not_found":
         return Field(None, "not_found", chance)
     if not (value := convert(answer.text, wanted.leaf, dossier.conventions)):
@@ -52,11 +51,11 @@ async def composed(wanted: Wanted, dossier: Dossier) -> Field:
     with suppress(ValueError, KeyError, TypeError):  # cut short, or the server enforces no schema
         said = json.loads(answer.text)[key]
         if said in leaf.enum:
-            return Field(said, "unverified", answer.confidence or _UNSURE, answer.evidence)
+            return Field(said, "unverified", answer.confidence or UNSURE, answer.evidence)
         text = said if isinstance(said, str) else json.dumps(said)
         if said is not None and (value := convert(text, leaf, dossier.conventions)):
-            return Field(value.value, "unverified", answer.confidence or _UNSURE, answer.evidence)
-    return Field(None, "not_found", _UNSURE)
+            return Field(value.value, "unverified", answer.confidence or UNSURE, answer.evidence)
+    return Field(None, "not_found", UNSURE)
 
 
 async def _asked(question: str, dossier: Dossier, decoding: Decoding) -> Answer:

@@ -117,7 +117,7 @@ async def _by_looking(wanted: Wanted, dossier: Dossier) -> Field | None:
         field = await seen(wanted, wanted.context, dossier)
         if wanted.is_nameless or field.status != "not_found":
             return field
-    folios = [await dossier.read(n) for n in await dossier.likely(query_for(wanted.leaf))]
+    folios = await dossier.folios(query_for(wanted.leaf))
     if any(folio.layout.runs and not folio.is_scene for folio in folios):
         return None
     if wanted.is_choice:

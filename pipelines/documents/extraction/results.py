@@ -11,6 +11,8 @@ from ...types import Status
 from ...visual_cot import Timings
 from .nodes import Leaf, Rows, Scalar
 
+UNSURE = 0.5  # the chance of a value from an engine that gives no probabilities
+
 
 @dataclass(frozen=True)
 class Field:

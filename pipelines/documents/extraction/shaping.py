@@ -21,13 +21,11 @@ from .. import asking
 from ..desk import Desk
 from .nodes import Group, Leaf, Node, Rows, step_to
 from .pipeline import extract
-from .results import Extraction, Field
+from .results import UNSURE, Extraction, Field
 from .schema import parse
 from .values.conversion import PATTERNS
 
 Events = AsyncGenerator[Progress | Page | Event]
-
-_UNSURE = 0.5  # the chance of a value from an engine that gives no probabilities
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ async def shaped(
         if _has_gaps(root, data, _is_wanted):
             reply = await _last(written)
             with suppress(ValueError):  # it was cut short
-                own = _Own(json.loads(reply.text), reply.confidence or _UNSURE)
+                own = _Own(json.loads(reply.text), reply.confidence or UNSURE)
                 data, fields = _filled(root, found.data, own, "", dict(found.fields))
         if not _has_gaps(root, data, _is_needed) and await asyncio.to_thread(_fits, data, schema):
             answer = _answer(data, fields, found, reply)
