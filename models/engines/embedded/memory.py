@@ -1,8 +1,10 @@
 """The keys and values of a sequence, and the cache that lets a later prompt start from them."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 import torch
-from cachetools import LRUCache
 from numpy.typing import NDArray
 
 _GROWTH = 64  # tokens of spare room, so that most steps write in place
@@ -11,75 +13,97 @@ Content = NDArray[np.int64]  # token ids, with a picture's hash in place of its 
 Stores = dict[int, torch.Tensor]  # by layer: [2, key-value heads, tokens, head size]
 
 
+@dataclass(frozen=True, eq=False)
+class _Segment:
+    """The keys and values of some tokens in a row. It never changes, so any number may share it."""
+
+    stores: Stores
+    length: int
+    nbytes: int
+
+
+_Loan = tuple[_Segment, int]  # its first so many tokens
+
+
 class Memory:
-    """It is only appended to, so the cache can share it with a sequence that is still running.
+    """Samples of one prompt all borrow that prompt's tokens, and each stores only what it writes."""
 
-    Samples of one prompt all borrow that prompt's tokens, and each stores only what it writes.
-    """
-
-    def __init__(self, length: int = 0, borrowed: Stores | None = None) -> None:
-        self.length = length
-        self.borrowed = borrowed or {}
+    def __init__(self, loans: Sequence[_Loan] = ()) -> None:
+        self.length = sum(count for _, count in loans)
+        self.borrowed = {
+            layer: [segment.stores[layer][:, :, :count] for segment, count in loans]
+            for layer in (loans[0][0].stores if loans else ())
+        }
         self._own: Stores = {}
 
     @property
     def nbytes(self) -> int:
         return sum(store.nbytes for store in self._own.values())
 
-    def snapshot(self) -> "Memory":
-        """The same tensors, whose size won't change as this memory grows."""
+    def segment(self, start: int) -> _Segment:
+        """A copy of its tokens from that one on."""
         assert not self.borrowed
-        snapshot = Memory(self.length)
-        snapshot._own = dict(self._own)
-        return snapshot
-
-    def prefix(self, length: int) -> "Memory":
-        """A new memory that borrows this one's first tokens."""
-        return Memory(length, {layer: store[:, :, :length] for layer, store in self._own.items()})
+        stores = {n: own[:, :, start : self.length].clone() for n, own in self._own.items()}
+        return _Segment(stores, self.length - start, sum(each.nbytes for each in stores.values()))
 
     def write(self, layer: int, new: torch.Tensor) -> list[torch.Tensor]:
-        """Append keys and values, shaped like a store. Returns all so far, in one or two stores."""
+        """Append keys and values, shaped like a store. Returns all so far, in one store or more."""
         _, heads, count, size = new.shape
-        if count > 1 and layer in self.borrowed:  # no sample: it takes a copy, to be cached
-            lent, own = self.borrowed.pop(layer), self._own.get(layer)
-            self._own[layer] = lent if own is None else torch.cat((lent, own), dim=2)
-        before = [self.borrowed[layer]] if layer in self.borrowed else []
+        # No sample reads several tokens at once. Any other sequence takes a copy, which is faster.
+        copied = self.borrowed.pop(layer, []) if count > 1 else []
+        before = self.borrowed.get(layer, [])
         start = self.length - sum(store.shape[2] for store in before)
         end, store = start + count, self._own.get(layer)
-        if store is None or store.shape[2] < end:
-            grown = new.new_empty(2, heads, end + _GROWTH, size)
-            if store is not None:
-                grown[:, :, :start] = store[:, :, :start]
-            store = self._own[layer] = grown
+        if store is None or copied or store.shape[2] < end:
+            room = new.new_empty(2, heads, count + _GROWTH, size)
+            parts = [*copied, *([] if store is None else [store]), room]
+            store = self._own[layer] = torch.cat(parts, dim=2)
         store.narrow(2, start, count).copy_(new)
         return [*before, store.narrow(2, 0, end)]
 
 
 class PrefixCache:
-    """The most recently used sequences, keyed by content and bounded in bytes."""
+    """The most recently used sequences, keyed by content and bounded in bytes.
+
+    What several start with is stored once, so many questions on a page cost little more than one.
+    """
 
     def __init__(self, max_bytes: int) -> None:
-        self._memories = LRUCache[bytes, Memory](max_bytes, getsizeof=lambda kept: kept.nbytes)
-        self._contents: dict[bytes, Content] = {}
+        self._max_bytes = max_bytes
+        self._kept: dict[bytes, list[_Loan]] = {}  # the least recently used first
 
     @property
     def nbytes(self) -> int:
-        return int(self._memories.currsize)
+        return sum(each.nbytes for each in {s for loans in self._kept.values() for s, _ in loans})
 
     def longest(self, content: Content) -> Memory:
         """All that is known of the start of `content`."""
-        shared = {key: _shared(known, content) for key, known in self._contents.items()}
-        best = max(shared, key=shared.__getitem__, default=None)
-        return Memory() if best is None else self._memories[best].prefix(shared[best])
+        return Memory(self._loans(content))
 
     def keep(self, content: Content, memory: Memory) -> None:
-        if memory.borrowed or memory.nbytes > self._memories.maxsize:
+        if memory.borrowed or memory.nbytes > self._max_bytes:
             return
-        for key, known in self._contents.items():
-            if _shared(known, content) == len(known):  # the new entry holds all of this one
-                del self._memories[key]
-        self._memories[content.tobytes()] = memory.snapshot()
-        self._contents = {key: np.frombuffer(key, np.int64) for key in self._memories}
+        loans, own = self._loans(content), content.tobytes()
+        if (known := sum(count for _, count in loans)) == len(content):
+            return
+        new = memory.segment(known)
+        self._kept = {key: each for key, each in self._kept.items() if not own.startswith(key)}
+        self._kept[own] = [*loans, (new, new.length)]
+        while self.nbytes > self._max_bytes:
+            del self._kept[next(iter(self._kept))]
+
+    def _loans(self, content: Content) -> list[_Loan]:
+        shared = {key: _shared(np.frombuffer(key, np.int64), content) for key in self._kept}
+        if not any(shared.values()):
+            return []
+        best = max(reversed(shared), key=shared.__getitem__)
+        self._kept[best] = self._kept.pop(best)
+        loans, left = [], shared[best]
+        for segment, count in self._kept[best]:
+            if count := min(count, left):
+                loans.append((segment, count))
+                left -= count
+        return loans
 
 
 def _shared(a: Content, b: Content) -> int:

@@ -68,7 +68,7 @@ class Request:
     def nbytes(self) -> int:
         """Of keys and values. To read a given text, it will copy those that it borrows."""
         copied = self.memory.borrowed.values() if self._given else ()
-        return self.memory.nbytes + sum(store.nbytes for store in copied)
+        return self.memory.nbytes + sum(store.nbytes for stores in copied for store in stores)
 
     def advance(self, logits: torch.Tensor) -> None:
         """Choose the next token from its logits, [vocabulary], and report it."""

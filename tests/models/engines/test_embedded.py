@@ -96,6 +96,26 @@ async def test_caches_stay_within_their_bytes(original_llava, tmp_path, tiny_vis
     await engine.close()
 
 
+async def test_many_questions_on_one_page_store_it_once(original_llava, tmp_path):
+    engine = load_engine(EngineSpec(tmp_path, str(original_llava), "transformers", "cpu"))
+    page, prefixes = " ".join(map(str, range(100))), engine.network.prefixes
+
+    async def about(question, **decoding):
+        turns = [Message.user(f"{page} {question}")]
+        return await complete(engine, turns, Decoding(3, **decoding))
+
+    await about("Who?")
+    one = prefixes.nbytes
+    questions = ["When was it?", "When was that?", "Where?", "When was that, then?", "Who?"]
+    warm = [await about(each) for each in questions]
+    assert one < prefixes.nbytes < 1.5 * one
+    for question, reply in zip(questions, warm, strict=True):
+        cold = await about(question, cache_salt=question)
+        assert reply.usage.cached_tokens > 100
+        assert (reply.text, reply.logprob) == (cold.text, pytest.approx(cold.logprob, abs=1e-3))
+    await engine.close()
+
+
 async def test_viscot_writes_its_box_and_then_answers(tiny_viscot):
     model, options = with_sound_boxes(tiny_viscot), Options(decoding=Decoding(max_tokens=4))
     answer = await result_of(ask(model, noise(500, 500), "What?", options), Answer)
