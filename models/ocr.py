@@ -24,6 +24,8 @@ WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 
 # The recogniser's scores. A line that is fed to it on its head mostly gets 0.5 to 0.85.
 _LEGIBLE, _GOOD, _SURE, _CLEARLY_BETTER = 0.5, 0.9, 0.95, 0.05
+_DOUBTED = 0.85  # of a line's least sure character
+_TRIM = 0.1  # of a line's height. Its box is loose, and often takes in its neighbours' ink.
 MOST = 2 / 3  # of the letters, for an image to lie as they run
 _VOTERS = 5  # the longest lines, which say which way the image lies
 _MOST_CORES, _CORES_A_PAGE = 16, 4  # finding a large page's lines takes about a gigabyte
@@ -36,6 +38,7 @@ _SETTINGS = {
     "Det.limit_side_len": MOST_SIDE,
     "Det.max_candidates": 10_000,  # a large table has more cells than its 1,000
     "Rec.rec_batch_num": 1,  # a batch is padded to its longest line
+    "Rec.rec_img_shape": [3, 48, 160],  # and a short line to this width
     "EngineConfig.onnxruntime.inter_op_num_threads": 1,
 }
 
@@ -90,6 +93,12 @@ class _Read(NamedTuple):
     centres: list[float]  # of each letter but spaces, as a share of the line's length
     scores: list[float]  # of each character
 
+    @property
+    def is_doubted(self) -> bool:
+        """Legible, but for a character or two."""
+        pairs = zip(self.text, self.scores, strict=False)
+        return self.score >= _LEGIBLE and any(s < _DOUBTED for each, s in pairs if each != " ")
+
 
 class PaddleOcr:
     def __init__(self) -> None:
@@ -128,6 +137,7 @@ class PaddleOcr:
 
         def lines_of(at: int) -> list[Line]:
             read = reads.get(at) or self._best(found[at], _GOOD, as_given=back)
+            read = self._closer(found[at], read) if read.is_doubted else read
             return list(_placed(read, found[at])) if read.score >= _LEGIBLE and read.centres else []
 
         every = self._lines.map(lines_of, range(len(found)))
@@ -160,8 +170,15 @@ class PaddleOcr:
                     best = other
         return best
 
-    def _recognise(self, crop: np.ndarray, quarters: int) -> _Read:
-        read: Any = self._reader.recognize_txt([np.ascontiguousarray(np.rot90(crop, quarters))])
+    def _closer(self, found: _Found, read: _Read) -> _Read:
+        """The surer of this reading and one of the line's middle, whose letters are larger."""
+        return max(read, self._recognise(found.crop, read.quarters, _TRIM), key=lambda r: r.score)
+
+    def _recognise(self, crop: np.ndarray, quarters: int, trim: float = 0) -> _Read:
+        line = np.rot90(crop, quarters)
+        margin = round(trim * len(line))
+        line = np.ascontiguousarray(line[margin : len(line) - margin])
+        read: Any = self._reader.recognize_txt([line])
         steps = read.word_results[0]
         centres = [(step + 0.5) / steps.line_txt_len for word in steps.word_cols for step in word]
         return _Read(read.txts[0], read.scores[0], quarters, centres, steps.confs)
