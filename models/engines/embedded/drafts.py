@@ -5,8 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 STEP_TOKENS = 8  # on a CPU a step waits for the weights, and so many cost twice as much as one
-GIVEN_TOKENS = 32  # of a text that is scored. Each has a whole row of logits.
+GIVEN_TOKENS = 32  # of a text that is scored or expected. Each has a whole row of logits.
 _CONTEXT = 6  # tokens that are compared
+
+
+def rest_of(expected: Sequence[int], written: Sequence[int]) -> list[int]:
+    """A reply that has gone as expected so far will likely go on so."""
+    is_on_course = written == expected[: len(written)]
+    return list(expected[len(written) :][:GIVEN_TOKENS]) if is_on_course else []
 
 
 def continuation(written: Sequence[int], source: Sequence[int], most: int) -> list[int]:

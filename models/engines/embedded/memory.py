@@ -26,7 +26,7 @@ _Loan = tuple[_Segment, int]  # its first so many tokens
 
 
 class Memory:
-    """Samples of one prompt all borrow that prompt's tokens, and each stores only what it writes."""
+    """Samples of one prompt all borrow its tokens, and each stores only what it writes."""
 
     def __init__(self, loans: Sequence[_Loan] = ()) -> None:
         self.length = sum(count for _, count in loans)

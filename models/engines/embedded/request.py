@@ -15,7 +15,7 @@ from ...types import FinishReason
 from ...views import View
 from .adapters import Adapter
 from .attention import Gaze
-from .drafts import GIVEN_TOKENS, continuation
+from .drafts import GIVEN_TOKENS, continuation, rest_of
 from .memory import Memory
 from .vocabulary import Vocabulary, unenforceable
 
@@ -53,7 +53,8 @@ class Request:
         self._tokens: list[Token] = []
         self._text, self._sent = "", 0
         self._written: list[int] = []
-        self._source = [*vocabulary.tokens(f" {decoding.expected}"), *ids]
+        self._expected = vocabulary.tokens(f" {decoding.expected}")
+        self._source = [*self._expected, *ids]
         self._is_steered = bool(
             decoding.presence_penalty
             or decoding.frequency_penalty
@@ -101,10 +102,11 @@ class Request:
         """Up to so many likely next tokens. A gaze or a shared memory goes a token at a time."""
         if self._given:
             return list(self._given[len(self._written) : -1][:GIVEN_TOKENS])
-        most = min(most, self.room - len(self._tokens) - 1)
         if most < 1 or self.gaze or self.memory.borrowed:
             return []
-        likely = continuation(self._written, self._source, most)
+        written, room = self._written, self.room - len(self._tokens) - 1
+        likely = rest_of(self._expected, written) or continuation(written, self._source, most)
+        likely = likely[:room]
         return list(takewhile(lambda token: token not in self._vocabulary.special, likely))
 
     def check(self, draft: Sequence[int], logits: torch.Tensor) -> None:
