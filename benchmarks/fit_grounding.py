@@ -94,21 +94,21 @@ def reworded(examples: Sequence[Example]) -> list[Example]:
     return copies
 
 
+async def inquiry_of(model: VisionModel, question: str, aids: Aids) -> Inquiry:
+    turns = Conversation.of([Message.user(Picture(aids.pages[0].image), question)])
+    sheet, _ = await sheet_of(Run(model, Options(), aids), turns, 0, True, None)
+    assert sheet.inquiry
+    return sheet.inquiry
+
+
 async def inquiries(
     examples: Sequence[Example], model: VisionModel, reader: PageReader
 ) -> AsyncIterator[list[tuple[Example, Inquiry, Aids]]]:
     """A page's questions together, so that they share a prefix and a batch."""
     for image in dict.fromkeys(each.image for each in examples):
-        aids, asked = Aids([read_page(image)], reader), []
-        for example in (each for each in examples if each.image == image):
-            turn = Message.user(Picture(aids.pages[0].image), example.question)
-            sheet, _ = await sheet_of(
-                Run(model, Options(), aids), Conversation.of([turn]), 0, True, None
-            )
-            assert sheet.inquiry
-            asked.append((example, sheet.inquiry, aids))
+        aids, own = Aids([read_page(image)], reader), (e for e in examples if e.image == image)
         print(".", end="", flush=True)
-        yield asked
+        yield [(each, await inquiry_of(model, each.question, aids), aids) for each in own]
 
 
 async def before_zoom(inquiry: Inquiry) -> Spans:

@@ -9,7 +9,7 @@ import pickle
 import sqlite3
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -20,6 +20,7 @@ from viscot.models.embedders import Embedder, Vectors, load_embedder
 from viscot.models.engine import Completion, Decoding, Delta, Engine, Message, complete
 from viscot.models.engines import EngineSpec, load_engine
 from viscot.models.ocr import PaddleOcr
+from viscot.models.reranker import CrossEncoderReranker, Reranker
 from viscot.models.views import View
 from viscot.pipelines.documents.desk import Desk
 from viscot.pipelines.meanings import Meanings
@@ -55,7 +56,8 @@ def remembered(path: Path | None, model: str | None = None) -> tuple[VisionModel
     engine = RememberedEngine(load_engine(EngineSpec(Path(mkdtemp()), model)), memory)
     encoder = RememberedEncoder(load_embedder(Settings().label_encoder), memory)
     reader = RememberedReader(Reader(lambda: asyncio.sleep(0, ocr)), memory)
-    return VisionModel.of(engine), Desk(reader, Meanings(lambda: asyncio.sleep(0, encoder)))
+    reranker, meanings = RememberedReranker(memory), Meanings(lambda: asyncio.sleep(0, encoder))
+    return VisionModel.of(engine), Desk(reader, meanings, None, lambda: asyncio.sleep(0, reranker))
 
 
 def _key(about: object) -> str:
@@ -95,6 +97,19 @@ class RememberedReader:
     async def read(self, page: Page) -> Reading:
         about = page.image.size, hashlib.sha256(page.image.tobytes()).hexdigest()
         return await self._memory.recall(about, lambda: self._reader.read(page))
+
+
+class RememberedReranker:
+    def __init__(self, memory: Memory) -> None:
+        self._memory, self._name = memory, Settings().reranker
+
+    @cached_property
+    def _reranker(self) -> Reranker:
+        return CrossEncoderReranker(self._name)
+
+    async def scores(self, query: str, passages: Sequence[str]) -> list[float]:
+        about = self._name, query, list(passages)
+        return await self._memory.recall(about, lambda: self._reranker.scores(query, passages))
 
 
 class RememberedEncoder:

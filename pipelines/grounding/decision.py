@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..pages.matcher import is_like
 from ..pages.spans import Span
 from ..pages.words import Layout
 from ..types import Status
@@ -122,9 +121,7 @@ class Case:
         """What tells whether there is an answer, and whether the best span is it."""
         need, best = self.need, self.best
         has = best.has if best else lambda feature: 0
-        printed = {token.text for token in self.layout.tokens}
-        cues = () if need.is_scene else need.particulars
-        missing = [cue for cue in cues if not any(is_like(word, cue) for word in printed)]
+        missing = need.missing_from(self.layout)
         is_strict = need.kind not in (None, "name", "number")
         is_words = best is None or not _is_figure(best)
         is_document = len(self.layout.runs) > _PAGE_LINES and not need.is_scene

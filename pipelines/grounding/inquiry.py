@@ -1,23 +1,21 @@
 """One question about one page, from where to look to what can be proved."""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...models.engine import Completion
 from ..pages.matcher import aligned
 from ..pages.spans import Span
 from ..pages.words import Layout, tokens_of
+from . import shortcuts
 from .decision import READERS, Case, Decision
-from .learned.hearings import UNTAUGHT, Hearing
 from .learned.shortlists import Shortlist
 from .needs import Need
-from .page_text import PLAIN_WORD, Ask, PageText
 from .quotes import quotes, says_only
 from .ranking import described, ranked
 from .readings import NEAR, Said
-from .settling import UNSEEN, Settling
 from .weights import chance, fitted
+from .witness import Witness
 
 MOST_PLACES = 4  # that are shown together, unless `max_zooms` says otherwise
 _EMPTY_BOX = 0.5  # the chance that a box holds no answer, if none was read in it. It is not fitted.
@@ -32,22 +30,21 @@ class Place:
 class Inquiry:
     def __init__(
         self,
-        layout: Layout,
+        witness: Witness,
         need: Need,
-        ask: Ask,
         outside: Layout | None = None,
-        passages: Sequence[str] = (),
         taught: Shortlist | None = None,
     ) -> None:
-        """With a caller's box, `layout` is what lies in it, and `outside` all the rest."""
-        self.layout, self.need, self._ask, self._outside = layout, need, ask, outside
-        self._parts, self._passages = [need] if taught else need.parts(layout), passages
-        self._taught = taught
-        self._readings: dict[Need, tuple[PageText, Said]] = {}
-        self._presences: dict[Need, float] = {}
+        """With a caller's box, the witness's layout is what lies in it, and `outside` the rest."""
+        self.layout, self.need, self.witness = witness.layout, need, witness
+        self._outside, self._taught = outside, taught
+        self._parts = [need] if taught else need.parts(self.layout)
+        self._settled: Decision | None = None
 
     async def places(self) -> list[Place]:
         """Best first. A sum or a comparison needs every line that it names."""
+        if self._settled and self._settled.spans:
+            return [Place(self._settled.spans[0], 1)]
         if picks := self._taught.picks[:MOST_PLACES] if self._taught else ():
             return [Place(each.span, each.share / (picks[0].share or 1)) for each in picks]
         is_value = self.need.may_be_printed
@@ -64,41 +61,23 @@ class Inquiry:
         return bests + sorted(others, key=lambda place: -place.weight)
 
     async def said(self, need: Need) -> Said:
-        """The model's answer from the page's text, which is asked for once."""
-        if need not in self._readings:
-            text = await asyncio.to_thread(
-                PageText.of, self.layout, need, self._ask, self._passages
-            )
-            self._readings[need] = text, await text.answer()
-        return self._readings[need][1]
+        """The model's answer from the page's text."""
+        return await (await self.witness.text(need)).answer()
 
     async def case(self, need: Need, zoom: Said) -> Case:
-        is_boxed = self._outside is not None
-        case = Case(self.layout, need, zoom, await self.said(need), 0, fitted(), is_boxed)
-        if need.way != "printed":
-            return case
-        for reader in READERS:  # "None" is no value, unless the page says so too
-            said: Said = getattr(case, reader)
-            if said.is_refusal and not await asyncio.to_thread(aligned, self.layout, said.words):
-                case = replace(case, presence=case.presence - PLAIN_WORD, **{reader: Said("", 0)})
-        if not is_boxed and (self.layout.runs or case.may_be_absent):
-            if need not in self._presences:
-                text, said = self._readings[need]
-                has_logprobs = zoom.has_probabilities or said.has_probabilities
-                self._presences[need] = await text.presence(has_logprobs)
-            case = replace(case, presence=case.presence + self._presences[need])
-        return case
+        text = await self.witness.text(need)
+        return await self.witness.case(text, zoom, is_boxed=self._outside is not None)
 
     async def settled(self) -> Decision | None:
         """The decision, if the page's words leave a zoom little to add. OCR misses a scene's."""
-        if self._parts != [self.need] or self.need.way != "printed" or self.need.is_scene:
+        need = self.need
+        if self._parts != [need] or not need.may_be_printed or need.is_scene:
             return None
-        settling = Settling.of(await self.case(self.need, UNSEEN))
-        decision = await asyncio.to_thread(lambda: settling.decision)
-        if decision and self._taught:
-            heard = await self._heard(self._taught, decision)
-            return heard if heard.status == "verified" else None
-        return decision if settling.is_settled else None
+        if self._taught:
+            self._settled = await shortcuts.by_lesson(self.witness, need, self._taught)
+        else:
+            self._settled = await shortcuts.by_words(self.witness, need)
+        return self._settled
 
     async def answer(self, guess: Completion) -> Decision:
         """For a short guess, which the page's own characters may replace."""
@@ -107,7 +86,7 @@ class Inquiry:
         found = list({each.text: each for each in parts if each.status != "not_found"}.values())
         if len(parts) == 1 or not found:
             decision = replace(parts[0], readings={r: getattr(cases[0], r) for r in READERS})
-            return await self._heard(self._taught, decision) if self._taught else decision
+            return await self.witness.heard(self._taught, decision) if self._taught else decision
         is_whole = len(found) == len(parts) and all(each.status == "verified" for each in found)
         return Decision(
             "verified" if is_whole else "unverified",
@@ -138,19 +117,10 @@ class Inquiry:
         status = found.status if is_all else "unverified"
         return Decision(status, reply.text, found.confidence, (*found.spans, *others))
 
-    async def _heard(self, shortlist: Shortlist, untaught: Decision) -> Decision:
-        readings = {**untaught.readings, UNTAUGHT: Said(untaught.text, untaught.confidence)}
-        hearing = await Hearing(shortlist, readings).checked(self.layout, self._ask)
-        text, pick, _ = hearing.best
-        if not text and untaught.text and not untaught.spans:  # a lesson sees only what OCR read
-            return untaught
-        spans = (pick.span,) if pick else untaught.spans if text else ()
-        return Decision(hearing.status, text, hearing.confidence, spans, untaught.readings)
-
     def _decide(self, case: Case) -> Decision:
         """The model sees more than a caller's box, and what it read elsewhere doesn't count."""
         if self._outside is None:
-            return _in_prose(case) if self._passages else case.decide()
+            return _in_prose(case) if self.witness.passages else case.decide()
         zoom, question = case.zoom, case.need.question
         elsewhere = aligned(self._outside, zoom.words, NEAR) or quotes(
             self._outside, zoom.text, question

@@ -83,10 +83,14 @@ class Need:
     @property
     def particulars(self) -> set[str]:
         """The words of its subject that say more than its kind: "due", in "the due date"."""
-        named = self.kind and re.search(_KINDS[self.kind].replace(".*", ""), self.question.lower())
-        return {word for word in self.subject if len(word) > 1} - set(
-            tokens_of(named[0] if named else "")
-        )
+        pattern = _KINDS[self.kind].replace(".*", "") if self.kind else "$"
+        named = tokens_of(" ".join(re.findall(pattern, self.question.lower())))
+        return {word for word in self.subject if len(word) > 1}.difference(named)
+
+    def missing_from(self, layout: Layout) -> list[str]:
+        """Its particulars that the page lacks. OCR misses too many of a scene's to tell."""
+        printed, cues = {t.text for t in layout.tokens}, () if self.is_scene else self.particulars
+        return [cue for cue in cues if not any(is_like(word, cue) for word in printed)]
 
     def is_echoed_by(self, words: list[str]) -> bool:
         """Words that only repeat the question are its label, unless it offers a choice."""

@@ -2,18 +2,20 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from ...models.engine import Completion, Decoding
 from ...models.errors import InputError
-from ..pages.words import Layout, Run, spaced
+from ..pages.words import Layout
+from .learned.shortlists import Pick
 from .needs import Need
-from .ranking import described, ranked
+from .passages import Passages
+from .ranking import Candidate, described, ranked
 from .readings import Said
 from .weights import fitted
 
-Ask = Callable[[str, Decoding], Awaitable[Completion]]  # with the picture's small view
+Ask = Callable[[str, Decoding], Awaitable[Completion]]
 
 # The page comes first, so that all questions about it share a prefix.
 PROMPT = "Text on the page:\n{text}\n\n{question}\n{request}"
@@ -23,29 +25,52 @@ IS_THERE = "Is the answer to this question written on the page? Answer yes or no
 
 MOST_CHARACTERS = 2000  # about 1,000 tokens of figures, which fit beside an image in 2,048
 _ANSWER_TOKENS = 64
-_TELLING = 8  # characters; a shorter line may be in a passage by chance
-_ROWS_ABOVE = 3  # a passage, for its heading
+_MOST_RIVALS, _NEGLIGIBLE = 4, 0.03  # spans in a glimpse, and the share of those that it may lack
 PLAIN_WORD = 2.0  # the log-odds of a yes from an engine that gives no probabilities
 
 
 @dataclass(frozen=True)
 class PageText:
-    """A prompt that the engine refuses, as too long, gives no opinion."""
+    """A prompt that the engine refuses, as too long, gives no opinion. None is sent twice."""
 
     text: str
     need: Need
     ask: Ask
+    request: str = ""  # how to answer. By default, as suits the need.
+    expected: str = ""  # the likeliest answer, which an engine may check in one step
+    _replies: dict[str, Completion] = field(default_factory=dict)
 
     @classmethod
     def of(cls, layout: Layout, need: Need, ask: Ask, passages: Sequence[str] = ()) -> Self:
-        return cls(around(layout, passages) or excerpt(layout, need), need, ask)
+        """All of a short page. Of a long one, the `passages` that a search found lead."""
+        if len(whole := "\n".join(row_texts(layout))) < MOST_CHARACTERS:
+            return cls(whole, need, ask)
+        if passages:
+            return cls(Passages(layout, need.subject, passages).text(MOST_CHARACTERS), need, ask)
+        return cls(_excerpt(layout, need), need, ask)
 
-    async def answer(self, request: str = "") -> Said:
+    @classmethod
+    def glimpse(
+        cls, layout: Layout, need: Need, ask: Ask, likeliest: Sequence[Candidate | Pick]
+    ) -> Self:
+        """The rows of the first span and those next to them, and the rows of its rivals."""
+        kept, left = set[int](), 1.0
+        for rank, each in enumerate(likeliest[:_MOST_RIVALS]):
+            own = [layout.row_of[piece.run] for piece in each.span.pieces]
+            kept.update(own if rank else range(min(own) - 1, max(own) + 2))
+            if (left := left - each.share) < _NEGLIGIBLE and rank:
+                break
+        text = "\n".join(row for at, row in enumerate(row_texts(layout)) if at in kept)
+        expected = "\n".join(piece.text for piece in likeliest[0].span.pieces)
+        return cls(text[:MOST_CHARACTERS], need, ask, expected=f"{expected}.")
+
+    async def answer(self) -> Said:
         is_copied = self.need.may_be_printed and not self.need.is_scene
-        request = request or (COPY if is_copied else BRIEF)
+        request = self.request or (COPY if is_copied else BRIEF)
         with suppress(InputError):
             if self.text and self.need.way != "seen":
-                return Said.of(await self._asked(request, Decoding(_ANSWER_TOKENS)))
+                decoding = Decoding(_ANSWER_TOKENS, expected=self.expected)
+                return Said.of(await self._asked(request, decoding))
         return Said("", 0)
 
     async def presence(self, has_logprobs: bool) -> float:
@@ -56,20 +81,19 @@ class PageText:
         return 0
 
     async def _asked(self, request: str, decoding: Decoding) -> Completion:
-        prompt = PROMPT.format(text=self.text, question=self.need.question, request=request)
-        return await self.ask(prompt, decoding)
+        if request not in self._replies:
+            prompt = PROMPT.format(text=self.text, question=self.need.question, request=request)
+            self._replies[request] = await self.ask(prompt, decoding)
+        return self._replies[request]
 
 
 def row_texts(layout: Layout) -> list[str]:
     return [" ".join(run.text for run in row)[:MOST_CHARACTERS] for row in layout.rows]
 
 
-def excerpt(layout: Layout, need: Need) -> str:
-    """The page's rows. Of a long page, those around the likeliest spans."""
-    rows = row_texts(layout)
-    if sum(len(row) + 1 for row in rows) <= MOST_CHARACTERS:
-        return "\n".join(rows)
-    numbers = layout.row_of
+def _excerpt(layout: Layout, need: Need) -> str:
+    """The rows around the likeliest spans."""
+    rows, numbers = row_texts(layout), layout.row_of
     likeliest = ranked(described(layout, need, {}), fitted().locate)[:8]
     centres = [numbers[each.span.pieces[0].run] for each in likeliest]
     centres += [numbers[run] for run in need.named_in(layout)]
@@ -83,29 +107,6 @@ def excerpt(layout: Layout, need: Need) -> str:
             break
         kept.append(number)
     return "\n".join(rows[number] for number in sorted(kept))
-
-
-def around(layout: Layout, passages: Sequence[str]) -> str:
-    """Of a long page, the lines that show these passages, without the columns beside them."""
-    if sum(len(run.text) + 1 for run in layout.runs) <= MOST_CHARACTERS:
-        return ""
-    text, taken = "", set[Run]()
-    for passage in map(spaced, passages):
-        rows = [[run for run in row if spaced(run.text) in passage] for row in layout.rows]
-        own = [n for n, row in enumerate(rows) if any(len(run.text) >= _TELLING for run in row)]
-        edges = [edge for n in own for run in rows[n] for edge in (run.box.x0, run.box.x1)]
-        near = {each for n in own for each in range(n - _ROWS_ABOVE, n + 2)}
-        column = [
-            [r for r in row if r.box.x1 > min(edges) and r.box.x0 < max(edges) and r not in taken]
-            for number, row in enumerate(layout.rows)
-            if number in near
-        ]
-        more = "".join(f"{' '.join(run.text for run in row)}\n" for row in column if row)
-        if len(text + more) > MOST_CHARACTERS or not (text or more):
-            break
-        text += more
-        taken.update(*column)
-    return text.rstrip()
 
 
 def _odds_of_yes(reply: Completion) -> float:

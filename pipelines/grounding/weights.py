@@ -1,4 +1,4 @@
-"""The fitted numbers, which benchmarks/fit_grounding.py writes."""
+"""The fitted numbers, which benchmarks/fit_grounding.py and fit_prose.py write."""
 
 import json
 import math
@@ -24,6 +24,10 @@ class Weights:
     unzoomed: Linear  # before the zoom, the log-odds that the best span is there and is right
     settled_from: float  # the chance of that from which a zoom is not worth its time
     unzoomed_verified_from: float
+    prose_right: Linear  # these four are for an answer that is quoted from a passage
+    prose_absent: Linear
+    prose_verified_from: float
+    prose_absent_from: float
 
 
 @cache

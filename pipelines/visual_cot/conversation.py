@@ -52,15 +52,10 @@ class Conversation:
 
     def about(self, index: int) -> "Conversation":
         """With one picture left, in its small view, so that a box can only refer to that."""
-        target = self.pictures[index]
+        return self._keeping(self.pictures[index]).changing(0, detail="low")
 
-        def keep(parts: tuple[str | Picture, ...]) -> tuple[str | Picture, ...]:
-            return tuple(part for part in parts if isinstance(part, str) or part is target)
-
-        history = (replace(turn, parts=keep(turn.parts) or ("",)) for turn in self.history)
-        return Conversation(tuple(history), keep(self.lead), self.question).changing(
-            0, detail="low"
-        )
+    def without_pictures(self) -> "Conversation":
+        return self._keeping(None)
 
     def changing(self, index: int, **changes: Any) -> "Conversation":
         """With new values for some fields of one picture."""
@@ -71,6 +66,13 @@ class Conversation:
 
         history = (replace(turn, parts=changed(turn.parts)) for turn in self.history)
         return Conversation(tuple(history), changed(self.lead), self.question)
+
+    def _keeping(self, target: Picture | None) -> "Conversation":
+        def keep(parts: tuple[str | Picture, ...]) -> tuple[str | Picture, ...]:
+            return tuple(part for part in parts if isinstance(part, str) or part is target)
+
+        history = (replace(turn, parts=keep(turn.parts) or ("",)) for turn in self.history)
+        return Conversation(tuple(history), keep(self.lead), self.question)
 
 
 def _picture_first(message: Message) -> Message:

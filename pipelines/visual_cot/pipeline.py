@@ -36,6 +36,8 @@ async def answer(
     run = Run(plan.model, options, aids)
     sheets, conversation = await _sheets(run, plan, plan.conversation(messages))
     zooms = [Zooms(run, plan, conversation, sheet) for sheet in sheets.values() if plan.locator]
+    is_held = plan.grounds and run.is_short_answer  # the page's own characters may replace it
+    settled = await zooms[0].settled() if is_held and len(zooms) == 1 else None
     steps, warnings = [], []
     for zoom in zooms:
         if isinstance(outcome := await zoom.first(), Notice):
@@ -45,9 +47,7 @@ async def answer(
             steps.append(step)
             yield sheets[step.image_index].step(step)
 
-    is_held = plan.grounds and run.is_short_answer  # the page's own characters may replace it
     second = SecondPass(run, layout_for(plan.model, conversation, options.brief), zooms)
-    settled = await zooms[0].settled() if is_held and len(zooms) == 1 else None
     replies = second.unasked(steps, settled) if settled else second.outputs(tuple(steps))
     async with aclosing(replies) as outputs:
         while not isinstance(reply := await anext(outputs), Completion):

@@ -11,6 +11,7 @@ from ..boxes import Box
 from ..grounding import Evidence, Inquiry, Need
 from ..grounding.learned.shortlists import Shortlist
 from ..grounding.learned.wordings import lesson_for
+from ..grounding.witness import Witness
 from ..pages.decoder import Page
 from ..pages.matcher import is_like
 from ..pages.readers import Reading
@@ -85,13 +86,16 @@ async def sheet_of(
     async def ask(prompt: str, decoding: Decoding) -> Completion:
         return await run.first_pass(own.asking(prompt), decoding)
 
+    async def ask_unseeing(prompt: str, decoding: Decoding) -> Completion:
+        return await run.first_pass(own.without_pictures().asking(prompt), decoding)
+
     question = conversation.question
     is_about_thing = thing_asked_about(question) is not None
     need = Need.of(question, layout, is_about_thing, is_scene(image, reading))
     need = _within(need, layout, aids.in_file)
     if taught := None if box else await _shortlist(run, question, layout, page.number):
         need = replace(need, way="printed")
-    inquiry = Inquiry(layout, need, ask, outside, aids.passages, taught)
+    inquiry = Inquiry(Witness(layout, ask, ask_unseeing, aids.passages), need, outside, taught)
     return Sheet(index, page.number, turn, box, inquiry), conversation
 
 

@@ -92,12 +92,13 @@ class Zooms:
         return list(self._places)
 
     async def settled(self) -> Decision | None:
-        """What the page's words decide without the crop being shown, if `auto` went by them."""
-        plan, inquiry = self._plan, self._query.inquiry
-        is_by_words = self._places and plan.traits.needs_words and plan.may_skip
-        if not (inquiry and is_by_words) or self._run.options.shapes_the_look:
+        """What the page's words decide without a look, if `auto` goes by them. It comes first."""
+        run, plan, inquiry = self._run, self._plan, self._query.inquiry
+        has_more = _shrinkage(run, self._query.size) > WHOLE
+        is_by_words = plan.traits.needs_words and plan.may_skip and has_more
+        if not (inquiry and inquiry.layout.runs and is_by_words) or run.options.shapes_the_look:
             return None
-        with self._run.timing("ground"):
+        with run.timing("locate"):
             return await inquiry.settled()
 
     @property

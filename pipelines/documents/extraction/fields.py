@@ -168,8 +168,8 @@ async def passage_for(wanted: Wanted, dossier: Dossier) -> str:
 async def case_of(wanted: Wanted, passage: str, dossier: Dossier) -> FieldCase:
     said, presence, offers = Said("", 0), 0.0, []
     if passage:
-        text = PageText(passage, wanted.asked, dossier.ask)
-        said = await text.answer(BRIEF)
+        text = PageText(passage, wanted.asked, dossier.ask, BRIEF)
+        said = await text.answer()
         presence = await text.presence(said.has_probabilities)
         offers = await located(wanted, dossier, said)
     return FieldCase(wanted, offers, said, presence, dossier.conventions, fitted())

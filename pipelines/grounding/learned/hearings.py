@@ -22,6 +22,7 @@ from .spellings import is_wordy, letters
 UNTAUGHT = "untaught"  # the reader that says what the base model would answer, and how surely
 _BY_LABEL = "by_label"  # the model, asked for the label that the examples' answers had
 _FLOOR = 0.01  # below it, one share is as good as another
+_SURE = 0.9  # a reader that is seldom surer
 
 
 class Option(NamedTuple):
@@ -73,10 +74,11 @@ class Hearing:
             return "not_found"
         return "verified" if self._is_sure and self.is_seconded else "unverified"
 
-    async def checked(self, layout: Layout, ask: Ask) -> Self:
+    async def checked(self, layout: Layout, ask: Ask, shown: str = "") -> Self:
         """With one more reading of the best's page, if a second opinion is all that it lacks.
 
         A model that misunderstands the user's question may still know the page's word for it.
+        It reads what is `shown`, or else the page.
         """
         if self.is_seconded or not self._is_sure:
             return self
@@ -84,8 +86,22 @@ class Hearing:
         if not (labels := [each for each in self.shortlist.lesson.labels if spaced(each) in lines]):
             return self
         need = replace(Need.of(f"What is the {labels[0]}?", layout), way="printed")
-        said = await (await asyncio.to_thread(PageText.of, layout, need, ask)).answer()
+        if shown:
+            said = await PageText(shown, need, ask).answer()
+        else:
+            said = await (await asyncio.to_thread(PageText.of, layout, need, ask)).answer()
         return replace(self, readings={**self.readings, _BY_LABEL: said})
+
+    @property
+    def is_firm(self) -> bool:
+        """Whether it has a value that would stand if all readers gave its rival, or none."""
+        rivals = [each.text for each in self.options if each.text != self.best.text]
+        verdicts = (self._if_all_say(rival).best.text for rival in {*rivals[:1], ""})
+        return bool(self.best.text) and all(each == self.best.text for each in verdicts)
+
+    @property
+    def may_be_verified(self) -> bool:
+        return self._if_all_say(self.best.text).status == "verified"
 
     @property
     def is_quoted(self) -> bool:
@@ -131,6 +147,9 @@ class Hearing:
     @cached_property
     def _scores(self) -> list[float]:
         return [score(self.shortlist.lesson.join, each.features) for each in self.options]
+
+    def _if_all_say(self, text: str) -> Self:
+        return replace(self, readings=dict.fromkeys((*READERS, UNTAUGHT), Said(text, _SURE)))
 
     def _listed(self, pick: Pick) -> Option:
         lesson, text = self.shortlist.lesson, pick.span.text

@@ -1,4 +1,4 @@
-"""Grounding, through the whole pipeline. The model's three replies are a test's to choose."""
+"""Grounding, through the whole pipeline."""
 
 import asyncio
 from dataclasses import replace
@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from support.detecting import ScriptedDetector
-from support.reading import LETTER, LINE, typed
+from support.proving import FORM, SIZE, SMOLVLM, Typed, asked, events_of, place, saying
 from support.scripted import ScriptedEngine
 from viscot.models.engine import Decoding, Delta, Message, Picture
 from viscot.models.errors import EngineUnavailable, InputError
@@ -15,62 +15,9 @@ from viscot.models.families import family_of
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.grounding.page_text import IS_THERE, MOST_CHARACTERS
 from viscot.pipelines.pages.decoder import Page
-from viscot.pipelines.pages.readers import Reading
-from viscot.pipelines.pages.turns import Turn
-from viscot.pipelines.visual_cot import Aids, Answer, Options, VisionModel, answer, locate
+from viscot.pipelines.visual_cot import Aids, Options, VisionModel, locate
 
-FORM = """Harbour Lights Rowing Club
-
-Member:  Ada Byron
-Joined:  03/04/2026 10:15
-Address:  12 Quay Road,
-          Leeds 41022
-Deposit  $40.00
-Annual fee  $1,501.20
-Locker  6048
-Boat  Kestrel
-Oars  2
-"""
 TAGS = "Kettle\nPrice: $37.40" + "\n" * 70 + " " * 150 + "Toaster\n" + " " * 150 + "Price: $52.90"
-SIZE = 2000, 1600
-SMOLVLM = family_of({"model_type": "idefics3"})
-
-
-class Typed:
-    def __init__(self, page, quarters=0):
-        self.page, self.quarters, self.reads = page, quarters, 0
-
-    async def read(self, page):
-        self.reads += 1
-        return Reading(tuple(typed(self.page)), Turn(page.image.size, self.quarters))
-
-
-def saying(zoom, text=None, is_there="Yes", family=SMOLVLM, **more):
-    def script(call):
-        if IS_THERE in call.text:
-            return is_there
-        if "Text on the page" in call.text:
-            return zoom if text is None else text
-        return "[0.0, 0.1, 0.2, 0.2]" if "bounding box" in call.text else zoom
-
-    return ScriptedEngine(script, family=family, **{"logprob": lambda call: -0.03} | more)
-
-
-async def events_of(engine, question, page=FORM, reader=None, detector=None, image=None, **options):
-    image = image or Image.new("RGB", SIZE, "white")
-    aids = Aids([Page(image, 5, number=4)], reader or Typed(page), detector)
-    turns = [Message.user(Picture(image), question)]
-    return [each async for each in answer(VisionModel.of(engine), turns, Options(**options), aids)]
-
-
-async def asked(*arguments, **options) -> Answer:
-    return (await events_of(*arguments, **options))[-1]
-
-
-def place(text, page=FORM):
-    row, line = next((n, line) for n, line in enumerate(page.split("\n")) if text in line)
-    start = line.index(text)
-    return Box(start * LETTER, row * LINE, (start + len(text)) * LETTER, (row + 1) * LINE)
 
 
 async def test_two_readers_that_agree_verify_the_pages_own_characters():
@@ -82,68 +29,6 @@ async def test_two_readers_that_agree_verify_the_pages_own_characters():
     assert (evidence.text, evidence.source) == ("$1,501.20", "ocr")
     assert (step.locator, step.chosen, step.page) == ("text", True, 4)
     assert step.region.holds(evidence.box)
-
-
-def looks(engine):
-    return sum("Text on the page" not in call.text for call in engine.calls)
-
-
-async def test_an_answer_that_the_pages_words_settle_takes_no_look_at_its_crop():
-    got = await asked(engine := saying("wrong", "$40.00"), "What is the deposit?")
-    assert (got.text, got.status, got.guess, looks(engine)) == ("$40.00", "verified", "$40.00", 0)
-    assert got.evidence[0].box == place("$40.00")
-    assert [(step.locator, step.chosen) for step in got.steps] == [("text", True)]
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"locator": "text"},
-        {"detail": "high"},
-        {"ground": False},
-        {"max_zooms": 2},
-        {"decoding": Decoding(temperature=1)},
-    ],
-)
-async def test_a_caller_who_asks_for_the_look_gets_it(options):
-    await asked(engine := saying("$40.00"), "What is the deposit?", **options)
-    assert looks(engine) == 1
-
-
-@pytest.mark.parametrize(
-    ("question", "text", "more"),
-    [
-        ("What is the deposit?", "Kestrel", ""),
-        ("What is the total?", "$45.00", "Total  $45.00  $48.00"),
-        ("What is the status?", "Not approved", "Status:  approved"),
-        ("What is the late fee?", "$1,501.20", ""),
-    ],
-)
-async def test_a_look_is_taken_if_the_model_or_the_question_differs_from_the_page(
-    question, text, more
-):
-    await asked(engine := saying(text), question, FORM + more)
-    assert looks(engine) == 1
-
-
-async def test_a_look_is_taken_where_another_value_has_the_very_label_that_is_asked_for():
-    page = "Invoice no: 20931\nSubtotal  1,251.00\nVAT 20%  250.20\nTotal due  $1,501.20"
-    await asked(engine := saying("1,251.00"), "What is the invoice total?", page)
-    assert looks(engine) == 1
-
-
-async def test_characters_that_ocr_doubts_are_not_verified_unseen():
-    class Unsure(Typed):
-        async def read(self, page):
-            reading = await super().read(page)
-            lines = [
-                replace(line, words=tuple(replace(word, sureness=0.4) for word in line.words))
-                for line in reading.lines
-            ]
-            return replace(reading, lines=tuple(lines))
-
-    got = await asked(saying("$48.00", "$40.00"), "What is the deposit?", reader=Unsure(FORM))
-    assert got.status == "unverified"
 
 
 async def test_the_stream_has_the_grounded_answer_and_not_the_guess():
@@ -280,7 +165,8 @@ async def test_a_turned_page_is_shown_upright_and_boxed_where_it_lies(quarters):
     upright = Image.new("RGB", SIZE, "white")
     upright.paste("red", place("6048").pixels())
     image, engine = upright.rotate(-90 * quarters, expand=True), saying("6048")
-    got = await asked(engine, "Which locker?", reader=Typed(FORM, quarters), image=image)
+    reader = Typed(FORM, quarters)
+    got = await asked(engine, "Which locker?", reader=reader, image=image, locator="text")
     for box in (got.evidence[0].box, got.steps[0].box):
         assert image.crop(box.pixels()).getcolors() == [(box.area, (255, 0, 0))]
     assert all(call.pictures[0].image.tobytes() == upright.tobytes() for call in engine.calls)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.extracting import form
+from support.proving import saying
 from support.scripted import ScriptedEngine
 from support.teaching import (
     HAULIERS,
@@ -174,3 +175,10 @@ async def test_the_words_of_its_pages_find_an_unlabelled_value_in_a_long_file():
 
     model = taught(reading("Fee"), await outcome(pages=pages, count=8))
     assert (await asked(model, LOAD, *pages(20))).text == nett(20)
+
+
+async def test_a_firm_lesson_is_seconded_from_a_few_rows_without_the_picture():
+    model = taught(VisionModel.of(engine := saying(nett(50))), await outcome())
+    answer = await asked(model, LOAD, docket(50))
+    assert (answer.text, answer.status) == (nett(50), "verified")
+    assert not any(call.pictures for call in engine.calls)

@@ -1,0 +1,79 @@
+"""The ways to an answer that need no zoom, cheapest first. None means that a look is needed."""
+
+import asyncio
+from dataclasses import replace
+
+from . import prose
+from .decision import Decision
+from .learned.hearings import Hearing
+from .learned.shortlists import Shortlist
+from .needs import Need
+from .page_text import BRIEF, PageText
+from .passages import Passages
+from .prose import ProseCase
+from .ranking import described, ranked
+from .settling import UNSEEN, Settling
+from .weights import fitted
+from .witness import Witness
+
+
+async def by_words(witness: Witness, need: Need) -> Decision | None:
+    if decision := await _at_a_glance(witness, need):
+        return decision
+    if prose.suits(witness.layout, need):
+        case = await prose_case(witness, need)
+        return await asyncio.to_thread(lambda: case.decision)
+    if need.way != "printed":
+        return None
+    settling = await _settling(witness, await witness.text(need))
+    return settling.decision if settling.is_settled else None
+
+
+async def by_lesson(witness: Witness, need: Need, shortlist: Shortlist) -> Decision | None:
+    """Where no reading could change the lesson's answer, the model is only needed to second it."""
+    alone = Hearing(shortlist, {})
+    if not alone.is_firm:
+        untaught = (await _settling(witness, await witness.text(need))).decision
+        heard = untaught and await witness.heard(shortlist, untaught)
+        return heard if heard and heard.status == "verified" else None
+    text = PageText.glimpse(witness.layout, need, witness.ask_unseeing, shortlist.picks)
+    witness.texts[need] = text
+    settling = await _settling(witness, text)
+    untaught = settling.decision or await asyncio.to_thread(settling.case.decide)
+    heard = await witness.heard(
+        shortlist, replace(untaught, readings={"text": settling.case.text}), text
+    )
+    is_final = heard.status == "verified" or (heard.spans and not alone.may_be_verified)
+    return heard if is_final else None
+
+
+async def prose_case(witness: Witness, need: Need) -> ProseCase:
+    words = need.subject | need.setting
+    passages = await asyncio.to_thread(Passages, witness.layout, words, witness.passages)
+    shown = await asyncio.to_thread(passages.text, prose.CHARACTERS)
+    text = witness.texts[need] = PageText(shown, need, witness.ask_unseeing, BRIEF)
+    said = await text.answer()
+    presence = await text.presence(said.has_probabilities)
+    return ProseCase(witness.layout, need, passages, said, presence, fitted())
+
+
+async def _at_a_glance(witness: Witness, need: Need) -> Decision | None:
+    """From a few rows, the model may only confirm the layout's choice: it can't see all rivals."""
+    layout = witness.layout
+    if need.way != "printed" or await asyncio.to_thread(need.missing_from, layout):
+        return None
+    values = await asyncio.to_thread(lambda: ranked(described(layout, need, {}), fitted().locate))
+    if not values or (prose.suits(layout, need) and values[0].has("label.exact") < 1):
+        return None
+    text = PageText.glimpse(layout, need, witness.ask_unseeing, values)
+    if not (await text.answer()).relation(values[0].span.words):
+        return None
+    settling = await _settling(witness, text)
+    decision = settling.decision if settling.is_settled else None
+    return decision if decision and decision.spans[0].words == values[0].span.words else None
+
+
+async def _settling(witness: Witness, text: PageText) -> Settling:
+    settling = Settling.of(await witness.case(text, UNSEEN))
+    await asyncio.to_thread(lambda: settling.decision)  # it ranks the whole page
+    return settling
