@@ -69,7 +69,8 @@ class Tries(Generic[Result]):
                             own.append(event)
                 result = self._results[hit.number]
                 if chosen and stands:
-                    if _sureness(result) > _sureness(self._results[chosen.number]):
+                    is_surer = _sureness(result) > _sureness(self._results[chosen.number])
+                    if is_surer or result.status == "verified":
                         chosen, held = hit, own
                 elif (stands := _stands(result, is_first=not chosen)) or not chosen:
                     chosen, held = hit, own
@@ -83,7 +84,7 @@ class Tries(Generic[Result]):
         """Where the search can't tell two pages apart, the surer answer does."""
         result = self._results[chosen.number]
         is_open = isinstance(result, Answer) and result.status != "verified"
-        return is_open and hit.score > chosen.score - _TIED
+        return is_open and _sureness(result) > 0 and hit.score > chosen.score - _TIED
 
     async def _on(self, hit: Hit, ranking: Ranking) -> AsyncGenerator[Page | Aside]:
         yield (page := await self._document.page(hit.number))

@@ -7,7 +7,7 @@ from ...models.engine import Completion
 from ..pages.matcher import aligned
 from ..pages.spans import Span
 from ..pages.words import Layout, tokens_of
-from . import shortcuts
+from . import prose, shortcuts
 from .decision import READERS, Case, Decision
 from .learned.shortlists import Shortlist
 from .needs import Need
@@ -120,7 +120,8 @@ class Inquiry:
     def _decide(self, case: Case) -> Decision:
         """The model sees more than a caller's box, and what it read elsewhere doesn't count."""
         if self._outside is None:
-            return _in_prose(case) if self.witness.passages else case.decide()
+            is_prose = self.witness.passages or prose.suits(self.layout, case.need)
+            return _in_prose(case) if is_prose else case.decide()
         zoom, question = case.zoom, case.need.question
         elsewhere = aligned(self._outside, zoom.words, NEAR) or quotes(
             self._outside, zoom.text, question

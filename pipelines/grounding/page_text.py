@@ -31,7 +31,7 @@ PLAIN_WORD = 2.0  # the log-odds of a yes from an engine that gives no probabili
 
 @dataclass(frozen=True)
 class PageText:
-    """A prompt that the engine refuses, as too long, gives no opinion. None is sent twice."""
+    """A prompt that the engine refuses, as too long, gives no opinion. Replies are kept."""
 
     text: str
     need: Need
@@ -54,9 +54,11 @@ class PageText:
         cls, layout: Layout, need: Need, ask: Ask, likeliest: Sequence[Candidate | Pick]
     ) -> Self:
         """The rows of the first span and those next to them, and the rows of its rivals."""
+        # A file's shortlist comes from a layout of its own, so lines are known by their boxes.
+        row_at = {run.box: number for run, number in layout.row_of.items()}
         kept, left = set[int](), 1.0
         for rank, each in enumerate(likeliest[:_MOST_RIVALS]):
-            own = [layout.row_of[piece.run] for piece in each.span.pieces]
+            own = [row_at[piece.run.box] for piece in each.span.pieces]
             kept.update(own if rank else range(min(own) - 1, max(own) + 2))
             if (left := left - each.share) < _NEGLIGIBLE and rank:
                 break

@@ -88,7 +88,7 @@ class Passages:
 
 def _lines(layout: Layout, found: Sequence[Run]) -> Iterator[Line]:
     """A row is cut between two columns of prose, or between a passage and what stands beside it."""
-    long = [run for run in layout.runs if _is_long(run)]
+    long = set(filter(_is_long, layout.runs))
     prose = {*long, *(run.below for run in long if run.below and run.below.text[0].isalpha())}
     prose |= {run for run in layout.runs if run.below in long and run.text[0].isalpha()}
     column = Box.union(run.box for run in found or layout.runs)

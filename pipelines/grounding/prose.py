@@ -8,12 +8,13 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..pages.matcher import aligned
+from ..pages.matcher import FUNCTION_WORDS, aligned
 from ..pages.spans import Span
 from ..pages.words import Layout
 from .decision import Decision
 from .features import Features, doubt_of
 from .needs import Need
+from .page_text import PLAIN_WORD
 from .passages import Passages, is_prose
 from .readings import NEAR, Said
 from .shapes import SHAPES, has_shape
@@ -21,7 +22,7 @@ from .weights import Weights, chance, log_odds
 
 CHARACTERS = 900  # that are read. Twice as many hold the answer for one more question in twenty.
 _PARTICULARS = 3  # in a question that is more than a label
-_AROUND = 0.5  # the nearness at which the question's words vouch for a place
+_AROUND = 0.75  # the nearness at which the question's words vouch for a place
 _DOUBTED = 1  # OCR is then about 90% sure of the characters
 
 
@@ -45,7 +46,7 @@ class ProseCase:
         """None unless the page prints what was read, and is likely to hold an answer at all."""
         if not self.span or self.absence >= self.weights.prose_absent_from:
             return None
-        if self.presence < 0 and not self.signs["nearness"]:  # however sure the model's words
+        if self.presence <= (-PLAIN_WORD if self.signs["nearness"] else 0):  # however sure it reads
             return None
         right = chance(self.weights.prose_right, self.signs) * (1 - self.absence)
         is_verified = self.is_seconded and right >= self.weights.prose_verified_from
@@ -56,10 +57,12 @@ class ProseCase:
     def span(self) -> Span | None:
         """Another digit makes another figure, so that is never taken for a misreading."""
         said = self.said
+        if said.is_refusal or FUNCTION_WORDS.issuperset(said.words):
+            return None
         spans = [
             span
-            for span in ([] if said.is_refusal else aligned(self.layout, said.words, NEAR))
-            if _digits(span.text) == _digits(said.text) or said.relation(span.words) == "same"
+            for span in aligned(self.layout, said.words, NEAR)
+            if _figures(span.words) == _figures(said.words) or said.relation(span.words) == "same"
             if not self.need.is_echoed_by(span.words)
         ]
         return max(spans, key=self._nearness, default=None)
@@ -70,8 +73,12 @@ class ProseCase:
 
     @property
     def is_seconded(self) -> bool:
-        is_spelled = self.signs["same"] == 1 and doubt_of(self._found) < _DOUBTED
-        return is_spelled and self.signs["nearness"] >= _AROUND
+        """It is of the kind that was asked for, and its own line has the question's words."""
+        span, need = self._found, self.need
+        is_apt = need.kind is None or has_shape(span.text, need.kind)
+        is_spelled = self.signs["same"] == 1 and doubt_of(span) < _DOUBTED
+        is_named = self.signs["nearness"] >= _AROUND and not need.missing_from(self.layout)
+        return is_apt and is_spelled and is_named
 
     @cached_property
     def signs(self) -> Features:
@@ -98,5 +105,5 @@ class ProseCase:
         return max(self.passages.nearness(piece.run) for piece in span.pieces)
 
 
-def _digits(text: str) -> str:
-    return "".join(filter(str.isdigit, text))
+def _figures(words: list[str]) -> list[str]:
+    return [word for word in words if not word.isalpha()]

@@ -20,7 +20,7 @@ from .witness import Witness
 async def by_words(witness: Witness, need: Need) -> Decision | None:
     if decision := await _at_a_glance(witness, need):
         return decision
-    if prose.suits(witness.layout, need):
+    if await asyncio.to_thread(prose.suits, witness.layout, need):
         case = await prose_case(witness, need)
         return await asyncio.to_thread(lambda: case.decision)
     if need.way != "printed":
@@ -37,12 +37,12 @@ async def by_lesson(witness: Witness, need: Need, shortlist: Shortlist) -> Decis
         heard = untaught and await witness.heard(shortlist, untaught)
         return heard if heard and heard.status == "verified" else None
     text = PageText.glimpse(witness.layout, need, witness.ask_unseeing, shortlist.picks)
-    witness.texts[need] = text
+    if (await text.answer()).words:  # then a look needs no more of the page either
+        witness.texts[need] = text
     settling = await _settling(witness, text)
     untaught = settling.decision or await asyncio.to_thread(settling.case.decide)
-    heard = await witness.heard(
-        shortlist, replace(untaught, readings={"text": settling.case.text}), text
-    )
+    untaught = replace(untaught, readings={"text": settling.case.text})
+    heard = await witness.heard(shortlist, untaught, text)
     is_final = heard.status == "verified" or (heard.spans and not alone.may_be_verified)
     return heard if is_final else None
 
@@ -51,7 +51,7 @@ async def prose_case(witness: Witness, need: Need) -> ProseCase:
     words = need.subject | need.setting
     passages = await asyncio.to_thread(Passages, witness.layout, words, witness.passages)
     shown = await asyncio.to_thread(passages.text, prose.CHARACTERS)
-    text = witness.texts[need] = PageText(shown, need, witness.ask_unseeing, BRIEF)
+    text = PageText(shown, need, witness.ask_unseeing, BRIEF)
     said = await text.answer()
     presence = await text.presence(said.has_probabilities)
     return ProseCase(witness.layout, need, passages, said, presence, fitted())

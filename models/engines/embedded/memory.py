@@ -29,7 +29,7 @@ class Memory:
     """Samples of one prompt all borrow its tokens, and each stores only what it writes."""
 
     def __init__(self, loans: Sequence[_Loan] = ()) -> None:
-        self.length = sum(count for _, count in loans)
+        self.length = _length(loans)
         self.borrowed = {
             layer: [segment.stores[layer][:, :, :count] for segment, count in loans]
             for layer in (loans[0][0].stores if loans else ())
@@ -84,9 +84,11 @@ class PrefixCache:
         if memory.borrowed or memory.nbytes > self._max_bytes:
             return
         loans, own = self._loans(content), content.tobytes()
-        if (known := sum(count for _, count in loans)) == len(content):
+        if _length(loans) == len(content):
             return
-        new = memory.segment(known)
+        while loans and 2 * loans[-1][1] < loans[-1][0].length:  # a loan keeps all its segment
+            loans.pop()
+        new = memory.segment(_length(loans))
         self._kept = {key: each for key, each in self._kept.items() if not own.startswith(key)}
         self._kept[own] = [*loans, (new, new.length)]
         while self.nbytes > self._max_bytes:
@@ -104,6 +106,10 @@ class PrefixCache:
                 loans.append((segment, count))
                 left -= count
         return loans
+
+
+def _length(loans: Sequence[_Loan]) -> int:
+    return sum(count for _, count in loans)
 
 
 def _shared(a: Content, b: Content) -> int:

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from support.proving import FORM, Typed, asked, place, saying
+from support.proving import FORM, SMOLVLM, Typed, asked, place, saying
 from support.reading import LINE
+from support.scripted import ScriptedEngine
 from viscot.models.engine import Decoding
-from viscot.pipelines.grounding.page_text import MOST_CHARACTERS
+from viscot.models.errors import InputError
+from viscot.pipelines.grounding.page_text import IS_THERE, MOST_CHARACTERS
 
 LEFT = """\
 The committee met in the old library on a wet evening in the spring,
@@ -137,11 +139,41 @@ async def test_of_two_places_the_evidence_is_that_among_the_questions_words():
     ("question", "text", "is_there"),
     [
         ("How long is the work expected to take?", "15 days", "Yes"),
+        ("How long is the work expected to take?", "1.4 days", "Yes"),
         (BOILER, "Acme Plumbing", "Yes"),
+        (BOILER, "The", "Yes"),
+        (BOILER, "Harlow Heating", "No"),
         ("Which architect designed the concert hall's roof?", "Harlow Heating", "No"),
     ],
 )
 async def test_a_reading_that_the_passage_does_not_bear_out_gets_a_look(question, text, is_there):
-    got = await asked(engine := saying(text, is_there=is_there), question, MINUTES)
+    got = await asked(engine := saying("wrong", text, is_there), question, MINUTES)
     assert (looks(engine), got.status == "verified") == (1, False)
-    assert len(prompts(engine)) == 2  # the answer and whether there is one, and neither twice
+    assert any(call.pictures and "Text on the page" in call.text for call in engine.calls)
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "status"),
+    [
+        ("What is the work expected to take from start to finish?", "14 days", "verified"),
+        ("What is the work expected to take from start to finish?", "quote", "unverified"),
+        ("What is the roof work expected to take to finish?", "14 days", "unverified"),
+    ],
+)
+async def test_prose_verifies_only_what_stands_among_all_the_questions_words(
+    question, text, status
+):
+    engine = saying("wrong", text, logprob=lambda call: -0.001)
+    assert (await asked(engine, question, MINUTES)).status == status
+
+
+async def test_a_model_that_needs_a_picture_reads_the_page_with_one():
+    def script(call):
+        if not call.pictures:
+            raise InputError("It needs an image.")
+        return "Yes" if IS_THERE in call.text else "14 days"
+
+    engine = ScriptedEngine(script, family=SMOLVLM, logprob=lambda call: -0.03)
+    got = await asked(engine, "How long is the work expected to take?", MINUTES)
+    assert (got.text, got.guess) == ("14 days", "14 days")
+    assert any(call.pictures and "Text on the page" in call.text for call in engine.calls)

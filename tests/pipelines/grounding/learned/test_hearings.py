@@ -177,8 +177,9 @@ async def test_the_words_of_its_pages_find_an_unlabelled_value_in_a_long_file():
     assert (await asked(model, LOAD, *pages(20))).text == nett(20)
 
 
-async def test_a_firm_lesson_is_seconded_from_a_few_rows_without_the_picture():
+@pytest.mark.parametrize("more", [[], ["Terms and conditions apply"]])
+async def test_a_firm_lesson_is_seconded_from_a_few_rows_without_the_picture(more):
     model = taught(VisionModel.of(engine := saying(nett(50))), await outcome())
-    answer = await asked(model, LOAD, docket(50))
+    answer = await asked(model, LOAD, docket(50), *more)
     assert (answer.text, answer.status) == (nett(50), "verified")
     assert not any(call.pictures for call in engine.calls)
