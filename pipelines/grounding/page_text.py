@@ -3,15 +3,15 @@
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Protocol, Self
 
 from ...models.engine import Completion, Decoding
 from ...models.errors import InputError
+from ..pages.spans import Span
 from ..pages.words import Layout
-from .learned.shortlists import Pick
 from .needs import Need
 from .passages import Passages
-from .ranking import Candidate, described, ranked
+from .ranking import described, ranked
 from .readings import Said
 from .weights import fitted
 
@@ -27,6 +27,14 @@ MOST_CHARACTERS = 2000  # about 1,000 tokens of figures, which fit beside an ima
 _ANSWER_TOKENS = 64
 _MOST_RIVALS, _NEGLIGIBLE = 4, 0.03  # spans in a glimpse, and the share of those that it may lack
 PLAIN_WORD = 2.0  # the log-odds of a yes from an engine that gives no probabilities
+
+
+class Likely(Protocol):
+    @property
+    def span(self) -> Span: ...
+
+    @property
+    def share(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -50,9 +58,7 @@ class PageText:
         return cls(_excerpt(layout, need), need, ask)
 
     @classmethod
-    def glimpse(
-        cls, layout: Layout, need: Need, ask: Ask, likeliest: Sequence[Candidate | Pick]
-    ) -> Self:
+    def glimpse(cls, layout: Layout, need: Need, ask: Ask, likeliest: Sequence[Likely]) -> Self:
         """The rows of the first span and those next to them, and the rows of its rivals."""
         # A file's shortlist comes from a layout of its own, so lines are known by their boxes.
         row_at = {run.box: number for run, number in layout.row_of.items()}

@@ -70,3 +70,20 @@ async def test_a_lone_digit_far_from_the_rest_is_read_the_way_that_the_page_lies
     image.paste(printed((100, 100), "6", at=(30, 30))[0], (500, 400))
     lines = await ocr.read(image.rotate(180))
     assert {line.text for line in lines} == {"Number of parcels", "96", "6"}
+
+
+@pytest.mark.parametrize(("sureness", "text"), [(0.5, "Platform 17"), (0.95, "Platform I7")])
+async def test_only_a_doubted_line_is_read_again_without_its_margins(
+    ocr, monkeypatch, sureness, text
+):
+    recognise = ocr._recognise
+
+    def misreading(crop, quarters, trim=0):
+        read = recognise(crop, quarters, trim)
+        if trim or quarters:
+            return read
+        return read._replace(text="Platform I7", score=0.95, scores=[1] * 9 + [sureness, 1])
+
+    monkeypatch.setattr(ocr, "_recognise", misreading)
+    [line] = await ocr.read(printed((400, 200), "Platform 17", at=(150, 120))[0])
+    assert line.text == text
