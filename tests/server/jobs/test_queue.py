@@ -27,8 +27,8 @@ from viscot.server.jobs.store import Store
 QUESTIONS = ["Total?", "Date?"]
 
 
-def test_a_job_killed_twice_ends_as_an_unbroken_one_does(tmp_path, server):
-    with server() as client:
+def test_a_job_killed_twice_ends_as_an_unbroken_one_does(tmp_path):
+    with server_process(tmp_path / "unbroken") as (_, client):  # its OCR is real too
         whole = ended(client, submit(client, upload_scans(client, 30), questions=QUESTIONS))
         expected = {name: content(client, whole, name) for name in ("answers.csv", "answers.jsonl")}
 
