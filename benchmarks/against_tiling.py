@@ -56,7 +56,9 @@ def plot(sums: Sums, path: Path) -> None:
     for arm, each in sums.items():
         point = each[:, 3].mean(), each[:, 1].sum() / each[:, 0].sum()
         axes.plot(*point, "o", color="#c2372b" if arm == OURS else "#55606e")
-        axes.annotate(arm, point, (0, 7), textcoords="offset points", ha="center")
+        axes.annotate(
+            arm, point, (0, -14 if arm == OURS else 7), textcoords="offset points", ha="center"
+        )
     axes.margins(0.15)
     axes.set(xlabel="Seconds for a question about a new image", ylabel="ANLS", xlim=(0, None))
     axes.spines[["top", "right"]].set_visible(False)
