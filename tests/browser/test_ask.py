@@ -1,9 +1,10 @@
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
 from PIL import ExifTags, Image
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from support.browser import HTML, button, choose, downloaded, fits_its_window, hand_over
 from support.grounded import NOT_FOUND, VERIFIED, WORDS, concluding
@@ -192,6 +193,13 @@ def test_after_a_comparison_corrections_go_to_the_question_compared(visit, tmp_p
     assert rows == [("Who?", ("9.00",), True, False), ("When?", (), False, True)]
 
 
+def shot_of(picture):
+    """The page may draw it anew just after it has named the file."""
+    with suppress(Error):
+        return picture.screenshot()
+    return picture.screenshot()
+
+
 def test_every_format_is_shown_upright_and_corrected_in_that_frame(visit, tmp_path):
     upright = Image.new("RGB", (300, 400), "white")
     upright.paste("red", (30, 40, 120, 120))
@@ -208,7 +216,7 @@ def test_every_format_is_shown_upright_and_corrected_in_that_frame(visit, tmp_pa
         if has_thread:
             button(page, "Open it").click()
         expect(page.locator("#ask h2.name")).to_have_text(name)
-        seen = read_page(page.locator(PICTURE).screenshot()).image.resize((300, 400))
+        seen = read_page(shot_of(page.locator(PICTURE))).image.resize((300, 400))
         assert seen.getpixel((75, 80))[1] < 40, name
         drag(page, (33, 44), (117, 116), (300, 400))
         ask(page, "What is red?")
