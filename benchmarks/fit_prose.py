@@ -42,7 +42,9 @@ class Example:
 
     @property
     def is_right(self) -> bool:
-        text = self.case.span.text if self.case.span else ""
+        return bool(self.case.options) and self.holds(self.case.best.span.text)
+
+    def holds(self, text: str) -> bool:
         return bool(self.answer and (contains(text, [self.answer]) or exact(text, [self.answer])))
 
     def weighed(self, weights: Weights) -> "Example":
@@ -72,11 +74,14 @@ async def examples(
 
 
 def fit(some: Sequence[Example]) -> Weights:
-    quoted = [each for each in some if each.case.span]
+    """Each counts without its quote too, as it would in another language."""
+    some = [*some, *(replace(each, case=replace(each.case, quote=None)) for each in some)]
+    options = ((each, option) for each in some if each.answer for option in each.case.options)
+    right = logistic([(option.signs, each.holds(option.span.text)) for each, option in options])
+    weights = replace(fitted(), prose_right=right)
+    read = [each.weighed(weights) for each in some if each.case.options]
     return replace(
-        fitted(),
-        prose_absent=logistic([(each.case.signs, not each.answer) for each in quoted]),
-        prose_right=logistic([(each.case.signs, each.is_right) for each in quoted if each.answer]),
+        weights, prose_absent=logistic([(e.case.best.signs, not e.answer) for e in read])
     )
 
 
@@ -85,7 +90,7 @@ def limited(every: Sequence[Example], **limits: float) -> list[Example]:
 
 
 def limits_of(held_out: Sequence[Example]) -> dict[str, float]:
-    absences = [each.case.absence for each in held_out if each.answer and each.case.span]
+    absences = [each.case.absence for each in held_out if each.answer and each.case.options]
     absent_from = round(float(np.quantile(absences, 1 - DOUBTED)), 3)
 
     def is_safe(least: float) -> bool:

@@ -20,6 +20,7 @@ from viscot.models.embedders import Embedder, Vectors, load_embedder
 from viscot.models.engine import Completion, Decoding, Delta, Engine, Message, complete
 from viscot.models.engines import EngineSpec, load_engine
 from viscot.models.ocr import PaddleOcr
+from viscot.models.quoter import EncoderQuoter, Quote, Quoter
 from viscot.models.reranker import CrossEncoderReranker, Reranker
 from viscot.models.views import View
 from viscot.pipelines.documents.desk import Desk
@@ -56,8 +57,10 @@ def remembered(path: Path | None, model: str | None = None) -> tuple[VisionModel
     engine = RememberedEngine(load_engine(EngineSpec(Path(mkdtemp()), model)), memory)
     encoder = RememberedEncoder(load_embedder(Settings().label_encoder), memory)
     reader = RememberedReader(Reader(lambda: asyncio.sleep(0, ocr)), memory)
-    reranker, meanings = RememberedReranker(memory), Meanings(lambda: asyncio.sleep(0, encoder))
-    return VisionModel.of(engine), Desk(reader, meanings, None, lambda: asyncio.sleep(0, reranker))
+    reranker = partial(asyncio.sleep, 0, RememberedReranker(memory))
+    quoter = partial(asyncio.sleep, 0, RememberedQuoter(memory))
+    meanings = Meanings(partial(asyncio.sleep, 0, encoder))
+    return VisionModel.of(engine), Desk(reader, meanings, None, reranker, quoter)
 
 
 def _key(about: object) -> str:
@@ -110,6 +113,22 @@ class RememberedReranker:
     async def scores(self, query: str, passages: Sequence[str]) -> list[float]:
         about = self._name, query, list(passages)
         return await self._memory.recall(about, lambda: self._reranker.scores(query, passages))
+
+
+class RememberedQuoter:
+    def __init__(self, memory: Memory) -> None:
+        self._memory, self._name = memory, Settings().quoter
+
+    @cached_property
+    def _quoter(self) -> Quoter:
+        return EncoderQuoter(self._name)
+
+    async def quotes(self, question: str, passages: Sequence[str]) -> list[Quote]:
+        return [quote for each in passages for quote in await self._one(question, each)]
+
+    async def _one(self, question: str, passage: str) -> list[Quote]:
+        about = self._name, question, passage
+        return await self._memory.recall(about, lambda: self._quoter.quotes(question, [passage]))
 
 
 class RememberedEncoder:

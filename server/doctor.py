@@ -69,6 +69,7 @@ def examine(settings: Settings) -> Iterator[Finding]:
         yield _found("detector", partial(_access, name, downloads))
     yield _found("label encoder", partial(_access, settings.label_encoder, downloads))
     yield _found("reranker", partial(_access, settings.reranker, downloads))
+    yield _found("quoter", partial(_access, settings.quoter, downloads))
     for name, is_named in _for_infilling(settings, kind):
         yield _found("infilling", partial(_access, name, {}), is_needed=is_named)
     if served:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...models.detectors import Detector
+from ...models.quoter import Quoter
 from ...models.reranker import Reranker
 from ..meanings import Meanings
 from ..pages.decoder import Page
@@ -21,10 +22,15 @@ class Desk:
     meanings: Meanings
     detector: Callable[[], Awaitable[Detector]] | None = None
     reranker: Callable[[], Awaitable[Reranker]] | None = None
+    quoter: Callable[[], Awaitable[Quoter]] | None = None
 
     @cached_property
     def finder(self) -> Finder:
-        return Finder(self.reader, Judges(self.meanings, self.reranker))
+        return Finder(self.reader, self._judges)
 
     def aids(self, *pages: Page) -> Aids:
-        return Aids(pages, self.reader, self.detector, self.meanings)
+        return Aids(pages, self.reader, self.detector, self.meanings, self._judges.quotes)
+
+    @cached_property
+    def _judges(self) -> Judges:
+        return Judges(self.meanings, self.reranker, self.quoter)

@@ -1,4 +1,4 @@
-"""A question on a file's likely pages in turn, until one has the answer and no equal is left."""
+"""A question on a file's likely pages in turn, until one has the answer."""
 
 import math
 import time
@@ -19,7 +19,6 @@ from .search import Hit, Ranking
 
 MOST_TRIES = 3  # pages, and as many again once OCR has read those that it had left
 _LIKELY = 4  # how far a page's score may lie below the best one's
-_TIED = 0.5  # and how far, for it to be tried even though that has an answer
 _WILD = 1 / 3  # the confidence that an answer needs once a likelier page has none
 _CLEAR = 0.7  # the share of the odds that a page needs for its answer to be `verified`
 
@@ -57,8 +56,6 @@ class Tries(Generic[Result]):
             is_only = not chosen and len(likely) == 1 and not ranking.has_more
             stands = False
             for done, hit in enumerate(likely):
-                if chosen and stands and not self._may_beat(hit, chosen):
-                    break
                 yield Progress("answering", done, len(likely))
                 own: list[Page | Aside] = []
                 async with aclosing(self._on(hit, ranking)) as events:
@@ -67,24 +64,15 @@ class Tries(Generic[Result]):
                             yield event
                         else:
                             own.append(event)
-                result = self._results[hit.number]
-                if chosen and stands:
-                    is_surer = _sureness(result) > _sureness(self._results[chosen.number])
-                    if is_surer or result.status == "verified":
-                        chosen, held = hit, own
-                elif (stands := _stands(result, is_first=not chosen)) or not chosen:
+                if (stands := _stands(self._results[hit.number], not chosen)) or not chosen:
                     chosen, held = hit, own
+                if stands:
+                    break
             if chosen and (stands or not ranking.has_more):
                 for event in (*held, *notices):
                     yield event
                 yield self._result(chosen, ranking, notices)
                 return
-
-    def _may_beat(self, hit: Hit, chosen: Hit) -> bool:
-        """Where the search can't tell two pages apart, the surer answer does."""
-        result = self._results[chosen.number]
-        is_open = isinstance(result, Answer) and result.status != "verified"
-        return is_open and _sureness(result) > 0 and hit.score > chosen.score - _TIED
 
     async def _on(self, hit: Hit, ranking: Ranking) -> AsyncGenerator[Page | Aside]:
         yield (page := await self._document.page(hit.number))
@@ -124,13 +112,8 @@ def _likely(ranking: Ranking) -> list[Hit]:
 
 def _stands(result: Answer | Location, is_first: bool) -> bool:
     """A model that is asked of page after page makes something up in the end."""
-    return result.status != "not_found" and (is_first or _sureness(result) >= _WILD)
-
-
-def _sureness(result: Answer | Location) -> float:
-    if result.status == "not_found":
-        return 0
-    return result.confidence or 0 if isinstance(result, Answer) else 1
+    is_wild = isinstance(result, Answer) and (result.confidence or 0) < _WILD
+    return result.status != "not_found" and (is_first or not is_wild)
 
 
 def _beside(answer: Answer, own: Hit, others: Sequence[Hit]) -> Answer:

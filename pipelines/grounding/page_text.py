@@ -11,7 +11,7 @@ from ..pages.spans import Span
 from ..pages.words import Layout
 from .needs import Need
 from .passages import Passages
-from .ranking import described, ranked
+from .ranking import by_layout
 from .readings import Said
 from .weights import fitted
 
@@ -102,7 +102,7 @@ def row_texts(layout: Layout) -> list[str]:
 def _excerpt(layout: Layout, need: Need) -> str:
     """The rows around the likeliest spans."""
     rows, numbers = row_texts(layout), layout.row_of
-    likeliest = ranked(described(layout, need, {}), fitted().locate)[:8]
+    likeliest = by_layout(layout, need, fitted().locate)[:8]
     centres = [numbers[each.span.pieces[0].run] for each in likeliest]
     centres += [numbers[run] for run in need.named_in(layout)]
 

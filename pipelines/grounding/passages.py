@@ -34,8 +34,8 @@ class Passages:
         }
         having = defaultdict[str, set[Line]](set)
         for token in layout.tokens:
-            having[_stem(token.text)].add(self._line_of[token.run])
-        self._having = [having[stem] for stem in sorted(set(map(_stem, words)))]
+            having[stem(token.text)].add(self._line_of[token.run])
+        self._having = [having[stem] for stem in sorted(set(map(stem, words)))]
 
     @property
     def printed(self) -> float:
@@ -113,7 +113,7 @@ def _printing(layout: Layout, passage: str) -> Iterator[Run]:
         yield from own if any(len(run.text) >= _TELLING for run in own) else ()
 
 
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     return word.removesuffix("s")[:_STEM] if word.isalpha() else word
 
 

@@ -1,16 +1,20 @@
-"""A question in a reader's own words, whose answer has no label: it stands in a sentence.
+"""A question in a reader's own words, whose answer stands in a sentence or a table's cell.
 
-The model reads the lines nearest to the question's words, and its answer is found on the page.
-The second way of reading is that nearness. A small model reads a crop of such a page far worse.
+The model reads the lines nearest to the question's words. So does the quoter, and a table's label
+and heading name a cell. A small model reads a crop of such a page far worse than any of them.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
+from ...models.quoter import Quote
 from ..pages.matcher import FUNCTION_WORDS, aligned
 from ..pages.spans import Span
 from ..pages.words import Layout
+from .cells import Cell, is_the_only, named_cells
 from .decision import Decision
 from .features import Features, doubt_of
 from .needs import Need
@@ -18,18 +22,26 @@ from .page_text import PLAIN_WORD
 from .passages import Passages, is_prose
 from .readings import NEAR, Said
 from .shapes import SHAPES, has_shape
-from .weights import Weights, chance, log_odds
+from .weights import Weights, chance, log_odds, score
 
 CHARACTERS = 900  # that are read. Twice as many hold the answer for one more question in twenty.
+MOST_CELLS = 3  # that are spelled out for the model
 _PARTICULARS = 3  # in a question that is more than a label
 _AROUND = 0.75  # the nearness at which the question's words vouch for a place
 _DOUBTED = 1  # OCR is then about 90% sure of the characters
+_SURE = 6  # log-odds beyond which a reader says no more
 
 
 def suits(layout: Layout, need: Need) -> bool:
     """OCR's words on a form may be misread, and only a look can tell."""
     is_layer = 2 * sum(run.source == "text_layer" for run in layout.runs) > len(layout.runs)
-    return len(need.particulars) >= _PARTICULARS and (is_layer or is_prose(layout))
+    is_long = len(need.particulars) >= _PARTICULARS and (is_layer or is_prose(layout))
+    return is_long or bool(need.particulars and named_cells(layout, need))
+
+
+class Option(NamedTuple):
+    span: Span
+    signs: Features
 
 
 @dataclass(frozen=True)
@@ -39,24 +51,60 @@ class ProseCase:
     passages: Passages
     said: Said
     presence: float  # the model's log-odds that the answer is written in what it read
+    quote: Quote | None
+    cells: Sequence[Cell]
     weights: Weights
 
     @cached_property
     def decision(self) -> Decision | None:
         """None unless the page prints what was read, and is likely to hold an answer at all."""
-        if not self.span or self.absence >= self.weights.prose_absent_from:
+        if not self.options or self.absence >= self.weights.prose_absent_from:
             return None
-        if self.presence <= (-PLAIN_WORD if self.signs["nearness"] else 0):  # however sure it reads
+        span, signs = self.best
+        is_denied = self.presence <= (-PLAIN_WORD if signs["nearness"] else 0)
+        if is_denied and not (signs["cell"] or signs["quoter.odds"] > 0):  # however sure it reads
             return None
-        right = chance(self.weights.prose_right, self.signs) * (1 - self.absence)
+        right = chance(self.weights.prose_right, signs) * (1 - self.absence)
         is_verified = self.is_seconded and right >= self.weights.prose_verified_from
         status = "verified" if is_verified else "unverified"
-        return Decision(status, self.span.text, right, (self.span,), {"text": self.said})
+        return Decision(status, span.text, right, (span,), {"text": self.said})
 
     @cached_property
-    def span(self) -> Span | None:
+    def options(self) -> list[Option]:
+        """What each reader gives. One value is one option."""
+        spans = [self._cell, self._found(self._quoted), self._found(self.said)]
+        values = {"".join(span.words): span for span in reversed(spans) if span}
+        return [Option(span, self._signs(span)) for span in values.values()]
+
+    @cached_property
+    def best(self) -> Option:
+        return max(self.options, key=lambda each: score(self.weights.prose_right, each.signs))
+
+    @property
+    def absence(self) -> float:
+        return chance(self.weights.prose_absent, self.best.signs)
+
+    @property
+    def is_seconded(self) -> bool:
+        """The model read it, and so did another reader, or its line has the question's words."""
+        (span, signs), need = self.best, self.need
+        is_apt = need.kind is None or has_shape(span.text, need.kind)
+        is_spelled = self.said.relation(span.words) == "same" and doubt_of(span) < _DOUBTED
+        if signs["cell"]:
+            return is_spelled and is_the_only(self.cells, self.layout, need)
+        is_named = signs["nearness"] >= _AROUND and not need.missing_from(self.layout)
+        return is_apt and is_spelled and (is_named or signs["quoter.odds"] > 0)
+
+    @cached_property
+    def _quoted(self) -> Said:
+        return Said(self.quote.text if self.quote else "")
+
+    @cached_property
+    def _cell(self) -> Span | None:
+        return Span.of(self.cells[0].run.tokens) if self.cells else None
+
+    def _found(self, said: Said) -> Span | None:
         """Another digit makes another figure, so that is never taken for a misreading."""
-        said = self.said
         if said.is_refusal or FUNCTION_WORDS.issuperset(said.words):
             return None
         spans = [
@@ -67,42 +115,38 @@ class ProseCase:
         ]
         return max(spans, key=self._nearness, default=None)
 
-    @property
-    def absence(self) -> float:
-        return chance(self.weights.prose_absent, self.signs)
-
-    @property
-    def is_seconded(self) -> bool:
-        """It is of the kind that was asked for, and its own line has the question's words."""
-        span, need = self._found, self.need
-        is_apt = need.kind is None or has_shape(span.text, need.kind)
-        is_spelled = self.signs["same"] == 1 and doubt_of(span) < _DOUBTED
-        is_named = self.signs["nearness"] >= _AROUND and not need.missing_from(self.layout)
-        return is_apt and is_spelled and is_named
-
-    @cached_property
-    def signs(self) -> Features:
-        span, kind = self._found, self.need.kind
+    def _signs(self, span: Span) -> Features:
+        kind, cells = self.need.kind, self.cells
+        model, quoter = (each.relation(span.words) for each in (self.said, self._quoted))
+        odds = _bounded(self.quote.odds / 2) if self.quote else 0
+        is_cell = span == self._cell
         signs = {
             "bias": 1,
-            "presence": min(max(self.presence, -6), 6),
-            "sureness": log_odds(self.said.sureness),
-            "same": self.said.relation(span.words) == "same",
+            "presence": _bounded(self.presence),
+            "model": model is not None,
+            "model.sureness": log_odds(self.said.sureness) * (model is not None),
+            "model.against": self.said.sureness * (model is None),
+            "quoter.asked": self.quote is not None,
+            "quoter.odds": odds * (quoter is not None),
+            "quoter.against": odds * (quoter is None),
+            "agreed": bool(model and quoter),
+            "cell": is_cell,
+            "cell.share": is_cell and cells[0].points / len(self.need.subject | self.need.setting),
+            "cell.against": bool(cells) and not is_cell,
             "length": math.log(len(span.words)),
-            "misshapen": kind in SHAPES and not has_shape(span.text, kind),
+            "misshapen": kind in SHAPES and not is_cell and not has_shape(span.text, kind),
             "printed": self.passages.printed,
             "nearness": self._nearness(span),
             "nearest": max(map(self.passages.nearness, self.layout.runs)),
         }
         return {name: float(value) for name, value in signs.items()}
 
-    @property
-    def _found(self) -> Span:
-        assert self.span
-        return self.span
-
     def _nearness(self, span: Span) -> float:
         return max(self.passages.nearness(piece.run) for piece in span.pieces)
+
+
+def _bounded(odds: float) -> float:
+    return min(max(odds, -_SURE), _SURE)
 
 
 def _figures(words: list[str]) -> list[str]:

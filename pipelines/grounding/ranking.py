@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ..pages.spans import Span
 from ..pages.words import Layout
@@ -36,6 +37,16 @@ def described(
 ) -> list[tuple[Span, Features]]:
     spans = candidates(layout, need, readings.values())
     return list(zip(spans, features_of(spans, layout, need, readings), strict=True))
+
+
+def by_layout(layout: Layout, need: Need, weights: Linear) -> list[Candidate]:
+    """With no word from the model."""
+    return ranked(_unread(layout, need), weights)
+
+
+@lru_cache(8)  # each way to an answer starts from these
+def _unread(layout: Layout, need: Need) -> list[tuple[Span, Features]]:
+    return described(layout, need, {})
 
 
 def ranked(spans: Sequence[tuple[Span, Features]], weights: Linear) -> list[Candidate]:

@@ -10,7 +10,7 @@ from typing import Self
 
 from .decision import Case, Decision
 from .features import Features, doubt_of
-from .ranking import Candidate, described, ranked
+from .ranking import Candidate, by_layout
 from .readings import Said
 from .weights import chance, log_odds
 
@@ -57,8 +57,7 @@ class Settling:
 
     @cached_property
     def _by_layout(self) -> list[Candidate]:
-        case = self.case
-        return ranked(described(case.layout, case.need, {}), case.weights.locate)
+        return by_layout(self.case.layout, self.case.need, self.case.weights.locate)
 
     def _is_read(self, best: Candidate) -> bool:
         """As it is, or as the page's words that it trims or completes."""

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from . import prose
+from .cells import named_cells
 from .decision import Decision
 from .learned.hearings import Hearing
 from .learned.shortlists import Shortlist
@@ -11,16 +12,17 @@ from .needs import Need
 from .page_text import BRIEF, PageText
 from .passages import Passages
 from .prose import ProseCase
-from .ranking import described, ranked
+from .ranking import by_layout
 from .settling import UNSEEN, Settling
 from .weights import fitted
 from .witness import Witness
 
 
 async def by_words(witness: Witness, need: Need) -> Decision | None:
-    if decision := await _at_a_glance(witness, need):
+    is_prose = await asyncio.to_thread(prose.suits, witness.layout, need)
+    if decision := await _at_a_glance(witness, need, is_prose):
         return decision
-    if await asyncio.to_thread(prose.suits, witness.layout, need):
+    if is_prose:
         case = await prose_case(witness, need)
         return await asyncio.to_thread(lambda: case.decision)
     if need.way != "printed":
@@ -50,20 +52,28 @@ async def by_lesson(witness: Witness, need: Need, shortlist: Shortlist) -> Decis
 async def prose_case(witness: Witness, need: Need) -> ProseCase:
     words = need.subject | need.setting
     passages = await asyncio.to_thread(Passages, witness.layout, words, witness.passages)
+    cells = await asyncio.to_thread(named_cells, witness.layout, need)
     shown = await asyncio.to_thread(passages.text, prose.CHARACTERS)
-    text = PageText(shown, need, witness.ask_unseeing, BRIEF)
+    quote = await witness.quote(need.question, shown)
+    shown = "\n".join([*(cell.text for cell in cells[: prose.MOST_CELLS]), shown])
+    expected = cells[0].run.text if cells else quote.text if quote else ""
+    text = PageText(shown[: prose.CHARACTERS], need, witness.ask_unseeing, BRIEF, expected)
     said = await text.answer()
     presence = await text.presence(said.has_probabilities)
-    return ProseCase(witness.layout, need, passages, said, presence, fitted())
+    return ProseCase(witness.layout, need, passages, said, presence, quote, cells, fitted())
 
 
-async def _at_a_glance(witness: Witness, need: Need) -> Decision | None:
+async def _at_a_glance(witness: Witness, need: Need, is_prose: bool) -> Decision | None:
     """From a few rows, the model may only confirm the layout's choice: it can't see all rivals."""
     layout = witness.layout
     if need.way != "printed" or await asyncio.to_thread(need.missing_from, layout):
         return None
-    values = await asyncio.to_thread(lambda: ranked(described(layout, need, {}), fitted().locate))
-    if not values or (prose.suits(layout, need) and values[0].has("label.exact") < 1):
+    values = await asyncio.to_thread(by_layout, layout, need, fitted().locate)
+    if not values or (is_prose and values[0].has("label.exact") < 1):
+        return None
+    if is_prose and await asyncio.to_thread(
+        named_cells, layout, need
+    ):  # a label is for a whole row
         return None
     text = PageText.glimpse(layout, need, witness.ask_unseeing, values)
     if not (await text.answer()).relation(values[0].span.words):

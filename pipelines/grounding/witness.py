@@ -1,9 +1,10 @@
 """The model, as it is questioned about one page's text, and the cases that its replies make."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from ...models.quoter import Quote
 from ..pages.matcher import aligned
 from ..pages.words import Layout
 from .decision import READERS, Case, Decision
@@ -20,6 +21,7 @@ class Witness:
     layout: Layout
     ask: Ask  # with the picture's small view, which costs as much as 300 tokens of text
     ask_unseeing: Ask
+    quote: Callable[[str, str], Awaitable[Quote | None]]  # another reader's answer from a passage
     passages: Sequence[str] = ()  # that a search of the file found on the page, best first
     texts: dict[Need, PageText] = field(default_factory=dict)  # that a zoom's reading is set beside
 

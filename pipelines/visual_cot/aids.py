@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from ...models.detectors import Detector
+from ...models.quoter import Quote
+from ..events import Notice
 from ..grounding.learned.shortlists import Shortlist
 from ..meanings import Meanings
 from ..pages.decoder import Page
@@ -18,6 +20,7 @@ class Aids:
     reader: PageReader | None = None
     detector: Callable[[], Awaitable[Detector]] | None = None
     meanings: Meanings | None = None
+    quotes: Callable[[str, Sequence[str]], Awaitable[list[Quote] | Notice]] | None = None
     shortlist: Shortlist | None = None  # of the whole file, if its page was chosen by a lesson
     passages: Sequence[str] = ()  # that a search of the file found on the page, best first
     in_file: Collection[str] = ()  # the question's words that it found, on whichever page

@@ -38,7 +38,9 @@ async def answer(
     zooms = [Zooms(run, plan, conversation, sheet) for sheet in sheets.values() if plan.locator]
     is_held = plan.grounds and run.is_short_answer  # the page's own characters may replace it
     settled = await zooms[0].settled() if is_held and len(zooms) == 1 else None
-    steps, warnings = [], []
+    steps, warnings = [], list(run.notices)
+    for notice in run.notices:
+        yield notice
     for zoom in zooms:
         if isinstance(outcome := await zoom.first(), Notice):
             warnings.append(outcome)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Literal
 
 from ...models.engine import Completion, Decoding, Message, Usage, complete
+from ..events import Notice
 from .aids import NO_AIDS, Aids
 from .model import VisionModel
 from .options import Options
@@ -17,6 +18,7 @@ class Run:
     def __init__(self, model: VisionModel, options: Options, aids: Aids = NO_AIDS) -> None:
         self.model, self.options, self.aids = model, options, aids
         self.usage, self.timings = Usage(), Timings()
+        self.notices: list[Notice] = []  # of aids that it had to do without
         self._started = time.perf_counter()
 
     @property

@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from PIL.Image import Image
 
 from ...models.engine import Completion, Decoding
+from ...models.quoter import Quote
 from ..boxes import Box
+from ..events import Notice
 from ..grounding import Evidence, Inquiry, Need
 from ..grounding.learned.shortlists import Shortlist
 from ..grounding.learned.wordings import lesson_for
@@ -89,13 +91,20 @@ async def sheet_of(
     async def ask_unseeing(prompt: str, decoding: Decoding) -> Completion:
         return await run.first_pass(own.without_pictures().asking(prompt), decoding)
 
+    async def quote(question: str, passage: str) -> Quote | None:
+        quotes = await aids.quotes(question, [passage]) if aids.quotes else []
+        if isinstance(quotes, Notice):
+            return run.notices.append(quotes)
+        return next(iter(quotes), None)
+
     question = conversation.question
     is_about_thing = thing_asked_about(question) is not None
     need = Need.of(question, layout, is_about_thing, is_scene(image, reading))
     need = _within(need, layout, aids.in_file)
     if taught := None if box else await _shortlist(run, question, layout, page.number):
         need = replace(need, way="printed")
-    inquiry = Inquiry(Witness(layout, ask, ask_unseeing, aids.passages), need, outside, taught)
+    witness = Witness(layout, ask, ask_unseeing, quote, aids.passages)
+    inquiry = Inquiry(witness, need, outside, taught)
     return Sheet(index, page.number, turn, box, inquiry), conversation
 
 

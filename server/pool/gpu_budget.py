@@ -116,7 +116,7 @@ def _others(settings: Settings) -> Iterator[tuple[str, int | None]]:
         yield name, weight_bytes(name)
     yield settings.scorer, weight_bytes(settings.scorer, half=False)
     if encoder_device(settings) != "cpu":
-        for name in (settings.label_encoder, settings.reranker):
+        for name in (settings.label_encoder, settings.reranker, settings.quoter):
             yield name, weight_bytes(name, half=False)
     if settings.detector:  # the defaults' 0.5 GB is within the working memory
         yield settings.detector, weight_bytes(settings.detector, half=False)

@@ -9,14 +9,15 @@ from ...models.detectors import Detector, load_detector
 from ...models.embedders import Embedder, load_encoder
 from ...models.engines import EngineSpec, load_engine
 from ...models.ocr import PaddleOcr
+from ...models.quoter import EncoderQuoter, Quoter
 from ...models.reranker import CrossEncoderReranker, Reranker
 from ...pipelines.visual_cot import VisionModel
 from ..settings import MB, Settings
 from .box_formats import ServedModel
 from .slots import Load, Loaded
 
-# The least that vLLM must leave of a card, for the 2.4 GB of the label encoder and the reranker to
-# go beside infilling's models.
+# The least that vLLM must leave of a card, for the 2.9 GB of the label encoder, the reranker and
+# the quoter to go beside infilling's models.
 ROOM_FOR_ENCODERS = 10 * 10**9
 
 
@@ -57,6 +58,11 @@ def label_encoder(settings: Settings) -> Source[Embedder]:
 def reranker(settings: Settings) -> Source[Reranker]:
     name = settings.reranker
     return Source(lambda: CrossEncoderReranker(name, encoder_device(settings)), name, "--reranker")
+
+
+def quoter(settings: Settings) -> Source[Quoter]:
+    name = settings.quoter
+    return Source(lambda: EncoderQuoter(name, encoder_device(settings)), name, "--quoter")
 
 
 def encoder_device(settings: Settings) -> str | None:

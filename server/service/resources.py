@@ -40,6 +40,7 @@ class Resources:
             Meanings(partial(pool.get, roles.label_encoder)),
             partial(pool.get, roles.detector),
             partial(pool.get, roles.reranker),
+            partial(pool.get, roles.quoter),
         )
         return cls(settings, mode, pool, files, images, traffic, desk)
 

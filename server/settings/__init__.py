@@ -69,6 +69,9 @@ class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
     reranker: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
     """The cross-encoder that finds which page of a file answers a question. For English alone,
     cross-encoder/ms-marco-MiniLM-L6-v2 has half as many layers."""
+    quoter: str = "deepset/roberta-base-squad2"
+    """The extractive reader that quotes an answer from English prose, as a second opinion. It must
+    have been trained on unanswerable questions too."""
     engine: EngineKind | None = None
     """By default openai given a URL, vllm beside an NVIDIA GPU, and otherwise transformers."""
     device: str | None = None

@@ -7,12 +7,14 @@ import transformers as hf
 
 from support.detecting import ScriptedDetector
 from support.pictures import noise
-from support.tiny_detectors import OWLS, SHAPE, photo, saved, saved_detr
+from support.tiny_bert import saved_bert
+from support.tiny_detectors import OWLS, photo, saved, saved_detr
 from support.tiny_diffusion import save_clip, save_stable_diffusion
 from viscot.models.detectors import load_detector
 from viscot.models.detectors.common_things import CommonThingsFirst
 from viscot.models.embedders import load_embedder
 from viscot.models.illustrators import Brief, IllustratorSpec, load_illustrator
+from viscot.models.quoter import EncoderQuoter
 from viscot.models.reranker import CrossEncoderReranker
 from viscot.models.worker import Worker
 from viscot.pipelines.boxes import Box
@@ -33,14 +35,6 @@ def place(device, monkeypatch):
 
     monkeypatch.setattr(Worker, "__init__", as_on_a_card)
     return "cpu:0" if device == "cpu" else device
-
-
-def saved_bert(kind, folder):
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "cat"]
-    hf.BertTokenizer(vocab={word: n for n, word in enumerate(words)}).save_pretrained(folder)
-    config = hf.BertConfig(vocab_size=len(words), num_labels=1, initializer_range=0.3, **SHAPE)
-    kind(config).save_pretrained(folder)
-    return str(folder)
 
 
 @pytest.mark.parametrize("family", [*OWLS, "GroundingDino", "Detr"])
@@ -91,3 +85,10 @@ async def test_a_seed_draws_the_cpus_image_from_noise_and_from_pixels(place, tmp
         for each in (place, "cpu")
     ]
     assert np.abs(ours - theirs).mean() < 3 < np.abs(theirs[0] - theirs[1]).mean()
+
+
+async def test_the_quoter_gives_the_cpus_quotes(place, tmp_path):
+    folder = saved_bert(hf.BertForQuestionAnswering, tmp_path, labels=2)
+    ours, theirs = [await EncoderQuoter(folder, at).quotes("a cat", TEXTS) for at in (place, "cpu")]
+    assert [each.text for each in ours] == [each.text for each in theirs]
+    assert [each.odds for each in ours] == pytest.approx([each.odds for each in theirs], abs=1e-3)

@@ -7,6 +7,7 @@ from support.scripted import ScriptedEngine
 from viscot.models.engine import Message, Picture
 from viscot.models.families import family_of
 from viscot.pipelines.boxes import Box
+from viscot.pipelines.documents.search import Judges
 from viscot.pipelines.grounding.page_text import IS_THERE
 from viscot.pipelines.pages.decoder import Page
 from viscot.pipelines.pages.readers import Reading
@@ -49,9 +50,12 @@ def saying(zoom, text=None, is_there="Yes", family=SMOLVLM, **more):
     return ScriptedEngine(script, family=family, **{"logprob": lambda call: -0.03} | more)
 
 
-async def events_of(engine, question, page=FORM, reader=None, detector=None, image=None, **options):
+async def events_of(
+    engine, question, page=FORM, reader=None, detector=None, image=None, quoter=None, **options
+):
     image = image or Image.new("RGB", SIZE, "white")
-    aids = Aids([Page(image, 5, number=4)], reader or Typed(page), detector)
+    quotes = Judges(None, None, quoter).quotes
+    aids = Aids([Page(image, 5, number=4)], reader or Typed(page), detector, quotes=quotes)
     turns = [Message.user(Picture(image), question)]
     return [each async for each in answer(VisionModel.of(engine), turns, Options(**options), aids)]
 
@@ -64,3 +68,15 @@ def place(text, page=FORM):
     row, line = next((n, line) for n, line in enumerate(page.split("\n")) if text in line)
     start = line.index(text)
     return Box(start * LETTER, row * LINE, (start + len(text)) * LETTER, (row + 1) * LINE)
+
+
+def looks(engine):
+    return sum("Text on the page" not in call.text for call in engine.calls)
+
+
+def prompts(engine):
+    return [call.text for call in engine.calls if "Text on the page" in call.text]
+
+
+def pictures(engine):
+    return sum(len(call.pictures) for call in engine.calls)

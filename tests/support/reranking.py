@@ -1,5 +1,6 @@
-"""A reranker that needs no weights."""
+"""A reranker and a quoter that need no weights."""
 
+from viscot.models.quoter import Quote
 from viscot.pipelines.documents.search.terms import terms_of, words_of
 
 
@@ -14,3 +15,15 @@ class SpellingReranker:
         terms = set(terms_of(query))
         words = ({self.synonyms.get(word, word) for word in words_of(each)} for each in passages)
         return [16 * len(terms & each) / len(terms) - 8 for each in words]
+
+
+class KnowingQuoter:
+    """Quotes its answer from a passage that has it, and else is sure that there is none."""
+
+    def __init__(self, answer="", odds=10):
+        self.answer, self.odds, self.read = answer, odds, []
+
+    async def quotes(self, question, passages):
+        self.read += passages
+        known = Quote(self.answer, self.odds)
+        return [known if self.answer and self.answer in p else Quote("", -10) for p in passages]

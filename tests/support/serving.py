@@ -12,7 +12,7 @@ import uvicorn
 from support.detecting import ScriptedDetector
 from support.labels import SpellingEncoder
 from support.reading import ScriptedOcr
-from support.reranking import SpellingReranker
+from support.reranking import KnowingQuoter, SpellingReranker
 from viscot.pipelines.visual_cot import VisionModel
 from viscot.server.http.app import create_app
 from viscot.server.pool import roles
@@ -51,6 +51,7 @@ def runtime_with(engine, data_dir, page="", things=None, **settings):
     runtime.resources.pool.slots[roles.detector] = loaded(ScriptedDetector(things))
     runtime.resources.pool.slots[roles.label_encoder] = loaded(SpellingEncoder())
     runtime.resources.pool.slots[roles.reranker] = loaded(SpellingReranker())
+    runtime.resources.pool.slots[roles.quoter] = loaded(KnowingQuoter())
     return runtime
 
 

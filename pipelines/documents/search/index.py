@@ -1,5 +1,6 @@
 """One file's text, with BM25 over its pages and passages from SQLite's FTS5."""
 
+import math
 import sqlite3
 import threading
 import weakref
@@ -74,8 +75,11 @@ class Index:
             found.append([Passage(number, text) for _, text in rows])
         return found
 
-    def has(self, term: str) -> bool:
-        return bool(self._rows("select 1 from pages(?) limit 1", f'"{term}"'))
+    def rarities(self, terms: Sequence[str]) -> dict[str, float]:
+        """Of those that any page has. One that all have tells little."""
+        [(total,)] = self._rows("select count(*) from pages")
+        counts = {t: self._rows("select count(*) from pages(?)", f'"{t}"')[0][0] for t in terms}
+        return {term: math.log((total + 1) / count) for term, count in counts.items() if count}
 
     def _matches(self, table: str, terms: Sequence[str]) -> list[tuple[int, float]]:
         """Best first. A term counts by its beginning, as a whole, and beside the next one."""

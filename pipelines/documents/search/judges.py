@@ -1,26 +1,32 @@
 """The models that judge meaning. A search goes on without one that can't be loaded."""
 
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
 from cachetools import TTLCache
 
 from ....models.errors import EngineUnavailable
+from ....models.quoter import Quote, Quoter
 from ....models.reranker import Reranker
 from ...events import Notice
 from ...meanings import Meanings
 
 _PAUSE = 300  # seconds before a failed load, which may be slow, is tried again
+_ENGLISH = re.compile(r"\b(?:the|of|and|for|with|to|you|wh(?:at|o|om|ose|ich|en|ere)|how)\b", re.I)
 
 Value = TypeVar("Value")
 
 
 class Judges:
     def __init__(
-        self, meanings: Meanings, reranker: Callable[[], Awaitable[Reranker]] | None
+        self,
+        meanings: Meanings,
+        reranker: Callable[[], Awaitable[Reranker]] | None,
+        quoter: Callable[[], Awaitable[Quoter]] | None = None,
     ) -> None:
-        self._meanings, self._reranker = meanings, reranker
-        self._failures = TTLCache[str, Notice](2, _PAUSE)
+        self._meanings, self._reranker, self._quoter = meanings, reranker, quoter
+        self._failures = TTLCache[str, Notice](3, _PAUSE)
 
     async def odds(self, query: str, passages: Sequence[str]) -> dict[str, float] | Notice:
         """For each passage, the log-odds that it answers."""
@@ -32,6 +38,17 @@ class Judges:
             return dict(zip(passages, scores, strict=True))
 
         return await self._unless("no_reranker", "pages were ranked by their words alone", judged)
+
+    async def quotes(self, question: str, passages: Sequence[str]) -> list[Quote] | Notice:
+        """One for each passage. None at all but in English, where alone its doubt says much."""
+
+        async def judged() -> list[Quote]:
+            is_english = _ENGLISH.search(question) and any(map(_ENGLISH.search, passages))
+            if not (is_english and self._quoter):
+                return []
+            return await (await self._quoter()).quotes(question, passages)
+
+        return await self._unless("no_quoter", "passages were read by the model alone", judged)
 
     async def alike(
         self, names: Sequence[str], labels: Sequence[str]

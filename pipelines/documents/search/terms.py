@@ -20,6 +20,7 @@ _OF_ANY_FILE = ASIDES.union(
 _RUN = re.compile(f"[{UNSPACED}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\uac00-\ud7af]+")
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _AFTER_A_LABEL = re.compile(r"[\n:\uff1a]|\S*\d\S*")
+_ROW_END = re.compile(r"(?<=[^\W\d])(?:\W++\d++(?:[.,]\d++)*+){2,}+\W*+$")
 _LEADER = re.compile(r"(?:[._\u2026-] ?){4,}")
 
 
@@ -68,3 +69,10 @@ def terms_of(query: str) -> list[str]:
     """The words that say what it is about."""
     words = dict.fromkeys(words_of(query[: 50 * _MOST_TERMS]))
     return [word for word in words if word not in _OF_ANY_FILE][:_MOST_TERMS]
+
+
+def row_labels(text: str) -> Iterator[list[str]]:
+    """The terms of each line that is a few words and then figures, as a table's rows are."""
+    for line in text.splitlines():
+        if (figures := _ROW_END.search(line)) and (label := terms_of(line[: figures.start()])):
+            yield label

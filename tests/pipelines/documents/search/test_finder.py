@@ -1,11 +1,13 @@
 import asyncio
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from PIL import Image
 
 from support.labels import meanings
 from support.pictures import encoded
+from support.reranking import KnowingQuoter
 from support.searching import Library, Scan, filler
 from viscot.models.errors import EngineUnavailable, InputError
 from viscot.pipelines.documents.search import contents, finder, scoring
@@ -194,3 +196,21 @@ async def test_a_page_is_found_by_the_label_that_a_viewer_shows():
 async def test_a_page_that_is_not_there_is_no_clue():
     found = await Library("Rivers", LOCKER).search("What is the locker code on page 9?")
     assert found == (2, ["no_such_page"])
+
+
+async def test_a_tables_row_that_the_question_names_beats_prose_that_has_more_of_its_words():
+    talk = "The club was glad of the boat hire of the year 2024, as the club was of all"
+    pages = talk, "Boat hire 915 1,044", "Boat sheds and hire cars 12 14", *["The club 2024"] * 9
+    assert (await Library(*pages).search("What was the club's boat hire in 2024?"))[0] == 2
+
+
+@pytest.mark.parametrize(("code", "page"), [("6048", 1), ("7316", 2)])
+async def test_of_pages_that_match_alike_that_wins_from_which_an_answer_is_quoted(code, page):
+    pages = "The locker code is 6048", "The locker code is 7316", "The locker code was changed"
+    library = Library(*pages, quoter=partial(asyncio.sleep, 0, KnowingQuoter(code)))
+    assert await library.search(QUESTION) == (page, [])
+
+
+async def test_a_clear_winner_needs_no_quoter():
+    library = Library(*filler(3), LOCKER, quoter=partial(pytest.fail, "It was loaded."))
+    assert await library.search(QUESTION) == (4, [])
