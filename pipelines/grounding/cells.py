@@ -1,21 +1,24 @@
 """A question that names a table's row by its label and a column by its heading."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ..boxes import Box
 from ..pages.matcher import FUNCTION_WORDS, is_like
+from ..pages.spans import Piece, Span
 from ..pages.words import Layout, Run
 from .needs import Need
 from .shapes import SHAPES
 
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_FIGURE = re.compile(r"\(?\d+(?:[.,'/:-]\d+| \d{3}\b(?![.,]\d{3}))*\)?")  # a line may hold several
 _HEADING_ROWS = 3
 _REACH = 6  # in heights of the print. A heading may be centred over figures that are set right.
 
 
 class Cell(NamedTuple):
-    run: Run
+    span: Span
     label: Run
     headings: Sequence[Run]  # from the top down
     points: int  # the question's words that these have, less the label's other words
@@ -24,13 +27,14 @@ class Cell(NamedTuple):
     def text(self) -> str:
         """On a line of its own, where a model needn't count columns."""
         heading = " ".join(run.text for run in self.headings)
-        return f"{self.label.text}, {heading}: {self.run.text}"
+        return f"{self.label.text}, {heading}: {self.span.text}"
 
 
 def named_cells(layout: Layout, need: Need) -> list[Cell]:
     """Best first. A row has none unless the question tells one of its columns from another."""
     words = need.subject | need.setting
-    cells = (cell for label in _labels(layout) for cell in _named(layout, label, words))
+    labels = _labels(layout) if need.may_be_figure else []
+    cells = (cell for label in labels for cell in _named(layout, label, words))
     return sorted(cells, key=lambda cell: -cell.points)
 
 
@@ -43,36 +47,41 @@ def is_the_only(cells: Sequence[Cell], layout: Layout, need: Need) -> bool:
 
 
 def _labels(layout: Layout) -> list[Run]:
-    rows = (row for row in layout.rows if sum(map(_is_figure, row)) > 1)
-    return [run for row in rows for run in row[:-2] if not _is_figure(run)]
+    rows = (row for row in layout.rows if len(_figures(row)) > 1)
+    return [run for row in rows for run in row[:-1] if not _is_figure(run)]
+
+
+def _figures(runs: Iterable[Run]) -> list[Span]:
+    found = ((run, each) for run in filter(_is_figure, runs) for each in _FIGURE.finditer(run.text))
+    return [Span((Piece(run, *each.span()),)).with_signs() for run, each in found]
 
 
 def _named(layout: Layout, label: Run, words: Collection[str]) -> list[Cell]:
     number, own = layout.row_of[label], _words_of([label])
-    figures = [run for run in layout.rows[number] if run.box.x0 > label.box.x0 and _is_figure(run)]
+    figures = _figures(run for run in layout.rows[number] if run.box.x0 > label.box.x0)
     named = _among(words, own) if len(figures) > 1 else set()
     if not named or (points := len(named) - len(own - _among(own, words))) < 1:
         return []
     rows = list(_heading_rows(layout.rows[:number], label, figures))[:_HEADING_ROWS][::-1]
     cells = []
-    for run in figures:
-        nearest = (min(each, key=lambda heading: _gap(heading, run)) for each in rows)
-        headings = [each for each in nearest if _gap(each, run) < _REACH]
+    for span in figures:
+        nearest = (min(each, key=lambda heading: _gap(heading, span.box)) for each in rows)
+        headings = [each for each in nearest if _gap(each, span.box) < _REACH]
         more = _among(words, _words_of(headings)) - named
-        cells.append(Cell(run, label, headings, points + len(more)))
+        cells.append(Cell(span, label, headings, points + len(more)))
     most = max(cell.points for cell in cells)
     best = [cell for cell in cells if cell.points == most]
     return best if len(best) < len(cells) else []
 
 
 def _heading_rows(
-    rows: Sequence[Sequence[Run]], label: Run, figures: Sequence[Run]
+    rows: Sequence[Sequence[Run]], label: Run, figures: Sequence[Span]
 ) -> Iterator[list[Run]]:
     """The nearest few in a row, from the bottom up."""
     has_begun = False
     for row in reversed(rows):
         beyond = (run for run in row if run.box.x0 > label.box.x1)
-        over = [run for run in beyond if any(_gap(run, each) < _REACH for each in figures)]
+        over = [run for run in beyond if any(_gap(run, each.box) < _REACH for each in figures)]
         if over and not any(map(_is_figure, over)):
             has_begun = True
             yield over
@@ -80,8 +89,8 @@ def _heading_rows(
             return
 
 
-def _gap(heading: Run, figure: Run) -> float:
-    return -heading.box.intersection(figure.box).width / (figure.box.height or 1)
+def _gap(heading: Run, figure: Box) -> float:
+    return -heading.box.intersection(figure).width / (figure.height or 1)
 
 
 def _words_of(runs: Sequence[Run]) -> set[str]:

@@ -48,6 +48,9 @@ ASIDES = FUNCTION_WORDS | set(
         "picture please printed s say says see seen shown tell visible written"
     )
 )
+_NO_FIGURE = re.compile(
+    r"^(?:\w+ )?(?:who\w*|where|which|how (?:do|does|did|is|are|was|were|can))\b"
+)
 _SETTING = re.compile(r"\b(?:in|on|from) (?:the|this) ")
 _AND = re.compile(r",? and (?=(?:the|its|their|what|when|who|where|how|which) )")
 _ANY_AND = re.compile(r",? and |, ")
@@ -79,6 +82,10 @@ class Need:
     @property
     def may_be_printed(self) -> bool:
         return self.way in ("printed", "counted")
+
+    @property
+    def may_be_figure(self) -> bool:
+        return self.may_be_printed and not _NO_FIGURE.search(_asking_sentence(self.question))
 
     @property
     def particulars(self) -> set[str]:

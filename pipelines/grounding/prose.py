@@ -101,7 +101,7 @@ class ProseCase:
 
     @cached_property
     def _cell(self) -> Span | None:
-        return Span.of(self.cells[0].run.tokens) if self.cells else None
+        return self.cells[0].span if self.cells else None
 
     def _found(self, said: Said) -> Span | None:
         """Another digit makes another figure, so that is never taken for a misreading."""

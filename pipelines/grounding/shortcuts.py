@@ -56,7 +56,7 @@ async def prose_case(witness: Witness, need: Need) -> ProseCase:
     shown = await asyncio.to_thread(passages.text, prose.CHARACTERS)
     quote = await witness.quote(need.question, shown)
     shown = "\n".join([*(cell.text for cell in cells[: prose.MOST_CELLS]), shown])
-    expected = cells[0].run.text if cells else quote.text if quote else ""
+    expected = cells[0].span.text if cells else quote.text if quote else ""
     text = PageText(shown[: prose.CHARACTERS], need, witness.ask_unseeing, BRIEF, expected)
     said = await text.answer()
     presence = await text.presence(said.has_probabilities)

@@ -71,7 +71,6 @@ class Finder:
             hits = await scoring.hits([n for n in among if n not in broken] or among)
         if len(unread) < total:
             yield Progress("reading", total - len(unread), total)
-        hits = await scoring.untied(hits)
 
         for notice in (*scoring.notices, *_gaps(unread, broken)):
             yield notice

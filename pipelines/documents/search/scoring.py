@@ -1,11 +1,12 @@
 """One query against an index: BM25 draws up a shortlist, and the reranker judges it.
 
-That knows little of tables, so a row that the query names counts too. The quoter breaks near ties.
+That knows little of tables, so a row or a caption that the query names counts too.
 """
 
 import asyncio
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from ...events import Notice
@@ -14,7 +15,7 @@ from ...grounding.passages import stem
 from ...pages.words import NO_WORDS
 from .index import Index, Passage
 from .judges import Judges
-from .terms import labels_in, row_labels, terms_of, words_of
+from .terms import captions_in, cited_in, labels_in, row_labels, terms_of, words_of
 
 SHORTLIST = 8  # pages
 # Passages that the reranker reads: for a few keywords, for a question, and where words don't lead.
@@ -32,8 +33,7 @@ _UNJUDGED = -12
 _DOUBT = 4  # Below zero its odds say so much less: it was taught on prose, not forms and tables.
 _NO_MATCH = 3
 _ROW, _BY_CHANCE = 24, 0.25  # for a row whose label is the whole query, and the share that any has
-_CLOSE, _QUOTED = 3, 0.2  # a lead that the quoter may overturn, and the worth of its own log-odds
-_CONTENDERS = 3
+_CAPTION = 3
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ class Scoring:
         self._query = (asked + mark)[-_LONGEST:] if terms_of(asked) else query[:_LONGEST]
         self._index, self._judges, self.terms = index, judges, terms_of(query)
         self._is_keywords = len(words_of(self._query)) <= _KEYWORDS and not mark
-        self._is_about_looks = Need.of(self._query, NO_WORDS).way == "seen"
+        need = Need.of(self._query, NO_WORDS)
+        self._is_about_looks, self._may_be_in_row = need.way == "seen", need.may_be_figure
         self._odds: dict[str, float] = {}
         self.notices: dict[Notice, None] = {}  # in order, once each
 
@@ -72,32 +73,16 @@ class Scoring:
             is_open = not self._is_keywords and max(self._odds.values(), default=0) < 0
             if is_open and (is_lost or len(likely) <= _SHORT_FILE):
                 await self._judge(_in_turn(texts)[:MOST])
-        rows = {} if self._is_keywords else await asyncio.to_thread(self._named_rows, texts)
+        named = await asyncio.to_thread(self._named, texts)
         hits = {
             number: self._hit(
-                number, own, words.get(number, 0), number in whole, rows.get(number, 0)
+                number, own, words.get(number, 0), number in whole, named.get(number, 0)
             )
             for number, own in zip(order, texts, strict=True)
         }
         if not any(hit.is_match for hit in hits.values()):
             return in_order(numbers)
-        return _best_first(hits[n] for n in numbers if n in hits)
-
-    async def untied(self, hits: Sequence[Hit]) -> list[Hit]:
-        """Of pages that match about as well, those gain from which an answer can be quoted."""
-        close = [hit for hit in hits[:_CONTENDERS] if hit.score > hits[0].score - _CLOSE]
-        texts = [text for hit in close for text in hit.passages[:2]]
-        if len(close) < 2 or self._is_keywords or self._is_about_looks:
-            return list(hits)
-        if isinstance(quotes := await self._judges.quotes(self._query, texts), Notice):
-            self.notices[quotes], quotes = None, []
-        odds = {text: quote.odds for text, quote in zip(texts, quotes, strict=False)}
-        least = min(odds.values(), default=0)
-        best = {
-            hit: max((odds.get(t, least) for t in hit.passages), default=least) for hit in close
-        }
-        gains = {hit: _QUOTED * (own - min(best.values())) for hit, own in best.items()}
-        return _best_first(replace(hit, score=hit.score + gains.get(hit, 0)) for hit in hits)
+        return sorted((hits[n] for n in numbers if n in hits), key=lambda hit: -hit.score)
 
     async def matches_little(self) -> bool:
         """Whether the file lacks most of the query's words."""
@@ -106,25 +91,28 @@ class Scoring:
     async def in_file(self) -> tuple[str, ...]:
         return await asyncio.to_thread(lambda: tuple(self._index.rarities(self.terms)))
 
-    def _named_rows(self, pages: Sequence[Sequence[Passage]]) -> dict[int, float]:
-        """By page, how much of the query one row's label is. Its other words count against it."""
-        rarities = self._index.rarities(terms_of(self._query))
+    def _named(self, pages: Sequence[Sequence[Passage]]) -> dict[int, float]:
+        """By page, the points for a caption that the query names, or for a row's label."""
+        has_rows = self._may_be_in_row and not self._is_keywords
+        rarities = self._index.rarities(terms_of(self._query) if has_rows else ())
         stems = {stem(term): rarity / sum(rarities.values()) for term, rarity in rarities.items()}
-        shares: dict[int, float] = {}
+        wanted, points = cited_in(self._query), defaultdict[int, float](float)
         for page, text in chain.from_iterable(pages):
-            for label in (set(map(stem, each)) for each in row_labels(text)):
+            points[page] = max(points[page], _CAPTION * bool(wanted and wanted & captions_in(text)))
+            for label in (set(map(stem, each)) for each in row_labels(text if stems else "")):
                 own = [stems[word] for word in label if word in stems]
-                shares[page] = max(shares.get(page, 0), sum(own) * (len(own) / len(label)) ** 2)
-        return shares
+                share = sum(own) * (len(own) / len(label)) ** 2
+                points[page] = max(points[page], _ROW * (share - _BY_CHANCE))
+        return points
 
     def _hit(
-        self, number: int, own: Sequence[Passage], words: float, is_whole: bool, row: float
+        self, number: int, own: Sequence[Passage], words: float, is_whole: bool, named: float
     ) -> Hit:
         texts = sorted((each.text for each in own), key=lambda t: -self._odds.get(t, _UNJUDGED))
         odds = self._odds.get(texts[0] if texts else "", _UNJUDGED) if self._odds else None
         is_match = words > 0 or (odds is not None and odds > _CHANCE)
         score = _DOUBT * words if odds is None else max(odds, odds / _DOUBT) + words
-        score += is_whole + _ROW * max(row - _BY_CHANCE, 0) - _NO_MATCH * (not is_match)
+        score += is_whole + named - _NO_MATCH * (not is_match)
         return Hit(number, score, tuple(texts), odds, is_whole, is_match)
 
     async def _judge(self, passages: Sequence[Passage]) -> None:
@@ -167,10 +155,6 @@ class Scoring:
 def in_order(numbers: Sequence[int]) -> list[Hit]:
     """Where nothing else tells pages apart."""
     return [Hit(number, -place) for place, number in enumerate(numbers[:SHORTLIST])]
-
-
-def _best_first(hits: Iterable[Hit]) -> list[Hit]:
-    return sorted(hits, key=lambda hit: -hit.score)
 
 
 def _in_turn(pages: Sequence[Sequence[Passage]]) -> list[Passage]:

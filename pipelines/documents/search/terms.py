@@ -21,6 +21,7 @@ _RUN = re.compile(f"[{UNSPACED}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\uac00-\ud
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _AFTER_A_LABEL = re.compile(r"[\n:\uff1a]|\S*\d\S*")
 _ROW_END = re.compile(r"(?<=[^\W\d])(?:\W++\d++(?:[.,]\d++)*+){2,}+\W*+$")
+_CITED = r"\b(fig|tab|abb|exh|chart)[^\W\d]{0,6}\.? ?(\d+(?:\.\d+)?)(?!\d)"
 _LEADER = re.compile(r"(?:[._\u2026-] ?){4,}")
 
 
@@ -69,6 +70,15 @@ def terms_of(query: str) -> list[str]:
     """The words that say what it is about."""
     words = dict.fromkeys(words_of(query[: 50 * _MOST_TERMS]))
     return [word for word in words if word not in _OF_ANY_FILE][:_MOST_TERMS]
+
+
+def cited_in(query: str) -> set[tuple[str, str]]:
+    """Its figures and tables, each by its kind and its number: "Figure 2" is "Fig. 2" too."""
+    return set(re.findall(_CITED, query.lower()))
+
+
+def captions_in(text: str) -> set[tuple[str, str]]:
+    return set(re.findall(f"(?m)^{_CITED}", text.lower()))
 
 
 def row_labels(text: str) -> Iterator[list[str]]:

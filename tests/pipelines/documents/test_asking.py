@@ -125,6 +125,22 @@ async def test_an_answer_is_not_verified_while_another_page_is_as_likely():
     assert rivalled.confidence == pytest.approx(alone.confidence / 2, abs=0.01)
 
 
+@pytest.mark.parametrize("surer", ["6048", "7316"])
+async def test_of_pages_that_the_search_cannot_tell_apart_the_surer_answer_wins(surer):
+    library = Library("Locker: 6048", "Locker: 7316")
+
+    def code(call):
+        return ["6048", "7316"][library.pages_read[-1] - 1]
+
+    engine = ScriptedEngine(
+        lambda c: "Yes" if "yes or no" in c.text else code(c) if "Text on" in c.text else "",
+        logprob=lambda call: -0.001 if code(call) == surer else -3,
+    )
+    *events, answer = await asked(library, model=VisionModel.of(engine))
+    assert (answer.text, answer.status) == (surer, "unverified")
+    assert [page.number for page in of(Page, events)] == [answer.evidence[0].page]
+
+
 async def test_a_named_page_is_the_only_one_asked_and_its_number_is_not():
     library, model = Library(LOCKER, "Locker code: 1177", TALK), attentive()
     answer = (await asked(library, "What is the locker code on page 2?", model=model))[-1]

@@ -1,13 +1,11 @@
 import asyncio
 from dataclasses import replace
-from functools import partial
 
 import pytest
 from PIL import Image
 
 from support.labels import meanings
 from support.pictures import encoded
-from support.reranking import KnowingQuoter
 from support.searching import Library, Scan, filler
 from viscot.models.errors import EngineUnavailable, InputError
 from viscot.pipelines.documents.search import contents, finder, scoring
@@ -204,13 +202,11 @@ async def test_a_tables_row_that_the_question_names_beats_prose_that_has_more_of
     assert (await Library(*pages).search("What was the club's boat hire in 2024?"))[0] == 2
 
 
-@pytest.mark.parametrize(("code", "page"), [("6048", 1), ("7316", 2)])
-async def test_of_pages_that_match_alike_that_wins_from_which_an_answer_is_quoted(code, page):
-    pages = "The locker code is 6048", "The locker code is 7316", "The locker code was changed"
-    library = Library(*pages, quoter=partial(asyncio.sleep, 0, KnowingQuoter(code)))
-    assert await library.search(QUESTION) == (page, [])
+async def test_the_page_with_a_figures_caption_beats_one_that_only_cites_it():
+    pages = "The lakes are in Figure 2", "Fig. 21. A figure of 2 lakes", "Fig. 2. A figure of lakes"
+    assert (await Library(*pages, *filler(3)).search("Which lakes are in Figure 2?"))[0] == 3
 
 
-async def test_a_clear_winner_needs_no_quoter():
-    library = Library(*filler(3), LOCKER, quoter=partial(pytest.fail, "It was loaded."))
-    assert await library.search(QUESTION) == (4, [])
+async def test_a_row_of_figures_does_not_draw_a_question_that_asks_for_words():
+    pages = "The club records boat hire when it is paid", "Boat hire 915 1,044", *filler(9)
+    assert (await Library(*pages).search("How does the club record boat hire?"))[0] == 1
