@@ -3,7 +3,8 @@
     python benchmarks/fit_prose.py benchmarks/questions/documents-train.jsonl DATA/documents
 
 Each question is put to its own page, and to the one that the search likes best of those that lack
-its answer. An answer is right if it holds the truth. Each figure is of files left out of the fit.
+its answer. An answer is right if it holds the truth and no other figure. Each count is of files
+left out of the fit.
 """
 
 import argparse
@@ -28,7 +29,7 @@ from viscot.pipelines.grounding.prose import ProseCase
 from viscot.pipelines.grounding.shortcuts import prose_case
 from viscot.pipelines.grounding.weights import Weights, fitted
 from viscot.pipelines.pages.documents import Document
-from viscot.pipelines.pages.words import spaced
+from viscot.pipelines.pages.words import spaced, tokens_of
 from viscot.pipelines.visual_cot import VisionModel
 
 DOUBTED = 0.1  # the share of questions with an answer that may go on to a look, as if absent
@@ -45,7 +46,9 @@ class Example:
         return bool(self.case.options) and self.holds(self.case.best.span.text)
 
     def holds(self, text: str) -> bool:
-        return bool(self.answer and (contains(text, [self.answer]) or exact(text, [self.answer])))
+        own, true = (sum(not w.isalpha() for w in tokens_of(each)) for each in (text, self.answer))
+        is_held = self.answer and (contains(text, [self.answer]) or exact(text, [self.answer]))
+        return bool(is_held and own <= true)
 
     def weighed(self, weights: Weights) -> "Example":
         return replace(self, case=replace(self.case, weights=weights))

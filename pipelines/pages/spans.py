@@ -62,7 +62,7 @@ class Span:
         while end < len(last.text) and unicodedata.category(last.text[end]).startswith("M"):
             end += 1
         if sign := (_AFTER_FIGURE if text[-1].isdigit() else _AFTER_WORD).match(last.text, end):
-            end = sign.end()
+            end = end if _is_the_next_cells(sign[0], last) else sign.end()
         opens, closes = first.text[:start].endswith("("), last.text[end:].startswith(")")
         is_negative = opens and closes and bool(_AMOUNT.fullmatch(text))
         start -= is_negative or (opens and ")" in text.partition("(")[0])
@@ -83,3 +83,10 @@ class Span:
     @cached_property
     def box(self) -> Box:
         return Box.union(piece.box for piece in self.pieces)
+
+
+def _is_the_next_cells(sign: str, run: Run) -> bool:
+    """Accounts set a currency at the left of its column, close to the figure before it."""
+    following = run.next_in_reading
+    is_beside = following is not None and following.is_level_with(run)
+    return sign in (" $", " £") and is_beside and run.text.endswith(sign)
