@@ -17,7 +17,6 @@ from statistics import fmean
 
 import numpy as np
 from fit_grounding import FOLDS, PRECISION, inquiry_of, save
-from fitting import logistic
 from remembered import remembered
 
 from viscot.pipelines.documents.desk import Desk
@@ -30,9 +29,13 @@ from viscot.pipelines.grounding.shortcuts import prose_case
 from viscot.pipelines.grounding.weights import Weights, fitted
 from viscot.pipelines.pages.documents import Document
 from viscot.pipelines.pages.words import spaced, tokens_of
+from viscot.pipelines.training.teaching.fitting import logistic
 from viscot.pipelines.visual_cot import VisionModel
 
 DOUBTED = 0.1  # the share of questions with an answer that may go on to a look, as if absent
+PENALTY = 1.0
+# Whatever this one model does, no reader's agreement counts against an answer.
+SIGNS = {"model": 1, "model.against": -1, "quoter.against": -1}
 
 
 @dataclass(frozen=True)
@@ -80,12 +83,11 @@ def fit(some: Sequence[Example]) -> Weights:
     """Each counts without its quote too, as it would in another language."""
     some = [*some, *(replace(each, case=replace(each.case, quote=None)) for each in some)]
     options = ((each, option) for each in some if each.answer for option in each.case.options)
-    right = logistic([(option.signs, each.holds(option.span.text)) for each, option in options])
-    weights = replace(fitted(), prose_right=right)
+    right = ((option.signs, each.holds(option.span.text)) for each, option in options)
+    weights = replace(fitted(), prose_right=logistic(right, {}, PENALTY, SIGNS))
     read = [each.weighed(weights) for each in some if each.case.options]
-    return replace(
-        weights, prose_absent=logistic([(e.case.best.signs, not e.answer) for e in read])
-    )
+    absent = ((each.case.best.signs, not each.answer) for each in read)
+    return replace(weights, prose_absent=logistic(absent, {}, PENALTY))
 
 
 def limited(every: Sequence[Example], **limits: float) -> list[Example]:

@@ -23,7 +23,7 @@ class EngineSpec:
     dtype: str | None = None
     revision: str | None = None  # a commit on the hub
     int8: bool = True  # on a CPU and without a dtype, for the towers that it is known to suit
-    cache_bytes: int = 256 << 20
+    cache_bytes: int = 1024 << 20
     vllm_args: Mapping[str, Any] = field(default_factory=dict)
     tool_parser: str | None = None
     # openai

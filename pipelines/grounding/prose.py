@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ...models.quoter import Quote
 from ..pages.matcher import FUNCTION_WORDS, aligned
 from ..pages.spans import Span
-from ..pages.words import Layout
+from ..pages.words import Layout, spaced
 from .cells import Cell, is_the_only, named_cells
 from .decision import Decision
 from .features import Features, doubt_of
@@ -72,9 +72,9 @@ class ProseCase:
     @cached_property
     def options(self) -> list[Option]:
         """What each reader gives. One value is one option."""
-        spans = [self._cell, self._found(self._quoted), self._found(self.said)]
-        values = {"".join(span.words): span for span in reversed(spans) if span}
-        return [Option(span, self._signs(span)) for span in values.values()]
+        given = filter(None, [self._found(self.said), self._found(self._quoted), self._cell])
+        spans = list({"".join(span.words): span for span in given}.values())
+        return [Option(span, self._signs(span, spans)) for span in spans]
 
     @cached_property
     def best(self) -> Option:
@@ -115,7 +115,7 @@ class ProseCase:
         ]
         return max(spans, key=self._nearness, default=None)
 
-    def _signs(self, span: Span) -> Features:
+    def _signs(self, span: Span, rivals: Sequence[Span]) -> Features:
         kind, cells = self.need.kind, self.cells
         model, quoter = (each.relation(span.words) for each in (self.said, self._quoted))
         odds = _bounded(self.quote.odds / 2) if self.quote else 0
@@ -133,6 +133,8 @@ class ProseCase:
             "cell": is_cell,
             "cell.share": is_cell and cells[0].points / len(self.need.subject | self.need.setting),
             "cell.against": bool(cells) and not is_cell,
+            "figures": len(_figures(span.words)) > 1,
+            "part": any(_completes(each, span) for each in rivals),
             "length": math.log(len(span.words)),
             "misshapen": kind in SHAPES and not is_cell and not has_shape(span.text, kind),
             "printed": self.passages.printed,
@@ -143,6 +145,12 @@ class ProseCase:
 
     def _nearness(self, span: Span) -> float:
         return max(self.passages.nearness(piece.run) for piece in span.pieces)
+
+
+def _completes(whole: Span, part: Span) -> bool:
+    """With words, such as a unit or the rest of a name."""
+    is_within = whole is not part and spaced(part.text) in spaced(whole.text)
+    return is_within and _figures(whole.words) == _figures(part.words)
 
 
 def _bounded(odds: float) -> float:

@@ -1,6 +1,5 @@
 """Infilling's roles."""
 
-from dataclasses import replace
 from functools import partial
 
 from ...models.embedders import Embedder, load_embedder
@@ -25,9 +24,7 @@ def writer(settings: Settings) -> Source[Engine | None]:
             return load_engine(served.at(url, settings.writer_api_key, name))
         if name in ("served", served.model) if name else served.chosen_kind() != "transformers":
             return None
-        spec = served.embedded(name or CPU_WRITER, settings.side_device)
-        # The default writer's keys and values take five times the room of SmolVLM's.
-        return load_engine(replace(spec, cache_bytes=5 * spec.cache_bytes))
+        return load_engine(served.embedded(name or CPU_WRITER, settings.side_device))
 
     return Source(load, name or url or CPU_WRITER, "--writer-url" if url else "--writer")
 

@@ -80,9 +80,9 @@ class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
     """By default float32 on a CPU, and the checkpoint's own on a GPU."""
     int8: bool = True
     """On a CPU, run SmolVLM's vision tower in 8-bit integers. Giving a dtype turns this off."""
-    cache_mb: int = Field(256, ge=0)
-    """The transformers engine's room for image features and prompt prefixes. Raise it for a model
-    of billions of weights, whose one prompt can take 300 MB."""
+    cache_mb: int = Field(1024, ge=0)
+    """The transformers engine's room for image features and prompt prefixes. A page takes about
+    70 MB, or 300 with a model of billions of weights. Pages that don't fit are read again."""
     vllm_args: dict[str, Any] = {}
     """Arguments for vLLM's engine, as JSON: {"max_model_len": 4096}. By default it gets the longest
     context that fits, and room for two adapters of rank 64 in a batch."""

@@ -3,7 +3,6 @@
 import logging
 import queue
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,7 +16,7 @@ from .request import Request
 
 MAX_RUNNING = 32
 MAX_RUNNING_BYTES = 3 << 30  # of keys and values; past it, further requests wait their turn
-RELEASE_SECONDS = 5  # memory that was given back costs time to get again
+IDLE_SECONDS = 5  # after which freed memory is given back
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +26,7 @@ class Batcher:
         self._network = network
         self._waiting = queue.SimpleQueue[Request | None]()  # None only wakes the thread
         self._running: list[Request] = []
-        self._stopping, self._released = False, time.monotonic()
+        self._stopping = False
         self._door = threading.Lock()  # no request gets in once the last have been failed
         self.death: str | None = None
         self._thread = threading.Thread(target=self._run, name="viscot-model", daemon=True)
@@ -49,7 +48,7 @@ class Batcher:
         try:
             while not self._stopping:
                 if self._has_room() and not (self._running and self._waiting.empty()):
-                    self._admit(self._waiting.get())
+                    self._admit(self._next())
                 else:
                     self._step()
                 self._retire()
@@ -61,6 +60,13 @@ class Batcher:
             self._running += filter(None, [self._waiting.get()])
         for request in self._running:
             request.fail(self._refusal())
+
+    def _next(self) -> Request | None:
+        try:
+            return self._waiting.get(timeout=IDLE_SECONDS)
+        except queue.Empty:
+            release_free_memory()
+            return self._waiting.get()
 
     def _refusal(self) -> EngineUnavailable:
         return EngineDead(self.death) if self.death else EngineUnavailable("The engine is closed.")
@@ -90,9 +96,6 @@ class Batcher:
             self._running.remove(request)
             if not request.decoding.given:  # nothing goes on from a text that was only scored
                 self._network.remember(request)
-            if time.monotonic() - self._released > RELEASE_SECONDS:
-                release_free_memory()
-                self._released = time.monotonic()
 
     @contextmanager
     def _failing(self, *requests: Request) -> Iterator[None]:

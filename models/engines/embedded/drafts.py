@@ -24,6 +24,6 @@ def continuation(written: Sequence[int], source: Sequence[int], most: int) -> li
         if not (matching := reaching[tokens[reaching - length] == token]).size:
             break
         ends, length = matching, length + 1
-    if not length:
+    if not length or most < 1:
         return []
     return list(source[ends[0] + 1 :][: min(most, 2 * length + 1)])

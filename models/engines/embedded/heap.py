@@ -1,7 +1,20 @@
-"""glibc keeps freed memory for each thread: hundreds of megabytes, after a few large images."""
+"""When glibc gives freed memory back. Getting it again costs a fifth of OCR's time on a CPU."""
 
 import ctypes
 import platform
+
+_TRIM_THRESHOLD, _TOP_PAD, _MMAP_MAX = -1, -2, -4  # mallopt's parameters
+
+
+def keep_free_memory() -> None:
+    """From now on, for the whole process, until it is released."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, value in {
+            _TRIM_THRESHOLD: 1 << 30,
+            _TOP_PAD: 64 << 20,
+            _MMAP_MAX: 0,
+        }.items():
+            ctypes.CDLL(None).mallopt(parameter, value)
 
 
 def release_free_memory() -> None:

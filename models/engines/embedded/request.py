@@ -99,10 +99,10 @@ class Request:
             self._send(len(self._text) - self._possible_stop(), (token,))
 
     def draft(self, most: int) -> list[int]:
-        """Up to so many likely next tokens. A gaze or a shared memory goes a token at a time."""
+        """What is expected, or up to so many likely tokens. A gaze or shared memory takes none."""
         if self._given:
             return list(self._given[len(self._written) : -1][:GIVEN_TOKENS])
-        if most < 1 or self.gaze or self.memory.borrowed:
+        if self.gaze or self.memory.borrowed:
             return []
         written, room = self._written, self.room - len(self._tokens) - 1
         likely = rest_of(self._expected, written) or continuation(written, self._source, most)

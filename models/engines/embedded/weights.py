@@ -11,7 +11,7 @@ from ...families import TEXT_ONLY, UNLISTED, Family
 from ...worker import best_device
 from ..spec import EngineSpec
 from .attention import PACKED_ATTENTION
-from .heap import release_free_memory
+from .heap import keep_free_memory, release_free_memory
 from .int8 import quantize_tower
 from .linears import can_pack, packed, replace_linears
 from .llama import join_projections
@@ -45,6 +45,8 @@ def load_model(checkpoint: Checkpoint, family: Family, spec: EngineSpec) -> Any:
     if spec.int8 and spec.dtype is None:
         quantize_tower(model, family)
     release_free_memory()  # of the replaced weights
+    if device == "cpu":
+        keep_free_memory()
     return model
 
 
