@@ -1,87 +1,99 @@
-"""A question that names a table's row by its label and a column by its heading."""
+"""A question that names a table's row by its label and a column by its heading, and no more."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from ..boxes import Box
-from ..pages.matcher import FUNCTION_WORDS, is_like
+from ..pages.matcher import FUNCTION_WORDS
 from ..pages.spans import Piece, Span
-from ..pages.words import Layout, Run
+from ..pages.words import Layout, Run, tokens_of
 from .needs import Need
+from .passages import stem
 from .shapes import SHAPES
 
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_FIGURE = re.compile(r"\(?\d+(?:[.,'/:-]\d+| \d{3}\b(?![.,]\d{3}))*\)?")  # a line may hold several
+_SEVERAL = re.compile(r"[.,]\d+%? +\(?\d|\d +(?!\d{3}\b)\d")  # figures that were read as one line
+_OF_ANY_FIGURE = {"amount", "big", "high", "large", "number", "value"}
+_OWNER = re.compile(r"(?<=\s)(?:[A-Z]\S* )*\S+['\u2019]s\b|(?<=\bdid )(?:[A-Z]\S* )+\w+")
 _HEADING_ROWS = 3
 _REACH = 6  # in heights of the print. A heading may be centred over figures that are set right.
 
 
 class Cell(NamedTuple):
-    span: Span
-    label: Run
+    run: Run
     headings: Sequence[Run]  # from the top down
-    points: int  # the question's words that these have, less the label's other words
+
+    @property
+    def span(self) -> Span:
+        """Accounts set the next column's currency close behind it."""
+        return Span((Piece(self.run, 0, len(self.run.text.removesuffix(" $"))),))
+
+
+class Lookup(NamedTuple):
+    label: Run
+    row: Sequence[Cell]
+    named: Sequence[Cell]  # under the headings with most of the question's words
 
     @property
     def text(self) -> str:
-        """On a line of its own, where a model needn't count columns."""
-        heading = " ".join(run.text for run in self.headings)
-        return f"{self.label.text}, {heading}: {self.span.text}"
+        """A line for each of the row's cells, so that a model needn't count columns."""
+        headings = (" ".join(run.text for run in cell.headings) for cell in self.row)
+        pairs = zip(headings, self.row, strict=True)
+        return "".join(f"{self.label.text}, {over}: {cell.span.text}\n" for over, cell in pairs)
 
 
-def named_cells(layout: Layout, need: Need) -> list[Cell]:
-    """Best first. A row has none unless the question tells one of its columns from another."""
-    words = need.subject | need.setting
-    labels = _labels(layout) if need.may_be_figure else []
-    cells = (cell for label in labels for cell in _named(layout, label, words))
-    return sorted(cells, key=lambda cell: -cell.points)
+@lru_cache(8)  # each way to an answer asks
+def lookups(layout: Layout, need: Need) -> list[Lookup]:
+    """Those with the longest label that the question has whole, if they leave nothing unsaid."""
+    words = _stems(need.subject | need.setting) if need.may_be_figure else set()
+    labels = {run: _words_of([run]) for row in layout.rows for run in row[:-2]}
+    named = {run: own for run, own in labels.items() if own <= words and not _is_figure(run)}
+    longest = max(map(len, named.values()), default=0)
+    found = (_lookup(layout, run, words - own) for run, own in named.items() if len(own) == longest)
+    return [each for each in found if longest and each and _is_all(each, layout, need)]
 
 
-def is_the_only(cells: Sequence[Cell], layout: Layout, need: Need) -> bool:
-    """Whether the first has no equal, and no other word of the question points elsewhere."""
-    (_, label, headings, points), *others = cells
-    rest = need.subject - _among(need.subject, _words_of([label, *headings]))
-    is_other = any(word.isdigit() for word in rest) or _among(rest, _words_of(_labels(layout)))
-    return not (is_other or need.missing_from(layout) or any(e.points == points for e in others))
-
-
-def _labels(layout: Layout) -> list[Run]:
-    rows = (row for row in layout.rows if len(_figures(row)) > 1)
-    return [run for row in rows for run in row[:-1] if not _is_figure(run)]
-
-
-def _figures(runs: Iterable[Run]) -> list[Span]:
-    found = ((run, each) for run in filter(_is_figure, runs) for each in _FIGURE.finditer(run.text))
-    return [Span((Piece(run, *each.span()),)).with_signs() for run, each in found]
-
-
-def _named(layout: Layout, label: Run, words: Collection[str]) -> list[Cell]:
-    number, own = layout.row_of[label], _words_of([label])
-    figures = _figures(run for run in layout.rows[number] if run.box.x0 > label.box.x0)
-    named = _among(words, own) if len(figures) > 1 else set()
-    if not named or (points := len(named) - len(own - _among(own, words))) < 1:
-        return []
+def _lookup(layout: Layout, label: Run, words: set[str]) -> Lookup | None:
+    """None unless the words tell one of the row's columns from another."""
+    number = layout.row_of[label]
+    figures = [run for run in layout.rows[number] if run.box.x0 > label.box.x0 and _is_figure(run)]
     rows = list(_heading_rows(layout.rows[:number], label, figures))[:_HEADING_ROWS][::-1]
     cells = []
-    for span in figures:
-        nearest = (min(each, key=lambda heading: _gap(heading, span.box)) for each in rows)
-        headings = [each for each in nearest if _gap(each, span.box) < _REACH]
-        more = _among(words, _words_of(headings)) - named
-        cells.append(Cell(span, label, headings, points + len(more)))
-    most = max(cell.points for cell in cells)
-    best = [cell for cell in cells if cell.points == most]
-    return best if len(best) < len(cells) else []
+    for run in figures:
+        nearest = (min(each, key=lambda heading: _gap(heading, run)) for each in rows)
+        cells.append(Cell(run, [each for each in nearest if _gap(each, run) < _REACH]))
+    counts = [len(words & _words_of(cell.headings)) for cell in cells]
+    named = [cell for cell, count in zip(cells, counts, strict=True) if count == max(counts)]
+    is_told = len(named) < len(cells) and not _SEVERAL.search(named[0].run.text)
+    return Lookup(label, cells, named) if is_told else None
+
+
+def _is_all(lookup: Lookup, layout: Layout, need: Need) -> bool:
+    """Whether the question's other words only say whose table it is, and which."""
+    label, headings = _words_of([lookup.label]), lookup.named[0].headings
+    asked = list(map(stem, tokens_of(_OWNER.sub("", need.question))))
+    known = label | _words_of(headings) | _stems(_OF_ANY_FIGURE)
+    rest = _stems(need.subject | need.setting).intersection(asked) - known
+    before = asked[: max((at for at, word in enumerate(asked) if word in label), default=0)]
+    title = _words_of(row[0] for row in layout.rows[: layout.row_of[headings[-1]] + 1])
+    rows, number = [_words_of(row) for row in layout.rows], layout.row_of[lookup.label]
+    return not (
+        rest.intersection(before)  # the tax on sales is not the sales
+        or any(_YEAR.fullmatch(word) for word in rest - title)
+        or any(words & rest and label <= words for words in rows)  # "Total paid", beside "Total"
+        or any(words and words <= rest for words in rows[number + 1 :])  # it is of a later section
+    )
 
 
 def _heading_rows(
-    rows: Sequence[Sequence[Run]], label: Run, figures: Sequence[Span]
+    rows: Sequence[Sequence[Run]], label: Run, figures: Sequence[Run]
 ) -> Iterator[list[Run]]:
     """The nearest few in a row, from the bottom up."""
     has_begun = False
     for row in reversed(rows):
         beyond = (run for run in row if run.box.x0 > label.box.x1)
-        over = [run for run in beyond if any(_gap(run, each.box) < _REACH for each in figures)]
+        over = [run for run in beyond if any(_gap(run, each) < _REACH for each in figures)]
         if over and not any(map(_is_figure, over)):
             has_begun = True
             yield over
@@ -89,20 +101,18 @@ def _heading_rows(
             return
 
 
-def _gap(heading: Run, figure: Box) -> float:
-    return -heading.box.intersection(figure).width / (figure.height or 1)
+def _gap(heading: Run, figure: Run) -> float:
+    return -heading.box.intersection(figure.box).width / (figure.box.height or 1)
 
 
-def _words_of(runs: Sequence[Run]) -> set[str]:
+def _words_of(runs: Iterable[Run]) -> set[str]:
     """A date in figures counts as its year too."""
     words = {token.text for run in runs for token in run.tokens} - FUNCTION_WORDS
-    return words.union(*map(_YEAR.findall, words))
+    return _stems(words.union(*map(_YEAR.findall, words)))
 
 
-def _among(words: Collection[str], others: Collection[str]) -> set[str]:
-    """A figure that is a little different is another."""
-    alike = (word for word in words if word.isalpha() and any(is_like(word, o) for o in others))
-    return set(words).intersection(others).union(alike)
+def _stems(words: Iterable[str]) -> set[str]:
+    return set(map(stem, words))
 
 
 def _is_figure(run: Run) -> bool:

@@ -52,10 +52,8 @@ class Case:
 
     def printed(self, best: Candidate) -> Decision:
         right = chance(self.weights.right, self.signs) * (1 - self.absence)
-        is_for_another = any(map(str.isdigit, self.need.missing_from(self.layout)))  # year, or item
-        is_verified = self.is_seconded and right >= self.weights.verified_from
-        is_verified &= not is_for_another
-        status = "verified" if is_verified else "unverified"
+        is_proved = self.is_seconded and not self.need.is_of_another(self.layout)
+        status = "verified" if is_proved and right >= self.weights.verified_from else "unverified"
         return Decision(status, best.span.text, right, (best.span,))
 
     @property

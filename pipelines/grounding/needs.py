@@ -99,6 +99,10 @@ class Need:
         printed, cues = {t.text for t in layout.tokens}, () if self.is_scene else self.particulars
         return [cue for cue in cues if not any(is_like(word, cue) for word in printed)]
 
+    def is_of_another(self, layout: Layout) -> bool:
+        """Whether it names a year or a number that the page lacks."""
+        return any(map(str.isdigit, self.missing_from(layout)))
+
     def is_echoed_by(self, words: list[str]) -> bool:
         """Words that only repeat the question are its label, unless it offers a choice."""
         return self.subject.issuperset(words) and " or " not in self.question

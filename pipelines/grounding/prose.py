@@ -14,7 +14,7 @@ from ...models.quoter import Quote
 from ..pages.matcher import FUNCTION_WORDS, aligned
 from ..pages.spans import Span
 from ..pages.words import Layout, spaced
-from .cells import Cell, is_the_only, named_cells
+from .cells import Lookup, lookups
 from .decision import Decision
 from .features import Features, doubt_of
 from .needs import Need
@@ -25,7 +25,6 @@ from .shapes import SHAPES, has_shape
 from .weights import Weights, chance, log_odds, score
 
 CHARACTERS = 900  # that are read. Twice as many hold the answer for one more question in twenty.
-MOST_CELLS = 3  # that are spelled out for the model
 _PARTICULARS = 3  # in a question that is more than a label
 _AROUND = 0.75  # the nearness at which the question's words vouch for a place
 _DOUBTED = 1  # OCR is then about 90% sure of the characters
@@ -35,8 +34,9 @@ _SURE = 6  # log-odds beyond which a reader says no more
 def suits(layout: Layout, need: Need) -> bool:
     """OCR's words on a form may be misread, and only a look can tell."""
     is_layer = 2 * sum(run.source == "text_layer" for run in layout.runs) > len(layout.runs)
-    is_long = len(need.particulars) >= _PARTICULARS and (is_layer or is_prose(layout))
-    return is_long or bool(need.particulars and named_cells(layout, need))
+    if not (need.particulars and (is_layer or is_prose(layout))):
+        return False
+    return len(need.particulars) >= _PARTICULARS or bool(lookups(layout, need))
 
 
 class Option(NamedTuple):
@@ -52,7 +52,7 @@ class ProseCase:
     said: Said
     presence: float  # the model's log-odds that the answer is written in what it read
     quote: Quote | None
-    cells: Sequence[Cell]
+    lookups: Sequence[Lookup]
     weights: Weights
 
     @cached_property
@@ -91,9 +91,10 @@ class ProseCase:
         is_apt = need.kind is None or has_shape(span.text, need.kind)
         is_spelled = self.said.relation(span.words) == "same" and doubt_of(span) < _DOUBTED
         if signs["cell"]:
-            return is_spelled and is_the_only(self.cells, self.layout, need)
+            return is_spelled and sum(len(each.named) for each in self.lookups) == 1
         is_named = signs["nearness"] >= _AROUND and not need.missing_from(self.layout)
-        return is_apt and is_spelled and (is_named or signs["quoter.odds"] > 0)
+        is_quoted = signs["quoter.odds"] > 0 and not need.is_of_another(self.layout)
+        return is_apt and is_spelled and (is_named or is_quoted)
 
     @cached_property
     def _quoted(self) -> Said:
@@ -101,7 +102,7 @@ class ProseCase:
 
     @cached_property
     def _cell(self) -> Span | None:
-        return self.cells[0].span if self.cells else None
+        return self.lookups[0].named[0].span if self.lookups else None
 
     def _found(self, said: Said) -> Span | None:
         """Another digit makes another figure, so that is never taken for a misreading."""
@@ -116,7 +117,7 @@ class ProseCase:
         return max(spans, key=self._nearness, default=None)
 
     def _signs(self, span: Span, rivals: Sequence[Span]) -> Features:
-        kind, cells = self.need.kind, self.cells
+        kind = self.need.kind
         model, quoter = (each.relation(span.words) for each in (self.said, self._quoted))
         odds = _bounded(self.quote.odds / 2) if self.quote else 0
         is_cell = span == self._cell
@@ -131,8 +132,7 @@ class ProseCase:
             "quoter.against": odds * (quoter is None),
             "agreed": bool(model and quoter),
             "cell": is_cell,
-            "cell.share": is_cell and cells[0].points / len(self.need.subject | self.need.setting),
-            "cell.against": bool(cells) and not is_cell,
+            "cell.against": bool(self.lookups) and not is_cell,
             "figures": len(_figures(span.words)) > 1,
             "part": any(_completes(each, span) for each in rivals),
             "length": math.log(len(span.words)),

@@ -4,15 +4,16 @@ import asyncio
 from dataclasses import replace
 
 from . import prose
-from .cells import named_cells
+from .cells import lookups
 from .decision import Decision
 from .learned.hearings import Hearing
 from .learned.shortlists import Shortlist
 from .needs import Need
-from .page_text import BRIEF, PageText
+from .page_text import BRIEF, MOST_CHARACTERS, PageText
 from .passages import Passages
 from .prose import ProseCase
 from .ranking import by_layout
+from .readings import Said
 from .settling import UNSEEN, Settling
 from .weights import fitted
 from .witness import Witness
@@ -32,12 +33,16 @@ async def by_words(witness: Witness, need: Need) -> Decision | None:
 
 
 async def by_lesson(witness: Witness, need: Need, shortlist: Shortlist) -> Decision | None:
-    """Where no reading could change the lesson's answer, the model is only needed to second it."""
+    """Where no reading could change the lesson's answer, the model is only needed to second it.
+
+    Any other stands without a look if the page's words would settle the same without the lesson.
+    """
     alone = Hearing(shortlist, {})
     if not alone.is_firm:
-        untaught = (await _settling(witness, await witness.text(need))).decision
+        untaught = await by_words(witness, need)
         heard = untaught and await witness.heard(shortlist, untaught)
-        return heard if heard and heard.status == "verified" else None
+        is_agreed = heard and untaught and Said(heard.text).relation(Said(untaught.text).words)
+        return heard if heard and (heard.status == "verified" or is_agreed) else None
     text = PageText.glimpse(witness.layout, need, witness.ask_unseeing, shortlist.picks)
     if (await text.answer()).words:  # then a look needs no more of the page either
         witness.texts[need] = text
@@ -52,15 +57,16 @@ async def by_lesson(witness: Witness, need: Need, shortlist: Shortlist) -> Decis
 async def prose_case(witness: Witness, need: Need) -> ProseCase:
     words = need.subject | need.setting
     passages = await asyncio.to_thread(Passages, witness.layout, words, witness.passages)
-    cells = await asyncio.to_thread(named_cells, witness.layout, need)
-    shown = await asyncio.to_thread(passages.text, prose.CHARACTERS)
-    quote = await witness.quote(need.question, shown)
-    shown = "\n".join([*(cell.text for cell in cells[: prose.MOST_CELLS]), shown])
-    expected = cells[0].span.text if cells else quote.text if quote else ""
-    text = PageText(shown[: prose.CHARACTERS], need, witness.ask_unseeing, BRIEF, expected)
+    if rows := await asyncio.to_thread(lookups, witness.layout, need):
+        shown, quote, expected = rows[0].text, None, rows[0].named[0].span.text
+    else:
+        shown = await asyncio.to_thread(passages.text, prose.CHARACTERS)
+        quote = await witness.quote(need.question, shown)
+        expected = quote.text if quote else ""
+    text = PageText(shown[:MOST_CHARACTERS], need, witness.ask_unseeing, BRIEF, expected)
     said = await text.answer()
     presence = await text.presence(said.has_probabilities)
-    return ProseCase(witness.layout, need, passages, said, presence, quote, cells, fitted())
+    return ProseCase(witness.layout, need, passages, said, presence, quote, rows, fitted())
 
 
 async def _at_a_glance(witness: Witness, need: Need, is_prose: bool) -> Decision | None:
@@ -71,9 +77,7 @@ async def _at_a_glance(witness: Witness, need: Need, is_prose: bool) -> Decision
     values = await asyncio.to_thread(by_layout, layout, need, fitted().locate)
     if not values or (is_prose and values[0].has("label.exact") < 1):
         return None
-    if is_prose and await asyncio.to_thread(
-        named_cells, layout, need
-    ):  # a label is for a whole row
+    if is_prose and await asyncio.to_thread(lookups, layout, need):  # a label is for a whole row
         return None
     text = PageText.glimpse(layout, need, witness.ask_unseeing, values)
     if not (await text.answer()).relation(values[0].span.words):

@@ -65,8 +65,7 @@ class Batcher:
         try:
             return self._waiting.get(timeout=IDLE_SECONDS)
         except queue.Empty:
-            release_free_memory()
-            return self._waiting.get()
+            return release_free_memory()
 
     def _refusal(self) -> EngineUnavailable:
         return EngineDead(self.death) if self.death else EngineUnavailable("The engine is closed.")

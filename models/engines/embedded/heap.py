@@ -3,17 +3,15 @@
 import ctypes
 import platform
 
-_TRIM_THRESHOLD, _TOP_PAD, _MMAP_MAX = -1, -2, -4  # mallopt's parameters
+_TRIM_THRESHOLD, _TOP_PAD, _MMAP_MAX, _ARENA_MAX = -1, -2, -4, -8  # mallopt's parameters
+# A thread's own arena would keep its padding for good, so there are to be no more of those.
+_KEEPING = {_TRIM_THRESHOLD: 1 << 30, _TOP_PAD: 64 << 20, _MMAP_MAX: 0, _ARENA_MAX: 1}
 
 
 def keep_free_memory() -> None:
     """From now on, for the whole process, until it is released."""
     if platform.libc_ver()[0] == "glibc":
-        for parameter, value in {
-            _TRIM_THRESHOLD: 1 << 30,
-            _TOP_PAD: 64 << 20,
-            _MMAP_MAX: 0,
-        }.items():
+        for parameter, value in _KEEPING.items():
             ctypes.CDLL(None).mallopt(parameter, value)
 
 

@@ -33,7 +33,8 @@ _UNJUDGED = -12
 _DOUBT = 4  # Below zero its odds say so much less: it was taught on prose, not forms and tables.
 _NO_MATCH = 3
 _ROW, _BY_CHANCE = 24, 0.25  # for a row whose label is the whole query, and the share that any has
-_CAPTION = 3
+_CAPTION = 3  # and the most for a row, so that a sure answer on another page can still win
+_CELL = 12  # the most for a row, where the query has a number to name its column by
 
 
 @dataclass(frozen=True)
@@ -96,13 +97,14 @@ class Scoring:
         has_rows = self._may_be_in_row and not self._is_keywords
         rarities = self._index.rarities(terms_of(self._query) if has_rows else ())
         stems = {stem(term): rarity / sum(rarities.values()) for term, rarity in rarities.items()}
+        most = _CELL if any(map(str.isdigit, self.terms)) else _CAPTION
         wanted, points = cited_in(self._query), defaultdict[int, float](float)
         for page, text in chain.from_iterable(pages):
             points[page] = max(points[page], _CAPTION * bool(wanted and wanted & captions_in(text)))
             for label in (set(map(stem, each)) for each in row_labels(text if stems else "")):
                 own = [stems[word] for word in label if word in stems]
                 share = sum(own) * (len(own) / len(label)) ** 2
-                points[page] = max(points[page], _ROW * (share - _BY_CHANCE))
+                points[page] = max(points[page], min(_ROW * (share - _BY_CHANCE), most))
         return points
 
     def _hit(

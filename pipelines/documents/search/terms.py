@@ -20,7 +20,7 @@ _OF_ANY_FILE = ASIDES.union(
 _RUN = re.compile(f"[{UNSPACED}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\uac00-\ud7af]+")
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _AFTER_A_LABEL = re.compile(r"[\n:\uff1a]|\S*\d\S*")
-_ROW_END = re.compile(r"(?<=[^\W\d])(?:\W++\d++(?:[.,]\d++)*+){2,}+\W*+$")
+_ROW_END = re.compile(r"(?<=[^\W\d])(?:[^\w,]*? [^\w\s,]?\d++(?:[.,]\d++)*+){2,}+[^\w,]*+$")
 _CITED = r"\b(fig|tab|abb|exh|chart)[^\W\d]{0,6}\.? ?(\d+(?:\.\d+)?)(?!\d)"
 _LEADER = re.compile(r"(?:[._\u2026-] ?){4,}")
 

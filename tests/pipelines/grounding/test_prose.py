@@ -1,4 +1,4 @@
-"""Answers that stand in a sentence or in a table's cell."""
+"""Answers that stand in a sentence."""
 
 import asyncio
 from functools import partial
@@ -27,16 +27,6 @@ A vote of thanks was given to all who had helped with the book fair."""
 MINUTES = "".join(map("{:72}{}\n".format, LEFT.splitlines(), RIGHT.splitlines()))
 FILLER = "".join(f"Item {n} of the other business was put off to a later day.\n" for n in range(60))
 BOILER = "Which firm will replace the broken boiler?"
-ACCOUNTS = """\
-Statement of the club's funds
-                                 March 31,      March 31,
-                                   2025           2024
-Subscriptions                         4,120          3,980
-Boat hire                               915          1,044
-Other boat hire                          61             73
-Total income                          5,096          5,097
-Repairs                               (310)          (288)
-"""
 
 
 def quoting(answer, odds=10):
@@ -140,35 +130,7 @@ async def test_a_quoter_that_cannot_load_costs_a_warning_and_not_the_answer():
     assert (got.text, [each.code for each in got.warnings]) == ("Harlow Heating", ["no_quoter"])
 
 
-@pytest.mark.parametrize(
-    ("question", "cell"),
-    [
-        ("What was the boat hire in 2024?", "1,044"),
-        ("what is other boat hire for FY2025?", "61"),
-        ("What was the club's total income on March 31, 2024?", "5,097"),
-        ("What were the repairs in 2024?", "288"),
-    ],
-)
-async def test_a_row_and_a_heading_name_a_cell_whichever_the_model_reads(question, cell):
-    got = await asked(saying("4,120", logprob=lambda call: -0.7), question, ACCOUNTS)
-    assert (got.text.strip("()"), got.status) == (cell, "unverified")
-    assert got.evidence[0].box.holds(place(cell, ACCOUNTS))
-
-
-async def test_a_cell_is_spelled_out_for_the_model_and_verified_by_its_reading():
-    got = await asked(engine := saying("1,044"), "What was the boat hire in 2024?", ACCOUNTS)
-    assert (got.text, got.status, looks(engine)) == ("1,044", "verified", 0)
-    assert "\nBoat hire, March 31, 2024: 1,044\n" in prompts(engine)[0]
-
-
-@pytest.mark.parametrize(
-    "question",
-    [
-        "What was the boat hire in 2023?",
-        "What was the boat hire on March 31, 2023?",
-        "What was the tax on boat hire in 2024?",
-        "What were the repairs for boat hire in 2024?",
-    ],
-)
-async def test_a_cell_is_not_verified_for_what_the_table_does_not_have(question):
-    assert (await asked(saying("1,044"), question, ACCOUNTS)).status != "verified"
+async def test_the_quoters_agreement_does_not_verify_an_answer_for_another_year():
+    question = "Who was chosen in 2021 to replace the faulty boiler?"
+    got = await asked(saying("Harlow Heating"), question, MINUTES, quoter=quoting("Harlow Heating"))
+    assert got.status == "unverified"

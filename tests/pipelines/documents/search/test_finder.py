@@ -210,3 +210,10 @@ async def test_the_page_with_a_figures_caption_beats_one_that_only_cites_it():
 async def test_a_row_of_figures_does_not_draw_a_question_that_asks_for_words():
     pages = "The club records boat hire when it is paid", "Boat hire 915 1,044", *filler(9)
     assert (await Library(*pages).search("How does the club record boat hire?"))[0] == 1
+
+
+@pytest.mark.parametrize("figures", [", 1, 7", " 12-14", " 01/02/2024", " 12 14"])
+async def test_a_line_of_an_index_does_not_put_the_right_page_out_of_reach(figures):
+    library = Library("The warranty period is a year", f"Warranty period{figures}", *filler(9))
+    first, second, *_ = (await library.events("What is the warranty period?"))[-1].hits
+    assert first.score - second.score < (4 if figures == " 12 14" else 1)
