@@ -81,6 +81,9 @@ def _is_all(lookup: Lookup, layout: Layout, need: Need) -> bool:
     return not (
         rest.intersection(before)  # the tax on sales is not the sales
         or any(_YEAR.fullmatch(word) for word in rest - title)
+        or not all(
+            map(str.isalpha, rest.difference(*rows))
+        )  # a version or an item that is not here
         or any(words & rest and label <= words for words in rows)  # "Total paid", beside "Total"
         or any(words and words <= rest for words in rows[number + 1 :])  # it is of a later section
     )

@@ -39,10 +39,11 @@ async def by_lesson(witness: Witness, need: Need, shortlist: Shortlist) -> Decis
     """
     alone = Hearing(shortlist, {})
     if not alone.is_firm:
-        untaught = await by_words(witness, need)
-        heard = untaught and await witness.heard(shortlist, untaught)
-        is_agreed = heard and untaught and Said(heard.text).relation(Said(untaught.text).words)
-        return heard if heard and (heard.status == "verified" or is_agreed) else None
+        if not (untaught := await by_words(witness, need)):
+            return None
+        heard = await witness.heard(shortlist, untaught)
+        is_agreed = Said(heard.text).relation(Said(untaught.text).words) not in (None, "near")
+        return heard if is_agreed or heard.status == "verified" else None
     text = PageText.glimpse(witness.layout, need, witness.ask_unseeing, shortlist.picks)
     if (await text.answer()).words:  # then a look needs no more of the page either
         witness.texts[need] = text

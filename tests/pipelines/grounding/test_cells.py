@@ -80,6 +80,7 @@ def test_a_cell_is_given_whole_with_its_signs(figure):
         ("What were the sales online in 2024?", "Sales", "Sales online were 12% of all."),
         ("What were the sales of Asia in 2024?", "Sales", "Asia\nNet sales  300  400"),
         ("What were the sales in the year 2024 less 2023?", "Sales", ""),
+        ("What were the sales in 2024 in the 3.1 plan?", "Sales", ""),
         ("How does the club record sales in 2024?", "Sales", ""),
         ("What were the current assets in 2024?", "Noncurrent assets", ""),
         ("How many male staff in 2024?", "Female staff", ""),

@@ -183,3 +183,10 @@ async def test_a_firm_lesson_is_seconded_from_a_few_rows_without_the_picture(mor
     answer = await asked(model, LOAD, docket(50), *more)
     assert (answer.text, answer.status) == (nett(50), "verified")
     assert not any(call.pictures for call in engine.calls)
+
+
+async def test_an_unsure_lesson_that_agrees_with_the_pages_words_takes_no_look():
+    page = "Delivery slip\nLoad weight: 61.50\nEmpty: 17.25\nFull: 78.75"
+    model = taught(VisionModel.of(engine := saying("61.50")), await outcome())
+    assert (await asked(model, LOAD, page)).text == "61.50"
+    assert not any(call.pictures for call in engine.calls)
