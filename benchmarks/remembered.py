@@ -123,12 +123,9 @@ class RememberedQuoter:
     def _quoter(self) -> Quoter:
         return EncoderQuoter(self._name)
 
-    async def quotes(self, question: str, passages: Sequence[str]) -> list[Quote]:
-        return [quote for each in passages for quote in await self._one(question, each)]
-
-    async def _one(self, question: str, passage: str) -> list[Quote]:
+    async def quote(self, question: str, passage: str) -> Quote:
         about = self._name, question, passage
-        return await self._memory.recall(about, lambda: self._quoter.quotes(question, [passage]))
+        return await self._memory.recall(about, lambda: self._quoter.quote(question, passage))
 
 
 class RememberedEncoder:

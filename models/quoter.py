@@ -1,6 +1,5 @@
 """The words of a passage that answer a question, by an encoder that points at them."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 _MOST_TOKENS = 448  # of a question and a passage together
@@ -14,8 +13,8 @@ class Quote(NamedTuple):
 
 
 class Quoter(Protocol):
-    async def quotes(self, question: str, passages: Sequence[str]) -> list[Quote]:
-        """The best of each passage, however unlikely."""
+    async def quote(self, question: str, passage: str) -> Quote:
+        """The likeliest, however unlikely."""
         ...
 
 
@@ -34,9 +33,9 @@ class EncoderQuoter:
             raise ValueError("it was not trained to answer questions by quoting")
         self._model: Any = model.to(self._worker.device)
 
-    async def quotes(self, question: str, passages: Sequence[str]) -> list[Quote]:
-        pairs = [(question[-_LONGEST_QUESTION:], " ".join(each.split())) for each in passages]
-        return [await self._worker.run(self._quote, pair) for pair in pairs]
+    async def quote(self, question: str, passage: str) -> Quote:
+        pair = question[-_LONGEST_QUESTION:], " ".join(passage.split())
+        return await self._worker.run(self._quote, pair)
 
     def _quote(self, pair: tuple[str, str]) -> Quote:
         inputs = self._tokenizer(

@@ -29,7 +29,7 @@ class Desk:
         return Finder(self.reader, self._judges)
 
     def aids(self, *pages: Page) -> Aids:
-        return Aids(pages, self.reader, self.detector, self.meanings, self._judges.quotes)
+        return Aids(pages, self.reader, self.detector, self.meanings, self._judges.quote)
 
     @cached_property
     def _judges(self) -> Judges:

@@ -127,9 +127,9 @@ def _likely(ranking: Ranking) -> list[Hit]:
 
 def _worth(each: _Try[Result]) -> float:
     """A verified answer counts as sure, and so does a box."""
-    result = each.result
-    is_open = isinstance(result, Answer) and result.status != "verified"
-    return each.hit.score + _SURE * ((result.confidence or 0) if is_open else 1)
+    if isinstance(result := each.result, Answer) and result.status != "verified":
+        return each.hit.score + _SURE * (result.confidence or 0)
+    return each.hit.score + _SURE
 
 
 def _stands(result: Answer | Location, is_first: bool) -> bool:

@@ -9,7 +9,6 @@ from ..pages.matcher import FUNCTION_WORDS
 from ..pages.spans import Piece, Span
 from ..pages.words import Layout, Run, tokens_of
 from .needs import Need
-from .passages import stem
 from .shapes import SHAPES
 
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -72,20 +71,19 @@ def _lookup(layout: Layout, label: Run, words: set[str]) -> Lookup | None:
 def _is_all(lookup: Lookup, layout: Layout, need: Need) -> bool:
     """Whether the question's other words only say whose table it is, and which."""
     label, headings = _words_of([lookup.label]), lookup.named[0].headings
-    asked = list(map(stem, tokens_of(_OWNER.sub("", need.question))))
+    asked = list(map(_stem, tokens_of(_OWNER.sub("", need.question))))
     known = label | _words_of(headings) | _stems(_OF_ANY_FIGURE)
-    rest = _stems(need.subject | need.setting).intersection(asked) - known
+    others = _stems(need.subject | need.setting) - known
+    rest = others.intersection(asked)
     before = asked[: max((at for at, word in enumerate(asked) if word in label), default=0)]
     title = _words_of(row[0] for row in layout.rows[: layout.row_of[headings[-1]] + 1])
     rows, number = [_words_of(row) for row in layout.rows], layout.row_of[lookup.label]
     return not (
         rest.intersection(before)  # the tax on sales is not the sales
         or any(_YEAR.fullmatch(word) for word in rest - title)
-        or not all(
-            map(str.isalpha, rest.difference(*rows))
-        )  # a version or an item that is not here
+        or not all(map(str.isalpha, rest.difference(*rows)))  # another version or item
         or any(words & rest and label <= words for words in rows)  # "Total paid", beside "Total"
-        or any(words and words <= rest for words in rows[number + 1 :])  # it is of a later section
+        or any(words and words <= others for words in rows[number + 1 :])  # a later section
     )
 
 
@@ -115,7 +113,12 @@ def _words_of(runs: Iterable[Run]) -> set[str]:
 
 
 def _stems(words: Iterable[str]) -> set[str]:
-    return set(map(stem, words))
+    return set(map(_stem, words))
+
+
+def _stem(word: str) -> str:
+    """Any shorter, and "interest income" would be "international income"."""
+    return word.removesuffix("s") or word
 
 
 def _is_figure(run: Run) -> bool:

@@ -35,7 +35,7 @@ class Passages:
         having = defaultdict[str, set[Line]](set)
         for token in layout.tokens:
             having[stem(token.text)].add(self._line_of[token.run])
-        self._having = [having[stem] for stem in sorted(set(map(stem, words)))]
+        self._having = [having[each] for each in sorted(set(map(stem, words)))]
 
     @property
     def printed(self) -> float:

@@ -20,7 +20,7 @@ class Aids:
     reader: PageReader | None = None
     detector: Callable[[], Awaitable[Detector]] | None = None
     meanings: Meanings | None = None
-    quotes: Callable[[str, Sequence[str]], Awaitable[list[Quote] | Notice]] | None = None
+    quote: Callable[[str, str], Awaitable[Quote | Notice | None]] | None = None
     shortlist: Shortlist | None = None  # of the whole file, if its page was chosen by a lesson
     passages: Sequence[str] = ()  # that a search of the file found on the page, best first
     in_file: Collection[str] = ()  # the question's words that it found, on whichever page

@@ -92,10 +92,11 @@ async def sheet_of(
         return await run.first_pass(own.without_pictures().asking(prompt), decoding)
 
     async def quote(question: str, passage: str) -> Quote | None:
-        quotes = await aids.quotes(question, [passage]) if aids.quotes else []
-        if isinstance(quotes, Notice):
-            return run.notices.append(quotes)
-        return next(iter(quotes), None)
+        found = await aids.quote(question, passage) if aids.quote else None
+        if not isinstance(found, Notice):
+            return found
+        run.notices.append(found)
+        return None
 
     question = conversation.question
     is_about_thing = thing_asked_about(question) is not None

@@ -14,13 +14,13 @@ def quoter(tmp_path_factory):
 @pytest.mark.parametrize("passage", ["Cat", "One [SEP] two\n  three", "cat " * 2000])
 @pytest.mark.parametrize("question", ["a cat?", "a " * 2000])
 async def test_a_quote_is_a_short_stretch_of_its_passages_own_characters(quoter, question, passage):
-    [quote] = await quoter.quotes(question, [passage])
+    quote = await quoter.quote(question, passage)
     assert quote.text in " ".join(passage.split())
     assert 1 <= len(quote.text.split()) <= 31
 
 
 async def test_an_empty_passage_holds_no_answer(quoter):
-    [quote] = await quoter.quotes("a cat?", [" "])
+    quote = await quoter.quote("a cat?", " ")
     assert (quote.text, quote.odds < 0) == ("", True)
 
 

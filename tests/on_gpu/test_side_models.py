@@ -89,6 +89,5 @@ async def test_a_seed_draws_the_cpus_image_from_noise_and_from_pixels(place, tmp
 
 async def test_the_quoter_gives_the_cpus_quotes(place, tmp_path):
     folder = saved_bert(hf.BertForQuestionAnswering, tmp_path, labels=2)
-    ours, theirs = [await EncoderQuoter(folder, at).quotes("a cat", TEXTS) for at in (place, "cpu")]
-    assert [each.text for each in ours] == [each.text for each in theirs]
-    assert [each.odds for each in ours] == pytest.approx([each.odds for each in theirs], abs=1e-3)
+    ours, theirs = [await EncoderQuoter(folder, at).quote(*TEXTS) for at in (place, "cpu")]
+    assert ours == (theirs.text, pytest.approx(theirs.odds, abs=1e-3))

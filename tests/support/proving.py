@@ -54,8 +54,8 @@ async def events_of(
     engine, question, page=FORM, reader=None, detector=None, image=None, quoter=None, **options
 ):
     image = image or Image.new("RGB", SIZE, "white")
-    quotes = Judges(None, None, quoter).quotes
-    aids = Aids([Page(image, 5, number=4)], reader or Typed(page), detector, quotes=quotes)
+    quote = Judges(None, None, quoter).quote
+    aids = Aids([Page(image, 5, number=4)], reader or Typed(page), detector, quote=quote)
     turns = [Message.user(Picture(image), question)]
     return [each async for each in answer(VisionModel.of(engine), turns, Options(**options), aids)]
 

@@ -21,9 +21,8 @@ class KnowingQuoter:
     """Quotes its answer from a passage that has it, and else is sure that there is none."""
 
     def __init__(self, answer="", odds=10):
-        self.answer, self.odds, self.read = answer, odds, []
+        self.answer, self.odds = answer, odds
 
-    async def quotes(self, question, passages):
-        self.read += passages
-        known = Quote(self.answer, self.odds)
-        return [known if self.answer and self.answer in p else Quote("", -10) for p in passages]
+    async def quote(self, question, passage):
+        is_known = self.answer and self.answer in passage
+        return Quote(self.answer, self.odds) if is_known else Quote("", -10)

@@ -65,7 +65,8 @@ class Batcher:
         try:
             return self._waiting.get(timeout=IDLE_SECONDS)
         except queue.Empty:
-            return release_free_memory()
+            release_free_memory()
+            return None
 
     def _refusal(self) -> EngineUnavailable:
         return EngineDead(self.death) if self.death else EngineUnavailable("The engine is closed.")

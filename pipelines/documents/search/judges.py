@@ -39,14 +39,13 @@ class Judges:
 
         return await self._unless("no_reranker", "pages were ranked by their words alone", judged)
 
-    async def quotes(self, question: str, passages: Sequence[str]) -> list[Quote] | Notice:
-        """One for each passage. None at all but in English, where alone its doubt says much."""
+    async def quote(self, question: str, passage: str) -> Quote | Notice | None:
+        """None but in English. In another language its doubt would say nothing."""
+        if not ((load := self._quoter) and _ENGLISH.search(question) and _ENGLISH.search(passage)):
+            return None
 
-        async def judged() -> list[Quote]:
-            is_english = _ENGLISH.search(question) and any(map(_ENGLISH.search, passages))
-            if not (is_english and self._quoter):
-                return []
-            return await (await self._quoter()).quotes(question, passages)
+        async def judged() -> Quote:
+            return await (await load()).quote(question, passage)
 
         return await self._unless("no_quoter", "passages were read by the model alone", judged)
 

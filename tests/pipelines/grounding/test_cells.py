@@ -83,6 +83,8 @@ def test_a_cell_is_given_whole_with_its_signs(figure):
         ("What were the sales in 2024 in the 3.1 plan?", "Sales", ""),
         ("How does the club record sales in 2024?", "Sales", ""),
         ("What were the current assets in 2024?", "Noncurrent assets", ""),
+        ("What were Asia's sales in 2024?", "Sales", "Asia\nNet sales  300  400"),
+        ("What was the interest income in 2024?", "International income", ""),
         ("How many male staff in 2024?", "Female staff", ""),
         ("What were the class C shares in 2024?", "Class B shares", ""),
     ],
