@@ -45,7 +45,9 @@ class Lookup(NamedTuple):
 @lru_cache(8)  # each way to an answer asks
 def lookups(layout: Layout, need: Need) -> list[Lookup]:
     """Those with the longest label that the question has whole, if they leave nothing unsaid."""
-    words = _stems(need.subject | need.setting) if need.may_be_figure else set()
+    if not need.may_be_figure:
+        return []
+    words = _stems(need.subject | need.setting)
     labels = {run: _words_of([run]) for row in layout.rows for run in row[:-2]}
     named = {run: own for run, own in labels.items() if own <= words and not _is_figure(run)}
     longest = max(map(len, named.values()), default=0)

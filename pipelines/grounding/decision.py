@@ -12,7 +12,7 @@ from .needs import Need
 from .ranking import Candidate, described, ranked
 from .readings import Said
 from .shapes import SHAPES
-from .weights import Weights, chance, log_odds
+from .weights import Weights, capped, chance, log_odds
 
 READERS = "zoom", "text"
 _PAGE_LINES = 12  # with more, an image is a document, which labels its values
@@ -127,7 +127,7 @@ class Case:
         is_document = len(self.layout.runs) > _PAGE_LINES and not need.is_scene
         signs = {
             "bias": 1,
-            "presence": min(max(self.presence, -6), 6),
+            "presence": capped(self.presence),
             "share": log_odds(
                 best.share / (sum(e.share for e in self._standing) or 1) if best else 0
             ),

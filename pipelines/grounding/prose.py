@@ -22,13 +22,12 @@ from .page_text import PLAIN_WORD
 from .passages import Passages, is_prose
 from .readings import NEAR, Said
 from .shapes import SHAPES, has_shape
-from .weights import Weights, chance, log_odds, score
+from .weights import Weights, capped, chance, log_odds, score
 
 CHARACTERS = 900  # that are read. Twice as many hold the answer for one more question in twenty.
 _PARTICULARS = 3  # in a question that is more than a label
 _AROUND = 0.75  # the nearness at which the question's words vouch for a place
 _DOUBTED = 1  # OCR is then about 90% sure of the characters
-_SURE = 6  # log-odds beyond which a reader says no more
 
 
 def suits(layout: Layout, need: Need) -> bool:
@@ -119,11 +118,11 @@ class ProseCase:
     def _signs(self, span: Span, rivals: Sequence[Span]) -> Features:
         kind = self.need.kind
         model, quoter = (each.relation(span.words) for each in (self.said, self._quoted))
-        odds = _bounded(self.quote.odds / 2) if self.quote else 0
+        odds = capped(self.quote.odds / 2) if self.quote else 0
         is_cell = span == self._cell
         signs = {
             "bias": 1,
-            "presence": _bounded(self.presence),
+            "presence": capped(self.presence),
             "model": model is not None,
             "model.sureness": log_odds(self.said.sureness) * (model is not None),
             "model.against": self.said.sureness * (model is None),
@@ -151,10 +150,6 @@ def _completes(whole: Span, part: Span) -> bool:
     """With words, such as a unit or the rest of a name."""
     is_within = whole is not part and spaced(part.text) in spaced(whole.text)
     return is_within and _figures(whole.words) == _figures(part.words)
-
-
-def _bounded(odds: float) -> float:
-    return min(max(odds, -_SURE), _SURE)
 
 
 def _figures(words: list[str]) -> list[str]:

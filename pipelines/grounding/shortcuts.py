@@ -75,10 +75,10 @@ async def _at_a_glance(witness: Witness, need: Need, is_prose: bool) -> Decision
     layout = witness.layout
     if need.way != "printed" or await asyncio.to_thread(need.missing_from, layout):
         return None
+    if is_prose and await asyncio.to_thread(lookups, layout, need):  # a label is for a whole row
+        return None
     values = await asyncio.to_thread(by_layout, layout, need, fitted().locate)
     if not values or (is_prose and values[0].has("label.exact") < 1):
-        return None
-    if is_prose and await asyncio.to_thread(lookups, layout, need):  # a label is for a whole row
         return None
     text = PageText.glimpse(layout, need, witness.ask_unseeing, values)
     if not (await text.answer()).relation(values[0].span.words):

@@ -43,6 +43,11 @@ def chance(weights: Linear, features: Mapping[str, float]) -> float:
     return 1 / (1 + math.exp(-score(weights, features)))
 
 
+def capped(odds: float) -> float:
+    """A reader's log-odds, up to those beyond which it says no more."""
+    return min(max(odds, -6), 6)
+
+
 def log_odds(probability: float) -> float:
     bounded = min(max(probability, 0.005), 0.995)
     return math.log(bounded / (1 - bounded))

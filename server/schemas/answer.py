@@ -206,7 +206,7 @@ class EvidenceReply(Reply):
     warnings: list[WarningBody]
     """Of the zoom: `zoom_skipped`, `unreadable_box`, `no_locator`, `no_text`, `no_match` and
     `crop_alone`. Of the search: `pages_not_searched`, `pages_unreadable`, `no_matching_page`,
-    `no_such_page`, `no_reranker`, `no_quoter` and `no_label_encoder`. Others include
+    `no_such_page`, `no_reranker` and `no_label_encoder`. Others include `no_quoter`,
     `first_page_only`, `missing_font` and `answer_cut_short`."""
     usage: UsageBody
     timings_ms: TimingsBody

@@ -17,6 +17,8 @@ def rest_of(expected: Sequence[int], written: Sequence[int]) -> list[int]:
 
 def continuation(written: Sequence[int], source: Sequence[int], most: int) -> list[int]:
     """What follows the end of `written` in `source`: more of it, the longer the match."""
+    if most < 1:
+        return []
     tokens = np.array(source)
     ends, length = np.arange(len(tokens) - 1), 0
     for token in reversed(written[-_CONTEXT:]):
@@ -24,6 +26,6 @@ def continuation(written: Sequence[int], source: Sequence[int], most: int) -> li
         if not (matching := reaching[tokens[reaching - length] == token]).size:
             break
         ends, length = matching, length + 1
-    if not length or most < 1:
+    if not length:
         return []
     return list(source[ends[0] + 1 :][: min(most, 2 * length + 1)])
