@@ -10,7 +10,7 @@ from ..types import Status
 from .features import Features
 from .needs import Need
 from .ranking import Candidate, described, ranked
-from .readings import Said
+from .readings import Said, is_figure
 from .shapes import SHAPES
 from .weights import Weights, capped, chance, log_odds
 
@@ -85,7 +85,7 @@ class Case:
             return False
         backing = [r for r in READERS if best.has(f"{r}.same") or best.has(f"{r}.part")]
         is_spelled = "zoom" in backing or best.span.pieces[0].run.source == "text_layer"
-        if is_spelled and not _is_figure(best):  # no letter rests on OCR alone
+        if is_spelled and not is_figure(best.span.text):  # no letter rests on OCR alone
             backing = [reader for reader in READERS if best.has(reader)]
         is_labelled = best.label == best.has("label.exact") == 1 and not self._is_rivalled
         return len(backing) + is_labelled >= 2
@@ -123,7 +123,7 @@ class Case:
         has = best.has if best else lambda feature: 0
         missing = need.missing_from(self.layout)
         is_strict = need.kind not in (None, "name", "number")
-        is_words = best is None or not _is_figure(best)
+        is_words = best is None or not is_figure(best.span.text)
         is_document = len(self.layout.runs) > _PAGE_LINES and not need.is_scene
         signs = {
             "bias": 1,
@@ -206,7 +206,3 @@ class Case:
 
     def _chance_of(self, said: Said) -> float:
         return chance(self.weights.guess, said.signs)
-
-
-def _is_figure(candidate: Candidate) -> bool:
-    return 2 * sum(map(str.isalpha, candidate.span.text)) < len(candidate.span.text)

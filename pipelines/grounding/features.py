@@ -11,7 +11,7 @@ from ..pages.matcher import FUNCTION_WORDS, is_like
 from ..pages.spans import Span
 from ..pages.words import Layout, Run, Token
 from .needs import Need
-from .readings import Said, number_in
+from .readings import Relation, Said, is_figure, number_in
 from .shapes import POSTCODE, SHAPES, has_shape, is_field
 
 Features = dict[str, float]
@@ -27,9 +27,13 @@ def features_of(
     if not spans:
         return []
     page = _Page(layout, need)
+    relations = {reader: _relations(said, spans) for reader, said in readings.items()}
     rows = [
-        _agreement(span, readings, need) | page.label(span) | page.kind(span) | page.form(span)
-        for span in spans
+        _agreement(span, readings, {reader: own[at] for reader, own in relations.items()}, need)
+        | page.label(span)
+        | page.kind(span)
+        | page.form(span)
+        for at, span in enumerate(spans)
     ]
     _compare(spans, rows)
     return [{name: float(value) for name, value in row.items() if value} for row in rows]
@@ -41,10 +45,20 @@ def doubt_of(span: Span) -> float:
     return math.log1p((1 - sureness) / _SLIGHT)
 
 
-def _agreement(span: Span, readings: Mapping[str, Said], need: Need) -> Features:
+def _relations(said: Said, spans: Sequence[Span]) -> list[Relation | None]:
+    """A figure that the page prints is no misreading of another: 45.35 says nothing for 45.34."""
+    relations: list[Relation | None] = [said.relation(span.words) for span in spans]
+    if "same" in relations and is_figure(said.text):
+        return [None if each == "near" else each for each in relations]
+    return relations
+
+
+def _agreement(
+    span: Span, readings: Mapping[str, Said], relations: Mapping[str, Relation | None], need: Need
+) -> Features:
     features: Features = {}
     for reader, said in readings.items():
-        if relation := said.relation(span.words):
+        if relation := relations[reader]:
             short, long = sorted(len("".join(words)) for words in (span.words, said.words))
             features |= {
                 reader: 1,

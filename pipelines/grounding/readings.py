@@ -71,6 +71,10 @@ class Said:
         return "near" if is_near and len(other) >= 4 else None
 
 
+def is_figure(text: str) -> bool:
+    return 2 * sum(map(str.isalpha, text)) < len(text)
+
+
 def number_in(words: list[str]) -> Decimal | None:
     """If that is all that they are."""
     try:
@@ -85,7 +89,7 @@ def _is_within(part: list[str], whole: list[str]) -> bool:
         return False
     if f" {' '.join(part)} " in f" {' '.join(whole)} ":
         return len(short) > 2 or len(whole) <= 2
-    if 2 * sum(map(str.isalpha, short)) < len(short):  # 2.60 is no part of 12.60
+    if is_figure(short):  # 2.60 is no part of 12.60
         return len(part) > 2 and long.startswith(short)
     is_shorter = 8 <= len(short) <= len(long) - 4
     return is_shorter and bool(fuzz.partial_ratio(short, long, score_cutoff=_WITHIN))

@@ -10,7 +10,7 @@ Kind = Literal[
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
 _DAY = r"[0-3]?\d(?:st|nd|rd|th)?"
 # OCR may run a date into the time after it, so a year can end where a time begins.
-_YEAR = r"(?:(?:19|20)\d\d(?!\d?:)|\d\d)(?:(?!\d)|(?=\d\d?:\d\d))"
+_YEAR = r"(?:(?:19|20)\d\d(?!:\d)|\d\d)(?:(?!\d)|(?=\d\d?:\d\d))"
 _WHOLE = (
     r"(?:\d{1,3}(?:[ \xa0\u202f]\d{3})+,|(?:\d{1,3}(?:[,.'’]\d{2,3})+|\d+)[.,])"  # to its point
 )

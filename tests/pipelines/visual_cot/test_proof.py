@@ -81,6 +81,12 @@ async def test_a_label_verifies_no_value_that_a_reader_disputes(zoom, text):
     assert got.status != "verified"
 
 
+async def test_a_printed_figure_is_no_misreading_of_its_neighbour():
+    page = "Total  45.34\nTotal  45.35\nCash  50.00"
+    got = await asked(saying("45.34", "45.35"), "What is the total?", page, locator="text")
+    assert got.status == "unverified"
+
+
 async def test_a_reader_that_says_none_gives_no_value():
     got = await asked(saying("None", is_there="No"), "What is the berth?", f"{FORM}Berth:\nCox: Bo")
     assert (got.text, got.status) == ("", "not_found")
