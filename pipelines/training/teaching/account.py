@@ -16,6 +16,7 @@ from .records import LEAST_FILES, Doubt, Outcome, Tally
 
 PRECISION = 0.95
 VERIFIED_FROM = 0.87  # the least chance of being right. Most of those above it are far above.
+_MANY = 40  # answers, among which the count of errors varies by two
 _ACCUSING = 0.8  # the confidence from which the label, not the lesson, is likelier to be wrong
 _Z = 1.28  # the base model's score on all files is above its bound nine times in ten
 
@@ -43,10 +44,11 @@ class Heard:
 def verified_from(heard: Sequence[Heard]) -> float:
     """The confidence from which these answers keep the precision.
 
-    One topic has too few to say. And one error is excused, as it may well be the label's.
+    One topic has too few to say. And an error or two are excused: they may be chance or the
+    label's own, and a higher bar would then lose most answers and gain no precision.
     """
     likely = [e for e in heard if e.hearing.is_quoted and e.hearing.confidence >= VERIFIED_FROM]
-    left_out = _surest_first(likely)[_trusted(likely, excused=1) :]
+    left_out = _surest_first(likely)[_trusted(likely, excused=1 + (len(likely) >= _MANY)) :]
     return min(left_out[0].hearing.confidence + 1e-3, 1) if left_out else VERIFIED_FROM
 
 

@@ -1,10 +1,12 @@
 from dataclasses import replace
 from datetime import date, timedelta
+from types import SimpleNamespace
 
 import pytest
 
 from support.teaching import HAULIERS, LOAD, docket, nett, outcome, paper, reading, weights
 from viscot.pipelines.documents.extraction.nodes import Leaf
+from viscot.pipelines.training.teaching.account import VERIFIED_FROM, verified_from
 from viscot.pipelines.training.teaching.course import teach
 from viscot.pipelines.training.teaching.records import Doubt, Tally, Topic
 
@@ -107,3 +109,12 @@ async def test_a_doubtful_lesson_that_loses_where_the_base_was_tried_is_not_kept
     rest = [await paper(n, [page(n)], LOAD, weights(n)[n % 4 == 0]) for n in range(1, 20)]
     [got] = teach(tried + rest)
     assert (got.before.right, got.after_where_tried.right, got.verdict) == (1, 0, "no_better")
+
+
+@pytest.mark.parametrize(("errors", "is_raised"), [(5, False), (6, True)])
+def test_the_bar_for_verified_rises_only_for_more_errors_than_chance_explains(errors, is_raised):
+    def heard(place):  # the surest is first, and the errors are spread evenly
+        hearing = SimpleNamespace(is_quoted=True, confidence=0.99 - place / 1000)
+        return SimpleNamespace(hearing=hearing, is_right=place % 10 != 0 or place >= 10 * errors)
+
+    assert (verified_from([heard(place) for place in range(60)]) > VERIFIED_FROM) == is_raised
