@@ -69,7 +69,10 @@ class Settling:
         return any(e.has("label.exact") > best.has("label.exact") for e in self._by_layout[:1])
 
     def _is_seconded(self, best: Candidate) -> bool:
-        return self.case.is_seconded or any(_is_same(each, best) for each in self._by_layout[:1])
+        """By the layout, or by a label that the layout's own choice doesn't have as well."""
+        first = self._by_layout[:1]
+        is_apart = all(each.has("label.exact") < best.has("label.exact") for each in first)
+        return any(_is_same(each, best) for each in first) or (is_apart and self.case.is_seconded)
 
 
 def _is_same(one: Candidate, other: Candidate) -> bool:
