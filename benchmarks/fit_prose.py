@@ -34,8 +34,9 @@ from viscot.pipelines.visual_cot import VisionModel
 
 DOUBTED = 0.1  # the share of questions with an answer that may go on to a look, as if absent
 PENALTY = 1.0
-# Whatever this one model does, no reader's agreement counts against an answer.
-SIGNS = {"model": 1, "model.against": -1, "quoter.against": -1}
+# Whatever this one model does, no reader's agreement counts against an answer. Nor does length
+# count for one, though a longer answer more often holds the truth.
+SIGNS = {"model": 1, "model.against": -1, "quoter.against": -1, "length": -1}
 
 
 @dataclass(frozen=True)
@@ -60,10 +61,11 @@ class Example:
 async def examples(
     rows: Sequence[dict], root: Path, model: VisionModel, desk: Desk
 ) -> AsyncIterator[Example]:
-    files = sorted({row["image"] for row in rows})
+    files, firsts = sorted({row["image"] for row in rows}), 0
     for at, row in enumerate(rows):
         document, question = Document.of(root / row["image"], None), row["question"]
         ranking = await result_of(desk.finder.ranked(document, question), Ranking)
+        firsts += ranking.numbers[0] in (row["evidence_page"], *row.get("other_pages", ()))
         found = {hit.number: hit.passages for hit in ranking.hits}
         lacking = (n for n in found if spaced(row["answer"]) not in spaced(" ".join(found[n])))
         rival = next((number for number in lacking if number != row["evidence_page"]), None)
@@ -77,6 +79,7 @@ async def examples(
                 case = await prose_case(inquiry.witness, inquiry.need)
                 yield Example(files.index(row["image"]) % FOLDS, answer, case)
         print(".", end="", flush=True)
+    print(f"\nThe search puts a right page first for {firsts} of {len(rows)}", end="")
 
 
 def fit(some: Sequence[Example]) -> Weights:

@@ -111,8 +111,11 @@ class RememberedReranker:
         return CrossEncoderReranker(self._name)
 
     async def scores(self, query: str, passages: Sequence[str]) -> list[float]:
-        about = self._name, query, list(passages)
-        return await self._memory.recall(about, lambda: self._reranker.scores(query, passages))
+        async def score(passage: str) -> float:
+            return (await self._reranker.scores(query, [passage]))[0]
+
+        recalls = (((self._name, query, each), partial(score, each)) for each in passages)
+        return [await self._memory.recall(*each) for each in recalls]
 
 
 class RememberedQuoter:

@@ -144,7 +144,7 @@ def _beside(answer: Answer, own: Hit, others: Sequence[Hit]) -> Answer:
         return answer
     value = spaced(answer.text)
     rivals = (hit for hit in others[:8] if value not in spaced(" ".join(hit.passages[:3])))
-    share = 1 / (1 + sum(math.exp(hit.score - own.score) for hit in rivals))
+    share = 1 / (1 + sum(math.exp(hit.merit - own.merit) for hit in rivals))
     status = "unverified" if share < _CLEAR else answer.status
     return replace(
         answer, status=status, confidence=answer.confidence and answer.confidence * share

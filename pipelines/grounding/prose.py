@@ -61,7 +61,8 @@ class ProseCase:
             return None
         span, signs = self.best
         is_denied = self.presence <= (-PLAIN_WORD if signs["nearness"] else 0)
-        if is_denied and not (signs["cell"] or signs["quoter.odds"] > 0):  # however sure it reads
+        is_backed = signs["cell"] or signs["agreed"] or signs["quoter.odds"] > 0
+        if is_denied and not is_backed:  # however sure it reads
             return None
         right = chance(self.weights.prose_right, signs) * (1 - self.absence)
         is_verified = self.is_seconded and right >= self.weights.prose_verified_from
@@ -132,7 +133,7 @@ class ProseCase:
             "agreed": bool(model and quoter),
             "cell": is_cell,
             "cell.against": bool(self.lookups) and not is_cell,
-            "figures": len(_figures(span.words)) > 1,
+            "figures": math.log(len(_figures(span.words)) or 1),
             "part": any(_completes(each, span) for each in rivals),
             "length": math.log(len(span.words)),
             "misshapen": kind in SHAPES and not is_cell and not has_shape(span.text, kind),

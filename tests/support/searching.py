@@ -31,10 +31,12 @@ def file_of(texts, catalog=""):
 class Library:
     """One file, and a reader that knows what each of its pages shows."""
 
-    def __init__(self, *texts, shown=None, catalog="", reranker=None, labels=None, **synonyms):
+    def __init__(
+        self, *texts, shown=None, catalog="", reranker=None, labels=None, quoter=None, **synonyms
+    ):
         self.data, self.shown = file_of(texts, catalog), shown or texts
         self.pages_read, self.reranker = [], SpellingReranker(**synonyms)
-        self.desk = Desk(self, labels or meanings(), None, reranker or self._reranker)
+        self.desk = Desk(self, labels or meanings(), None, reranker or self._reranker, quoter)
 
     @property
     def document(self):

@@ -49,6 +49,10 @@ class Index:
             whole = " ".join(each for _, each in words)
             db.execute("replace into pages (rowid, words) values (?, ?)", (number, whole))
 
+    @property
+    def count(self) -> int:
+        return self._rows("select count(*) from pages")[0][0]
+
     def pages(self, terms: Sequence[str]) -> dict[int, float]:
         """Those that have any of the terms. The best as a whole and by one passage scores 1."""
         best = {key // _PER_PAGE: score for key, score in self._matches("passages", terms)[::-1]}
@@ -77,7 +81,7 @@ class Index:
 
     def rarities(self, terms: Sequence[str]) -> dict[str, float]:
         """Of those that any page has. One that all have tells little."""
-        [(total,)] = self._rows("select count(*) from pages")
+        total = self.count
         counts = {t: self._rows("select count(*) from pages(?)", f'"{t}"')[0][0] for t in terms}
         return {term: math.log((total + 1) / count) for term, count in counts.items() if count}
 

@@ -1,9 +1,11 @@
 """One query against an index: BM25 draws up a shortlist, and the reranker judges it.
 
-That knows little of tables, so a row or a caption that the query names counts too.
+That knows little of tables, so a row or a caption that the query names counts too. And it tells a
+passage on the topic better than one that answers, so between close pages the quoter has a say.
 """
 
 import asyncio
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,13 +17,15 @@ from ...grounding.passages import stem
 from ...pages.words import NO_WORDS
 from .index import Index, Passage
 from .judges import Judges
-from .terms import captions_in, cited_in, labels_in, row_labels, terms_of, words_of
+from .terms import captions_in, cited_in, labels_in, names_in, row_labels, terms_of, words_of
 
 SHORTLIST = 8  # pages
 # Passages that the reranker reads: for a few keywords, for a question, and where words don't lead.
 FEW, USUAL, MOST = 6, 24, 80
 _SHORT_FILE = 48  # passages
+_QUOTED = 6  # passages
 _KEYWORDS = 4
+_FRONT, _COMMON = 3, 5  # a file's subject is named on its first pages, and on one in so many
 _LONGEST = 400  # characters of a query that the reranker reads
 _MOST_LABELS, _TRANSLATIONS = 200, 3
 _UNRELATED, _SAME = 0.55, 0.8  # cosines
@@ -35,6 +39,9 @@ _NO_MATCH = 3
 _ROW, _BY_CHANCE = 24, 0.25  # for a row whose label is the whole query, and the share that any has
 _CAPTION = 3  # and the most for a row, so that a sure answer on another page can still win
 _CELL = 12  # the most for a row, where the query has a number to name its column by
+_EARLY = 0.4  # against the logarithm of a page's number: what is asked for tends to come first
+_CLOSE = 2  # a lead that the quoter may overturn
+_QUOTE, _NO_QUOTE = 0.3, -8  # for each of its own log-odds, above those that say nothing
 
 
 @dataclass(frozen=True)
@@ -42,9 +49,15 @@ class Hit:
     number: int
     score: float  # a page that leads by 1 is roughly e times as likely
     passages: tuple[str, ...] = ()  # best first
-    odds: float | None = None  # the reranker's, for the first
+    odds: float | None = None  # the reranker's best
     has_all_terms: bool = False  # in one passage
     is_match: bool = False  # by a word, or by its meaning
+    lateness: float = 0  # what its place in the file took off its score
+
+    @property
+    def merit(self) -> float:
+        """The score by its text alone."""
+        return self.score + self.lateness
 
 
 class Scoring:
@@ -56,6 +69,8 @@ class Scoring:
         need = Need.of(self._query, NO_WORDS)
         self._is_about_looks, self._may_be_in_row = need.way == "seen", need.may_be_figure
         self._odds: dict[str, float] = {}
+        self._quoted: dict[str, float] = {}  # the points for a passage's best quote
+        self._subject = ""
         self.notices: dict[Notice, None] = {}  # in order, once each
 
     async def hits(self, numbers: Sequence[int]) -> list[Hit]:
@@ -69,21 +84,24 @@ class Scoring:
         order = sorted(numbers, key=lambda number: -words.get(number, 0))[:MOST]
         texts = await asyncio.to_thread(index.passages, terms, order)
         if not (self._is_keywords and whole.intersection(order)):
+            self._subject = await asyncio.to_thread(self._subject_of, texts)
             likely = _in_turn(texts[:SHORTLIST]) + _in_turn(texts[SHORTLIST:])
             await self._judge(likely[: FEW if self._is_keywords else USUAL])
             is_open = not self._is_keywords and max(self._odds.values(), default=0) < 0
             if is_open and (is_lost or len(likely) <= _SHORT_FILE):
                 await self._judge(_in_turn(texts)[:MOST])
         named = await asyncio.to_thread(self._named, texts)
-        hits = {
-            number: self._hit(
-                number, own, words.get(number, 0), number in whole, named.get(number, 0)
-            )
-            for number, own in zip(order, texts, strict=True)
-        }
-        if not any(hit.is_match for hit in hits.values()):
+        pages = dict(zip(order, texts, strict=True))
+
+        def ranked() -> list[Hit]:
+            read = (n for n in numbers if n in pages)
+            hits = (self._hit(n, pages[n], words.get(n, 0), n in whole, named[n]) for n in read)
+            return sorted(hits, key=lambda hit: -hit.score)
+
+        if not any(hit.is_match for hit in ranked()):
             return in_order(numbers)
-        return sorted((hits[n] for n in numbers if n in hits), key=lambda hit: -hit.score)
+        await self._quote(ranked())
+        return ranked()
 
     async def matches_little(self) -> bool:
         """Whether the file lacks most of the query's words."""
@@ -92,7 +110,16 @@ class Scoring:
     async def in_file(self) -> tuple[str, ...]:
         return await asyncio.to_thread(lambda: tuple(self._index.rarities(self.terms)))
 
-    def _named(self, pages: Sequence[Sequence[Passage]]) -> dict[int, float]:
+    def _subject_of(self, pages: Sequence[Sequence[Passage]]) -> str:
+        """The query's names for what the whole file is about, such as its company."""
+        if self._is_keywords:
+            return ""
+        least = max(self._index.count / _COMMON, _FRONT)
+        having = {term: self._index.holding([term]) for term in terms_of(self._query)}
+        common = [term for term, own in having.items() if len(own) >= least and min(own) <= _FRONT]
+        return " ".join(names_in("\n".join(each.text for page in pages for each in page), common))
+
+    def _named(self, pages: Sequence[Sequence[Passage]]) -> defaultdict[int, float]:
         """By page, the points for a caption that the query names, or for a row's label."""
         has_rows = self._may_be_in_row and not self._is_keywords
         rarities = self._index.rarities(terms_of(self._query) if has_rows else ())
@@ -110,19 +137,49 @@ class Scoring:
     def _hit(
         self, number: int, own: Sequence[Passage], words: float, is_whole: bool, named: float
     ) -> Hit:
-        texts = sorted((each.text for each in own), key=lambda t: -self._odds.get(t, _UNJUDGED))
-        odds = self._odds.get(texts[0] if texts else "", _UNJUDGED) if self._odds else None
+        texts = sorted((each.text for each in own), key=lambda text: -self._points(text))
+        judged = (self._odds.get(text, _UNJUDGED) for text in texts)
+        odds = max(judged, default=_UNJUDGED) if self._odds else None
         is_match = words > 0 or (odds is not None and odds > _CHANCE)
-        score = _DOUBT * words if odds is None else max(odds, odds / _DOUBT) + words
+        score = _DOUBT * words if odds is None else self._points(texts[0] if texts else "") + words
         score += is_whole + named - _NO_MATCH * (not is_match)
-        return Hit(number, score, tuple(texts), odds, is_whole, is_match)
+        lateness = _EARLY * math.log(number) * (not self._is_keywords)
+        return Hit(number, score - lateness, tuple(texts), odds, is_whole, is_match, lateness)
+
+    def _points(self, passage: str) -> float:
+        odds = self._odds.get(passage, _UNJUDGED)
+        return max(odds, odds / _DOUBT) + self._quoted.get(passage, 0)
 
     async def _judge(self, passages: Sequence[Passage]) -> None:
-        new = list(dict.fromkeys(each.text for each in passages if each.text not in self._odds))
-        if isinstance(odds := await self._judges.odds(self._query, new), Notice):
+        new = [each.text for each in passages if each.text not in self._odds]
+        shown = {self._headed(text): text for text in new}
+        if isinstance(odds := await self._judges.odds(self._query, list(shown)), Notice):
             self.notices[odds] = None
         else:
-            self._odds |= odds
+            self._odds |= {shown[text]: own for text, own in odds.items()}
+
+    async def _quote(self, hits: Sequence[Hit]) -> None:
+        """From the likeliest passages, unless the first page is well ahead."""
+        is_close = len(hits) > 1 and hits[0].score - hits[1].score < _CLOSE
+        if self._is_keywords or self._is_about_looks or not is_close:
+            return
+        points = {
+            text: hit.score + self._points(text) - self._points(hit.passages[0])
+            for hit in reversed(hits)
+            for text in hit.passages
+            if text in self._odds
+        }
+        for text in sorted(points, key=points.__getitem__, reverse=True)[:_QUOTED]:
+            if text not in self._quoted:
+                quote = await self._judges.quote(self._query, self._headed(text))
+                if isinstance(quote, Notice):
+                    self.notices[quote] = None
+                elif quote:
+                    self._quoted[text] = _QUOTE * max(quote.odds - _NO_QUOTE, 0)
+
+    def _headed(self, passage: str) -> str:
+        """Or else a passage that names the file's subject would beat one that answers."""
+        return f"{self._subject}: {passage}" if self._subject else passage
 
     async def _by_labels(self, numbers: Sequence[int]) -> dict[int, float]:
         """Up to 1 for a page with a label that means the query, perhaps in another language."""

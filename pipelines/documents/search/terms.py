@@ -3,7 +3,8 @@
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from ....models.ocr import UNSPACED
@@ -12,6 +13,7 @@ from ...pages.words import tokens_of
 
 PASSAGE = 600  # characters
 _MOST_TERMS = 48
+_SLIPS = 0.2  # the share of a name's uses that may be another word, or a web address
 _OF_ANY_FILE = ASIDES.union(
     tokens_of("about briefly describe document explain file give pdf summarise summarize summary")
 )
@@ -51,6 +53,14 @@ def labels_in(text: str) -> Iterator[str]:
     return (
         part for part in parts if 1 < len(part) <= 40 and part.count(" ") < 4 and part[0].isalpha()
     )
+
+
+def names_in(text: str, terms: Iterable[str]) -> Iterator[str]:
+    """Those that it nearly always writes with a capital, as it most often does."""
+    for term in terms:
+        spellings = Counter(re.findall(rf"(?i)\b{re.escape(term)}\b", text))
+        if len(term) > 1 and spellings[term] < _SLIPS * spellings.total():
+            yield spellings.most_common(1)[0][0]
 
 
 def spelled(text: str) -> str:

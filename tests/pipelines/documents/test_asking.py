@@ -120,17 +120,17 @@ async def test_the_searchs_warnings_are_streamed_and_in_the_result():
 async def test_an_answer_is_not_verified_while_another_page_is_as_likely():
     alone = (await asked(Library(LOCKER, "Rivers")))[-1]
     repeated = (await asked(Library(LOCKER, LOCKER)))[-1]
-    rivalled = (await asked(Library(LOCKER, "Locker code: 1177")))[-1]
+    rivalled = (await asked(Library(LOCKER, *filler(40), "Locker code: 1177")))[-1]
     assert (repeated.status, rivalled.status) == ("verified", "unverified")
     assert rivalled.confidence == pytest.approx(alone.confidence / 2, abs=0.01)
 
 
 @pytest.mark.parametrize("surer", ["6048", "7316"])
 async def test_of_pages_that_the_search_cannot_tell_apart_the_surer_answer_wins(surer):
-    library = Library("Locker: 6048", "Locker: 7316")
+    library = Library(*filler(30), "Locker: 6048", "Locker: 7316")
 
     def code(call):
-        return ["6048", "7316"][library.pages_read[-1] - 1]
+        return ["6048", "7316"][library.pages_read[-1] - 31]
 
     engine = ScriptedEngine(
         lambda c: "Yes" if "yes or no" in c.text else code(c) if "Text on" in c.text else "",

@@ -1,11 +1,13 @@
 import asyncio
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from PIL import Image
 
 from support.labels import meanings
 from support.pictures import encoded
+from support.reranking import KnowingQuoter
 from support.searching import Library, Scan, filler
 from viscot.models.errors import EngineUnavailable, InputError
 from viscot.pipelines.documents.search import contents, finder, scoring
@@ -217,3 +219,40 @@ async def test_a_line_of_an_index_does_not_put_the_right_page_out_of_reach(figur
     library = Library("The warranty period is a year", f"Warranty period{figures}", *filler(9))
     first, second, *_ = (await library.events("What is the warranty period?"))[-1].hits
     assert first.score - second.score < (4 if figures == " 12 14" else 1)
+
+
+async def test_of_close_pages_the_one_that_answers_beats_one_on_the_same_topic():
+    pages = "Ask the porter about the locker code", "The code of your locker is 6048"
+    quoter = partial(asyncio.sleep, 0, KnowingQuoter("6048"))
+    assert (await Library(*pages).search(QUESTION))[0] == 1
+    assert await Library(*pages, quoter=quoter).search(QUESTION) == (2, [])
+
+
+async def test_a_page_that_is_well_ahead_needs_no_quoter():
+    async def quoter():
+        raise AssertionError("the quoter was loaded")
+
+    assert await Library(*filler(3), LOCKER, quoter=quoter).search(QUESTION) == (4, [])
+
+
+async def test_a_search_goes_on_without_its_quoter_and_says_so():
+    async def quoter():
+        raise EngineUnavailable("It is not here.")
+
+    library = Library("The locker code is 6048", "The locker code was 1177", quoter=quoter)
+    assert await library.search(QUESTION) == (1, ["no_quoter"])
+
+
+@pytest.mark.parametrize("name", ["Quillon", "quillon"])
+async def test_a_page_need_not_name_what_the_whole_file_is_about(name):
+    library = Library(
+        "Quillon report", "Quillon makes ink", "Quillon has shops", "We have 90 staff"
+    )
+    assert (await library.search(f"How many staff does {name} have?"))[0] == 4
+    assert "Quillon: We have 90 staff" in library.reranker.read
+
+
+async def test_a_common_word_is_not_taken_for_the_files_subject():
+    library = Library(*filler(4), "Rivers flood in May")
+    await library.search("When do the rivers flood?")
+    assert "Rivers flood in May" in library.reranker.read
