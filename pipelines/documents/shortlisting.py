@@ -25,7 +25,7 @@ async def read_for(
     every = document.numbers
     numbers = {*every} if len(every) <= FEW_PAGES else {every[0], every[-1]}
     for query in dict.fromkeys(queries) if len(every) > FEW_PAGES else ():
-        async with aclosing(desk.finder.ranked(document, query)) as events:
+        async with aclosing(desk.finder.ranked(document, query, is_question=False)) as events:
             async for event in events:
                 if isinstance(event, Ranking):
                     numbers.update(event.numbers[:LIKELY])

@@ -63,6 +63,7 @@ class Tries(Generic[Result]):
                     yield event
             if self._standing or not ranking.has_more:
                 chosen = max(self._standing, key=_worth, default=self._tries[0])
+                notices = [each for each in notices if each not in chosen.result.warnings]
                 for event in (*chosen.held, *notices):
                     yield event
                 yield self._result(chosen, ranking, notices)

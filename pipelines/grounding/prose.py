@@ -27,6 +27,7 @@ from .weights import Weights, capped, chance, log_odds, score
 CHARACTERS = 900  # that are read. Twice as many hold the answer for one more question in twenty.
 _PARTICULARS = 3  # in a question that is more than a label
 _AROUND = 0.75  # the nearness at which the question's words vouch for a place
+_HESITANT = -1.5  # the quoter's sign, down to which its agreement says that there is an answer
 _DOUBTED = 1  # OCR is then about 90% sure of the characters
 
 
@@ -61,7 +62,7 @@ class ProseCase:
             return None
         span, signs = self.best
         is_denied = self.presence <= (-PLAIN_WORD if signs["nearness"] else 0)
-        is_backed = signs["cell"] or signs["agreed"] or signs["quoter.odds"] > 0
+        is_backed = signs["cell"] or signs["quoter.odds"] > (_HESITANT if signs["agreed"] else 0)
         if is_denied and not is_backed:  # however sure it reads
             return None
         right = chance(self.weights.prose_right, signs) * (1 - self.absence)

@@ -65,14 +65,15 @@ class Settling:
         return any(each is best or self.case.refines(best, each) for each in said)
 
     def _is_contested(self, best: Candidate) -> bool:
-        """The layout's own choice has more of the question's very words for its label."""
-        return any(e.has("label.exact") > best.has("label.exact") for e in self._by_layout[:1])
+        """The layout's own choice has more of the question's very words for its label, or all."""
+        if not self._by_layout:
+            return False
+        first, own = self._by_layout[0], best.has("label.exact")
+        is_other = Said(first.span.text).relation(best.span.words) in (None, "near")
+        return first.has("label.exact") > own or (is_other and first.has("label.exact") == 1)
 
     def _is_seconded(self, best: Candidate) -> bool:
-        """By the layout, or by a label that the layout's own choice doesn't have as well."""
-        first = self._by_layout[:1]
-        is_apart = all(each.has("label.exact") < best.has("label.exact") for each in first)
-        return any(_is_same(each, best) for each in first) or (is_apart and self.case.is_seconded)
+        return self.case.is_seconded or any(_is_same(each, best) for each in self._by_layout[:1])
 
 
 def _is_same(one: Candidate, other: Candidate) -> bool:

@@ -44,7 +44,7 @@ class Dossier:
         """Settles `likely`, which for a scan may mean reading all of it."""
         if query in self._likely or len(self.numbers) <= FEW_PAGES:
             return
-        events = self.desk.finder.ranked(self.document, query, self._is_thorough)
+        events = self.desk.finder.ranked(self.document, query, self._is_thorough, is_question=False)
         async with aclosing(events):
             async for event in events:
                 if isinstance(event, Progress):

@@ -37,7 +37,7 @@ class Finder:
         self._kept = LRUCache[bytes, Contents](KEPT_PAGES, _weight)
 
     async def ranked(
-        self, document: Document, query: str, thorough: bool = False
+        self, document: Document, query: str, thorough: bool = False, is_question: bool = True
     ) -> AsyncGenerator[Progress | Notice | Ranking]:
         """Pages that need OCR are read until one answers well, or all of them if `thorough`."""
         if len(numbers := document.numbers) == 1:
@@ -52,7 +52,7 @@ class Finder:
             message = "The file has no page as the question names it, so all were searched."
             yield Notice("no_such_page", message)
         asked, among = (clue.question, named) if named else (query, numbers)
-        scoring = Scoring(contents.index, asked, self._judges)
+        scoring = Scoring(contents.index, asked, self._judges, is_question)
         is_open = len(among) > 1 and bool(scoring.terms)
 
         left = set(contents.unread)  # before the hits, as other callers may read on meanwhile

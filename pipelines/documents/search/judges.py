@@ -18,6 +18,10 @@ _ENGLISH = re.compile(r"\b(?:the|of|and|for|with|to|you|wh(?:at|o|om|ose|ich|en|
 Value = TypeVar("Value")
 
 
+def is_english(text: str) -> bool:
+    return bool(_ENGLISH.search(text))
+
+
 class Judges:
     def __init__(
         self,
@@ -40,14 +44,19 @@ class Judges:
         return await self._unless("no_reranker", "pages were ranked by their words alone", judged)
 
     async def quote(self, question: str, passage: str) -> Quote | Notice | None:
-        """None but in English. In another language its doubt would say nothing."""
-        if not ((load := self._quoter) and _ENGLISH.search(question) and _ENGLISH.search(passage)):
-            return None
+        quotes = await self.quotes(question, [passage])
+        return quotes if isinstance(quotes, Notice) else next(iter(quotes), None)
 
-        async def judged() -> Quote:
-            return await (await load()).quote(question, passage)
+    async def quotes(self, question: str, passages: Sequence[str]) -> list[Quote] | Notice:
+        """From each, or else from none: in another language, its doubt would say nothing."""
+        if not ((load := self._quoter) and is_english(question) and any(map(is_english, passages))):
+            return []
 
-        return await self._unless("no_quoter", "passages were read by the model alone", judged)
+        async def judged() -> list[Quote]:
+            quoter = await load()
+            return [await quoter.quote(question, each) for each in passages]
+
+        return await self._unless("no_quoter", "passages had no second reader", judged)
 
     async def alike(
         self, names: Sequence[str], labels: Sequence[str]

@@ -8,7 +8,7 @@ import asyncio
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
 from ...events import Notice
@@ -16,7 +16,7 @@ from ...grounding import Need
 from ...grounding.passages import stem
 from ...pages.words import NO_WORDS
 from .index import Index, Passage
-from .judges import Judges
+from .judges import Judges, is_english
 from .terms import captions_in, cited_in, labels_in, names_in, row_labels, terms_of, words_of
 
 SHORTLIST = 8  # pages
@@ -25,7 +25,8 @@ FEW, USUAL, MOST = 6, 24, 80
 _SHORT_FILE = 48  # passages
 _QUOTED = 6  # passages
 _KEYWORDS = 4
-_FRONT, _COMMON = 3, 5  # a file's subject is named on its first pages, and on one in so many
+# A file's subject is named on its first pages, in its last part, and on such a share of all.
+_FRONT, _BACK, _COMMON = 3, 1 / 3, 0.2
 _LONGEST = 400  # characters of a query that the reranker reads
 _MOST_LABELS, _TRANSLATIONS = 200, 3
 _UNRELATED, _SAME = 0.55, 0.8  # cosines
@@ -52,16 +53,11 @@ class Hit:
     odds: float | None = None  # the reranker's best
     has_all_terms: bool = False  # in one passage
     is_match: bool = False  # by a word, or by its meaning
-    lateness: float = 0  # what its place in the file took off its score
-
-    @property
-    def merit(self) -> float:
-        """The score by its text alone."""
-        return self.score + self.lateness
+    merit: float = 0  # the score without its place and its quotes, which are no proof of a page
 
 
 class Scoring:
-    def __init__(self, index: Index, query: str, judges: Judges) -> None:
+    def __init__(self, index: Index, query: str, judges: Judges, is_question: bool) -> None:
         asked, mark, _ = query.rpartition("?")  # what follows says how to answer
         self._query = (asked + mark)[-_LONGEST:] if terms_of(asked) else query[:_LONGEST]
         self._index, self._judges, self.terms = index, judges, terms_of(query)
@@ -69,8 +65,7 @@ class Scoring:
         need = Need.of(self._query, NO_WORDS)
         self._is_about_looks, self._may_be_in_row = need.way == "seen", need.may_be_figure
         self._odds: dict[str, float] = {}
-        self._quoted: dict[str, float] = {}  # the points for a passage's best quote
-        self._subject = ""
+        self._is_question, self._subject = is_question and not self._is_keywords, ""
         self.notices: dict[Notice, None] = {}  # in order, once each
 
     async def hits(self, numbers: Sequence[int]) -> list[Hit]:
@@ -84,24 +79,22 @@ class Scoring:
         order = sorted(numbers, key=lambda number: -words.get(number, 0))[:MOST]
         texts = await asyncio.to_thread(index.passages, terms, order)
         if not (self._is_keywords and whole.intersection(order)):
-            self._subject = await asyncio.to_thread(self._subject_of, texts)
+            if (subject := await asyncio.to_thread(self._subject_of, texts)) != self._subject:
+                self._subject, self._odds = subject, {}  # as more of a scan is read
             likely = _in_turn(texts[:SHORTLIST]) + _in_turn(texts[SHORTLIST:])
             await self._judge(likely[: FEW if self._is_keywords else USUAL])
             is_open = not self._is_keywords and max(self._odds.values(), default=0) < 0
             if is_open and (is_lost or len(likely) <= _SHORT_FILE):
                 await self._judge(_in_turn(texts)[:MOST])
         named = await asyncio.to_thread(self._named, texts)
-        pages = dict(zip(order, texts, strict=True))
-
-        def ranked() -> list[Hit]:
-            read = (n for n in numbers if n in pages)
-            hits = (self._hit(n, pages[n], words.get(n, 0), n in whole, named[n]) for n in read)
-            return sorted(hits, key=lambda hit: -hit.score)
-
-        if not any(hit.is_match for hit in ranked()):
+        hits = {
+            number: self._hit(number, own, words.get(number, 0), number in whole, named[number])
+            for number, own in zip(order, texts, strict=True)
+        }
+        if not any(hit.is_match for hit in hits.values()):
             return in_order(numbers)
-        await self._quote(ranked())
-        return ranked()
+        ranked = sorted((hits[n] for n in numbers if n in hits), key=lambda hit: -hit.score)
+        return await self._quoted(ranked)
 
     async def matches_little(self) -> bool:
         """Whether the file lacks most of the query's words."""
@@ -112,11 +105,16 @@ class Scoring:
 
     def _subject_of(self, pages: Sequence[Sequence[Passage]]) -> str:
         """The query's names for what the whole file is about, such as its company."""
-        if self._is_keywords:
+        if not (self._is_question and is_english(self._query)):  # others have other capitals
             return ""
-        least = max(self._index.count / _COMMON, _FRONT)
-        having = {term: self._index.holding([term]) for term in terms_of(self._query)}
-        common = [term for term, own in having.items() if len(own) >= least and min(own) <= _FRONT]
+        count = self._index.count
+
+        def runs_through(term: str) -> bool:
+            own = self._index.holding([term])
+            is_common = len(own) >= max(count * _COMMON, _FRONT)
+            return is_common and min(own) <= _FRONT and max(own) > count * (1 - _BACK)
+
+        common = filter(runs_through, terms_of(self._query))
         return " ".join(names_in("\n".join(each.text for page in pages for each in page), common))
 
     def _named(self, pages: Sequence[Sequence[Passage]]) -> defaultdict[int, float]:
@@ -138,17 +136,16 @@ class Scoring:
         self, number: int, own: Sequence[Passage], words: float, is_whole: bool, named: float
     ) -> Hit:
         texts = sorted((each.text for each in own), key=lambda text: -self._points(text))
-        judged = (self._odds.get(text, _UNJUDGED) for text in texts)
-        odds = max(judged, default=_UNJUDGED) if self._odds else None
+        odds = self._odds.get(texts[0] if texts else "", _UNJUDGED) if self._odds else None
         is_match = words > 0 or (odds is not None and odds > _CHANCE)
         score = _DOUBT * words if odds is None else self._points(texts[0] if texts else "") + words
         score += is_whole + named - _NO_MATCH * (not is_match)
-        lateness = _EARLY * math.log(number) * (not self._is_keywords)
-        return Hit(number, score - lateness, tuple(texts), odds, is_whole, is_match, lateness)
+        lateness = _EARLY * math.log(number) * (self._is_question and odds is not None)
+        return Hit(number, score - lateness, tuple(texts), odds, is_whole, is_match, score)
 
     def _points(self, passage: str) -> float:
         odds = self._odds.get(passage, _UNJUDGED)
-        return max(odds, odds / _DOUBT) + self._quoted.get(passage, 0)
+        return max(odds, odds / _DOUBT)
 
     async def _judge(self, passages: Sequence[Passage]) -> None:
         new = [each.text for each in passages if each.text not in self._odds]
@@ -158,24 +155,34 @@ class Scoring:
         else:
             self._odds |= {shown[text]: own for text, own in odds.items()}
 
-    async def _quote(self, hits: Sequence[Hit]) -> None:
-        """From the likeliest passages, unless the first page is well ahead."""
+    async def _quoted(self, hits: list[Hit]) -> list[Hit]:
+        """With the quoter's say on the likeliest passages, unless the first page is well ahead."""
         is_close = len(hits) > 1 and hits[0].score - hits[1].score < _CLOSE
-        if self._is_keywords or self._is_about_looks or not is_close:
-            return
+        if not (self._is_question and is_close) or self._is_about_looks:
+            return hits
         points = {
             text: hit.score + self._points(text) - self._points(hit.passages[0])
             for hit in reversed(hits)
             for text in hit.passages
             if text in self._odds
         }
-        for text in sorted(points, key=points.__getitem__, reverse=True)[:_QUOTED]:
-            if text not in self._quoted:
-                quote = await self._judges.quote(self._query, self._headed(text))
-                if isinstance(quote, Notice):
-                    self.notices[quote] = None
-                elif quote:
-                    self._quoted[text] = _QUOTE * max(quote.odds - _NO_QUOTE, 0)
+        texts = sorted(points, key=points.__getitem__, reverse=True)[:_QUOTED]
+        quotes = await self._judges.quotes(self._query, list(map(self._headed, texts)))
+        if isinstance(quotes, Notice):
+            self.notices[quotes] = None
+            return hits
+        pairs = zip(texts, quotes, strict=False)
+        gains = {text: _QUOTE * max(quote.odds - _NO_QUOTE, 0) for text, quote in pairs}
+
+        def worth(text: str) -> float:
+            return self._points(text) + gains.get(text, 0)
+
+        def raised(hit: Hit) -> Hit:
+            own = sorted(hit.passages, key=worth, reverse=True)
+            gain = worth(own[0]) - self._points(hit.passages[0]) if own else 0
+            return replace(hit, score=hit.score + gain, passages=tuple(own))
+
+        return sorted(map(raised, hits), key=lambda hit: -hit.score)
 
     def _headed(self, passage: str) -> str:
         """Or else a passage that names the file's subject would beat one that answers."""
@@ -204,8 +211,8 @@ class Scoring:
         """The same for every query, so that their vectors are kept. None if both are English."""
         texts = _in_turn(self._index.passages([], numbers[:MOST]))
         pages = {each.page for each in texts}
-        is_english = self._is_keywords or len(self.terms) < len(set(words_of(self._query)))
-        if is_english and 2 * len(pages & self._index.holding(["the"])) > len(pages):
+        may_be_english = self._is_keywords or len(self.terms) < len(set(words_of(self._query)))
+        if may_be_english and 2 * len(pages & self._index.holding(["the"])) > len(pages):
             return []
         labels = dict.fromkeys(label for each in texts for label in labels_in(each.text))
         return list(labels)[:_MOST_LABELS]
@@ -213,7 +220,7 @@ class Scoring:
 
 def in_order(numbers: Sequence[int]) -> list[Hit]:
     """Where nothing else tells pages apart."""
-    return [Hit(number, -place) for place, number in enumerate(numbers[:SHORTLIST])]
+    return [Hit(number, -at, merit=-at) for at, number in enumerate(numbers[:SHORTLIST])]
 
 
 def _in_turn(pages: Sequence[Sequence[Passage]]) -> list[Passage]:

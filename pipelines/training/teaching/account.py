@@ -45,7 +45,7 @@ def verified_from(heard: Sequence[Heard]) -> float:
     """The confidence from which these answers keep the precision.
 
     One topic has too few to say. And an error or two are excused: they may be chance or the
-    label's own, and a higher bar would then lose most answers and gain no precision.
+    label's own, and a higher bar would then often lose most answers for no precision.
     """
     likely = [e for e in heard if e.hearing.is_quoted and e.hearing.confidence >= VERIFIED_FROM]
     left_out = _surest_first(likely)[_trusted(likely, excused=1 + (len(likely) >= _MANY)) :]

@@ -1,10 +1,14 @@
+import asyncio
 import re
+from functools import partial
 
 import pytest
 
+from support.reranking import KnowingQuoter
 from support.scripted import ScriptedEngine
 from support.searching import Library, Scan, filler
 from viscot.models.engine import Delta
+from viscot.models.errors import EngineUnavailable
 from viscot.pipelines import visual_cot
 from viscot.pipelines.boxes import Box
 from viscot.pipelines.documents import asking
@@ -123,6 +127,23 @@ async def test_an_answer_is_not_verified_while_another_page_is_as_likely():
     rivalled = (await asked(Library(LOCKER, *filler(40), "Locker code: 1177")))[-1]
     assert (repeated.status, rivalled.status) == ("verified", "unverified")
     assert rivalled.confidence == pytest.approx(alone.confidence / 2, abs=0.01)
+
+
+async def test_the_quoter_may_choose_between_two_pages_but_proves_neither():
+    quoter = partial(asyncio.sleep, 0, KnowingQuoter("1177"))
+    answer = (await asked(Library(LOCKER, "Locker code: 1177\nThank you", quoter=quoter)))[-1]
+    assert (answer.text, answer.status) == ("1177", "unverified")
+
+
+async def test_a_quoter_that_the_search_and_the_page_both_miss_is_reported_once():
+    async def quoter():
+        raise EngineUnavailable("It is not here.")
+
+    page = "The spare keys of the north gate are kept by the porter in his lodge."
+    library = Library(page, page.replace("porter", "warden"), quoter=quoter)
+    *events, answer = await asked(library, "Who keeps the spare keys of the north gate?")
+    assert [each.code for each in of(Notice, events)].count("no_quoter") == 1
+    assert [each.code for each in answer.warnings].count("no_quoter") == 1
 
 
 @pytest.mark.parametrize("surer", ["6048", "7316"])

@@ -103,6 +103,13 @@ async def test_a_sure_quote_stands_against_a_model_that_is_unsure_but_is_not_ver
     assert got.evidence[0].box == place("Harlow Heating", MINUTES)
 
 
+@pytest.mark.parametrize(("odds", "count"), [(-1, 0), (-8, 1)])
+async def test_readers_that_agree_settle_nothing_if_both_deny_that_there_is_an_answer(odds, count):
+    engine, quoter = saying("Not found", "Harlow Heating", "No"), quoting("Harlow Heating", odds)
+    await asked(engine, "Which architect designed the concert hall?", MINUTES, quoter=quoter)
+    assert looks(engine) == count
+
+
 async def test_a_doubtful_quote_yields_to_a_model_that_is_sure():
     engine = saying("wrong", "Harlow Heating", logprob=lambda call: -0.001)
     got = await asked(engine, BOILER, MINUTES, quoter=quoting("the trustees", 1))

@@ -34,6 +34,8 @@ async def test_a_caller_who_asks_for_the_look_gets_it(options):
     ("question", "text", "more"),
     [
         ("What is the deposit?", "Kestrel", ""),
+        ("What is the total?", "$45.00", "Total  $45.00  $48.00"),
+        ("What is the total?", "$45.00", "Total  $45.00  $93.15"),
         ("What is the status?", "Not approved", "Status:  approved"),
         ("What is the late fee?", "$1,501.20", ""),
     ],
@@ -43,12 +45,6 @@ async def test_a_look_is_taken_if_the_model_or_the_question_differs_from_the_pag
 ):
     await asked(engine := saying(text), question, FORM + more)
     assert looks(engine) == 1
-
-
-@pytest.mark.parametrize("other", ["$48.00", "$93.15"])
-async def test_a_label_that_two_values_share_does_not_verify_the_less_likely(other):
-    got = await asked(saying("$45.00"), "What is the total?", f"{FORM}Total  $45.00  {other}")
-    assert (got.text, got.status) == ("$45.00", "unverified")
 
 
 async def test_a_look_is_taken_where_another_value_has_the_very_label_that_is_asked_for():

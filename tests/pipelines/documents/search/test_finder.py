@@ -18,6 +18,10 @@ from viscot.pipelines.pages.documents import Document
 QUESTION, LOCKER = "What is the locker code?", "Locker code: 6048"
 
 
+def quoting(answer):
+    return partial(asyncio.sleep, 0, KnowingQuoter(answer))
+
+
 def undrawable(document, *numbers):
     def draw(number):
         if number in numbers or not numbers:
@@ -223,9 +227,8 @@ async def test_a_line_of_an_index_does_not_put_the_right_page_out_of_reach(figur
 
 async def test_of_close_pages_the_one_that_answers_beats_one_on_the_same_topic():
     pages = "Ask the porter about the locker code", "The code of your locker is 6048"
-    quoter = partial(asyncio.sleep, 0, KnowingQuoter("6048"))
     assert (await Library(*pages).search(QUESTION))[0] == 1
-    assert await Library(*pages, quoter=quoter).search(QUESTION) == (2, [])
+    assert await Library(*pages, quoter=quoting("6048")).search(QUESTION) == (2, [])
 
 
 async def test_a_page_that_is_well_ahead_needs_no_quoter():
@@ -256,3 +259,33 @@ async def test_a_common_word_is_not_taken_for_the_files_subject():
     library = Library(*filler(4), "Rivers flood in May")
     await library.search("When do the rivers flood?")
     assert "Rivers flood in May" in library.reranker.read
+
+
+async def test_one_party_of_a_bundle_is_not_taken_for_the_files_subject():
+    pages = [
+        f"Tenant: {name}\n{line}" for name in ("Ada", "Bo") for line in ("Rent", "Pets", LOCKER)
+    ]
+    await (library := Library(*pages)).search("What is the locker code of Ada?")
+    assert all(each.startswith("Tenant") for each in library.reranker.read)
+
+
+async def test_a_form_without_a_sentence_is_quoted_beside_a_page_that_has_one():
+    library = Library("The locker code is lost", LOCKER, quoter=quoting("6048"))
+    assert await library.search(QUESTION) == (2, [])
+
+
+async def test_a_scan_gives_the_same_page_whether_it_is_read_now_or_was_before():
+    misses = Scan("The locker is old"), Scan("The locker is blue")
+    pages = *misses, *filler(22, Scan), Scan("The code is 6048")
+    library = Library(*pages, quoter=quoting("6048"))
+    assert await library.search(QUESTION) == await library.search(QUESTION) == (25, [])
+
+
+async def test_a_fields_description_is_not_put_to_the_quoter():
+    async def quoter():
+        raise AssertionError("the quoter was loaded")
+
+    library = Library("The total is 5", "The total is 7", quoter=quoter)
+    query = "total The amount of the whole bill"
+    events = library.desk.finder.ranked(library.document, query, is_question=False)
+    assert [each async for each in events][-1].numbers == (1, 2)
