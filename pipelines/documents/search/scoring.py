@@ -6,18 +6,17 @@ passage on the topic better than one that answers, so between close pages the qu
 
 import asyncio
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
 from ...events import Notice
 from ...grounding import Need
-from ...grounding.passages import stem
 from ...pages.words import NO_WORDS
 from .index import Index, Passage
 from .judges import Judges, is_english
-from .terms import captions_in, cited_in, labels_in, names_in, row_labels, terms_of, words_of
+from .mentions import Pages, points_for, subject_in
+from .terms import labels_in, terms_of, words_of
 
 SHORTLIST = 8  # pages
 # Passages that the reranker reads: for a few keywords, for a question, and where words don't lead.
@@ -25,8 +24,6 @@ FEW, USUAL, MOST = 6, 24, 80
 _SHORT_FILE = 48  # passages
 _QUOTED = 6  # passages
 _KEYWORDS = 4
-# A file's subject is named on its first pages, in its last part, and on such a share of all.
-_FRONT, _BACK, _COMMON = 3, 1 / 3, 0.2
 _LONGEST = 400  # characters of a query that the reranker reads
 _MOST_LABELS, _TRANSLATIONS = 200, 3
 _UNRELATED, _SAME = 0.55, 0.8  # cosines
@@ -37,9 +34,6 @@ _CHANCE = -3  # what unrelated text may get
 _UNJUDGED = -12
 _DOUBT = 4  # Below zero its odds say so much less: it was taught on prose, not forms and tables.
 _NO_MATCH = 3
-_ROW, _BY_CHANCE = 24, 0.25  # for a row whose label is the whole query, and the share that any has
-_CAPTION = 3  # and the most for a row, so that a sure answer on another page can still win
-_CELL = 12  # the most for a row, where the query has a number to name its column by
 _EARLY = 0.4  # against the logarithm of a page's number: what is asked for tends to come first
 _CLOSE = 2  # a lead that the quoter may overturn
 _QUOTE, _NO_QUOTE = 0.3, -8  # for each of its own log-odds, above those that say nothing
@@ -79,14 +73,14 @@ class Scoring:
         order = sorted(numbers, key=lambda number: -words.get(number, 0))[:MOST]
         texts = await asyncio.to_thread(index.passages, terms, order)
         if not (self._is_keywords and whole.intersection(order)):
-            if (subject := await asyncio.to_thread(self._subject_of, texts)) != self._subject:
-                self._subject, self._odds = subject, {}  # as more of a scan is read
+            await self._find_subject(texts)
             likely = _in_turn(texts[:SHORTLIST]) + _in_turn(texts[SHORTLIST:])
             await self._judge(likely[: FEW if self._is_keywords else USUAL])
             is_open = not self._is_keywords and max(self._odds.values(), default=0) < 0
             if is_open and (is_lost or len(likely) <= _SHORT_FILE):
                 await self._judge(_in_turn(texts)[:MOST])
-        named = await asyncio.to_thread(self._named, texts)
+        by_rows = self._may_be_in_row and not self._is_keywords
+        named = await asyncio.to_thread(points_for, self._query, index, texts, by_rows)
         hits = {
             number: self._hit(number, own, words.get(number, 0), number in whole, named[number])
             for number, own in zip(order, texts, strict=True)
@@ -103,34 +97,12 @@ class Scoring:
     async def in_file(self) -> tuple[str, ...]:
         return await asyncio.to_thread(lambda: tuple(self._index.rarities(self.terms)))
 
-    def _subject_of(self, pages: Sequence[Sequence[Passage]]) -> str:
-        """The query's names for what the whole file is about, such as its company."""
-        if not (self._is_question and is_english(self._query)):  # others have other capitals
-            return ""
-        count = self._index.count
-
-        def runs_through(term: str) -> bool:
-            own = self._index.holding([term])
-            is_common = len(own) >= max(count * _COMMON, _FRONT)
-            return is_common and min(own) <= _FRONT and max(own) > count * (1 - _BACK)
-
-        common = filter(runs_through, terms_of(self._query))
-        return " ".join(names_in("\n".join(each.text for page in pages for each in page), common))
-
-    def _named(self, pages: Sequence[Sequence[Passage]]) -> defaultdict[int, float]:
-        """By page, the points for a caption that the query names, or for a row's label."""
-        has_rows = self._may_be_in_row and not self._is_keywords
-        rarities = self._index.rarities(terms_of(self._query) if has_rows else ())
-        stems = {stem(term): rarity / sum(rarities.values()) for term, rarity in rarities.items()}
-        most = _CELL if any(map(str.isdigit, self.terms)) else _CAPTION
-        wanted, points = cited_in(self._query), defaultdict[int, float](float)
-        for page, text in chain.from_iterable(pages):
-            points[page] = max(points[page], _CAPTION * bool(wanted and wanted & captions_in(text)))
-            for label in (set(map(stem, each)) for each in row_labels(text if stems else "")):
-                own = [stems[word] for word in label if word in stems]
-                share = sum(own) * (len(own) / len(label)) ** 2
-                points[page] = max(points[page], min(_ROW * (share - _BY_CHANCE), most))
-        return points
+    async def _find_subject(self, pages: Pages) -> None:
+        """It may change as more of a scan is read."""
+        if self._is_question and is_english(self._query):  # others have other capitals
+            subject = await asyncio.to_thread(subject_in, self._query, self._index, pages)
+            if subject != self._subject:
+                self._subject, self._odds = subject, {}
 
     def _hit(
         self, number: int, own: Sequence[Passage], words: float, is_whole: bool, named: float
@@ -223,6 +195,6 @@ def in_order(numbers: Sequence[int]) -> list[Hit]:
     return [Hit(number, -at, merit=-at) for at, number in enumerate(numbers[:SHORTLIST])]
 
 
-def _in_turn(pages: Sequence[Sequence[Passage]]) -> list[Passage]:
+def _in_turn(pages: Pages) -> list[Passage]:
     """Each page's best, then each one's second, and so on."""
     return list(filter(None, chain.from_iterable(zip_longest(*pages))))
