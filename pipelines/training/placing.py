@@ -71,7 +71,10 @@ async def _paged(question: Question, desk: Desk, draw: Draw) -> Question:
         return replace(question, page=question.evidence_page)
     document = await asyncio.to_thread(Document.of, question.image, None, draw)
     for query in (question.text, *question.answers[:1]):
-        search = desk.finder.ranked(document, query, thorough=query != question.text)
+        is_question = query == question.text
+        search = desk.finder.ranked(
+            document, query, thorough=not is_question, is_question=is_question
+        )
         for number in (await result_of(search, Ranking)).numbers[:MOST_TRIES]:
             with suppress(InputError):  # a damaged page
                 reading = await desk.reader.read(await document.page(number))
