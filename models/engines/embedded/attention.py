@@ -20,6 +20,7 @@ from ...engine import Head
 from .memory import Memory
 
 PACKED_ATTENTION = "viscot_packed"
+_BLOCK = 64  # of a prompt's tokens, which are shown only the keys up to their last
 
 
 class Gaze:
@@ -119,6 +120,12 @@ def _fused(
 ) -> torch.Tensor:
     """[heads, new tokens, head size]"""
     heads, count, size = queries.shape
+    if mask is not None and count > _BLOCK and queries.is_cpu:  # its kernel skips no masked key
+        parts, end = [], store.shape[2] - count
+        for own, rows in zip(queries.split(_BLOCK, dim=1), mask.split(_BLOCK), strict=True):
+            end += len(rows)
+            parts.append(_fused(own, store[:, :, :end], rows[:, :end], scaling))
+        return torch.cat(parts, dim=1)
     if mask is None or count <= size:  # the heads that share keys pass for one with more tokens
         rows = queries.reshape(1, store.shape[1], -1, size)
         mask = None if mask is None else mask.repeat(heads // store.shape[1], 1)

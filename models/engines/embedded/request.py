@@ -21,6 +21,8 @@ from .vocabulary import Vocabulary, unenforceable
 
 Output = Delta | Completion | Exception
 
+_GREEDY = 1e-5  # a temperature
+
 
 class Request:
     def __init__(
@@ -46,6 +48,7 @@ class Request:
         self.features: Features | None = None
 
         self._vocabulary, self._given = vocabulary, given
+        self._is_sample = decoding.temperature >= _GREEDY and not given
         self._matcher = vocabulary.matcher(decoding)
         seed = secrets.randbits(63) if decoding.seed is None else decoding.seed
         self._random = torch.Generator().manual_seed(seed)
@@ -67,8 +70,8 @@ class Request:
 
     @property
     def nbytes(self) -> int:
-        """Of keys and values. To read a given text, it will copy those that it borrows."""
-        copied = self.memory.borrowed.values() if self._given else ()
+        """Of keys and values. To read a draft, it will copy those that it borrows."""
+        copied = () if self._is_sample else self.memory.borrowed.values()
         return self.memory.nbytes + sum(store.nbytes for stores in copied for store in stores)
 
     def advance(self, logits: torch.Tensor) -> None:
@@ -99,10 +102,13 @@ class Request:
             self._send(len(self._text) - self._possible_stop(), (token,))
 
     def draft(self, most: int) -> list[int]:
-        """What is expected, or up to so many likely tokens. A gaze or shared memory takes none."""
+        """What is expected, or up to so many likely tokens. A gaze takes none.
+
+        Nor does a sample that shares its prompt's memory, since there may be many.
+        """
         if self._given:
             return list(self._given[len(self._written) : -1][:GIVEN_TOKENS])
-        if self.gaze or self.memory.borrowed:
+        if self.gaze or (self.memory.borrowed and self._is_sample):
             return []
         written, room = self._written, self.room - len(self._tokens) - 1
         likely = rest_of(self._expected, written) or continuation(written, self._source, most)
@@ -151,7 +157,7 @@ class Request:
         return chosen
 
     def _sample(self, logprobs: torch.Tensor) -> int:
-        if self.decoding.temperature < 1e-5:
+        if self.decoding.temperature < _GREEDY:
             return int(logprobs.argmax())
         probabilities = (logprobs / self.decoding.temperature).softmax(-1)
         if self.decoding.min_p:

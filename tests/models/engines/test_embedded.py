@@ -15,6 +15,7 @@ from support.tiny_families import write_tiny_model
 from viscot.models.checkpoints import fetch
 from viscot.models.engine import Completion, Decoding, Message, Picture, complete
 from viscot.models.engines import EngineSpec, check_health, load_engine
+from viscot.models.engines.embedded import attention
 from viscot.models.engines.embedded.request import Request
 from viscot.models.engines.prompts import load_processor, tile_layout
 from viscot.models.errors import EngineDead, EngineError, EngineUnavailable, InputError
@@ -141,6 +142,19 @@ async def test_drafts_save_steps_and_change_nothing(tiny_viscot, monkeypatch, te
     assert (drafted.text, drafted.usage.completion_tokens) == (plain.text, len(plain.tokens))
     assert drafted.logprob == pytest.approx(plain.logprob, abs=1e-3)
     assert len(steps) < len(plain.tokens) - 1
+    if not temperature:  # asked again, with its whole prompt in the cache
+        first = len(steps)
+        assert (await complete(tiny_viscot, turns, told)).text == plain.text
+        assert len(steps) - first <= first + 1
+
+
+async def test_a_prompt_that_is_read_in_blocks_gives_the_same(tiny_viscot, monkeypatch):
+    turns, replies = [Message.user("one two three four five six seven " * 4)], []
+    for block in (5, 10_000):
+        monkeypatch.setattr(attention, "_BLOCK", block)
+        replies.append(await complete(tiny_viscot, turns, Decoding(6, cache_salt=f"{block}")))
+    assert replies[0].text == replies[1].text
+    assert replies[0].logprob == pytest.approx(replies[1].logprob, abs=1e-3)
 
 
 async def test_deltas_add_up_to_the_completion(tiny_viscot):
