@@ -8,8 +8,7 @@ from scipy.sparse import vstack
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from viscot.pipelines.grounding.features import Features
-from viscot.pipelines.grounding.weights import Linear
+from viscot.pipelines.grounding.weights import Features, Linear
 
 Choice = Sequence[tuple[Features, bool]]  # one question's spans, and whether each is right
 
@@ -47,7 +46,7 @@ def logistic(pairs: Sequence[tuple[Features, bool]]) -> Linear:
     vectors = DictVectorizer(sparse=False)
     rows = vectors.fit_transform([row for row, _ in pairs])
     model = LogisticRegression(max_iter=1000).fit(rows, [truth for _, truth in pairs])
-    named = _named(vectors, model.coef_[0])
+    named = {name: w for name, w in _named(vectors, model.coef_[0]).items() if w or name == "bias"}
     return named | {"bias": round(named["bias"] + float(model.intercept_[0]), 3)}
 
 

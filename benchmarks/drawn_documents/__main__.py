@@ -3,7 +3,8 @@
     python benchmarks/drawn_documents drawn --count 120 --seed 0
 
 Whatever is regular here is learned as a law, so wording and layout are drawn block by block.
-The words are in vocabulary.toml. It needs `chromium` on PATH.
+The words are in vocabulary.toml. questions.jsonl asks for their parties and sums in English.
+It needs `chromium` on PATH.
 """
 
 import json
@@ -35,6 +36,18 @@ def faults(pdf: bytes, printed: list[str]) -> list[str]:
     return missing + ["more than three pages"] * (len(pages) > 3)
 
 
+def asked(content: Content) -> list[tuple[str, str]]:
+    issuer, other = content.roles[:2]
+    questions = {
+        f"{issuer}.name": "Who issued this document?",
+        f"{issuer}.address": "What is the issuer's address?",
+        f"{other}.name": f"Who is the {other}?",
+        "total": "What is the total?",
+        "tax": "What is the tax amount?",
+    }
+    return [(q, content.facts[key].text) for key, q in questions.items() if key in content.facts]
+
+
 @click.command(help=__doc__)
 @click.argument("out", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--count", default=120, show_default=True)
@@ -47,6 +60,7 @@ def main(out: Path, count: int, seed: int) -> None:
     with (
         sync_playwright() as playwright,
         (out / "truth.jsonl").open("w", encoding="utf-8") as truth,
+        (out / "questions.jsonl").open("w", encoding="utf-8") as questions,
     ):
         page = playwright.chromium.launch(executable_path=path, args=FLAGS).new_page()
         for index in range(count):
@@ -66,6 +80,11 @@ def main(out: Path, count: int, seed: int) -> None:
             row = {"image": image, "kind": content.name, "language": content.chance.locale}
             row |= {"schema": request.schema, "data": request.data}
             print(json.dumps(row, ensure_ascii=False), file=truth, flush=True)
+            for question, answer in asked(content):
+                row = {"image": image, "question": question, "answer": answer}
+                if figure := re.fullmatch(r"\D{0,4}?(\d[\d\s.,']*\d)\D{0,4}", answer):
+                    row["possible_answers"] = [figure[1]]  # without its currency
+                print(json.dumps(row, ensure_ascii=False), file=questions, flush=True)
 
 
 if __name__ == "__main__":

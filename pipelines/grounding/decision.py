@@ -7,12 +7,11 @@ from functools import cached_property
 from ..pages.spans import Span
 from ..pages.words import Layout
 from ..types import Status
-from .features import Features
 from .needs import Need
 from .ranking import Candidate, described, ranked
 from .readings import Said, is_figure
 from .shapes import SHAPES
-from .weights import Weights, capped, chance, log_odds
+from .weights import Features, Weights, capped, chance, log_odds
 
 READERS = "zoom", "text"
 _PAGE_LINES = 12  # with more, an image is a document, which labels its values

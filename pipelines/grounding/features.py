@@ -1,24 +1,25 @@
 """What speaks for a span being the answer, as named numbers. None knows a kind of document."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
-from statistics import median
 
 from ..pages.matcher import FUNCTION_WORDS, is_like
 from ..pages.spans import Span
 from ..pages.words import Layout, Run, Token
+from .amounts import compare_amounts, figure_of
+from .kinds import Looks
 from .needs import Need
-from .readings import Relation, Said, is_figure, number_in
-from .shapes import POSTCODE, SHAPES, has_shape, is_field
-
-Features = dict[str, float]
+from .readings import Relation, Said, is_figure
+from .shapes import SHAPES
+from .weights import Features
 
 _LABEL_WORDS = 6
 _HEADER_ROWS = 20  # how far above a cell its column's name may stand
 _SLIGHT = 0.05  # a doubt
+_TOTAL_LABELS = frozenset(["total", "amount", "grand", "final", "due", "payable", "pay", "bill"])
+_SHORT_FORMS = {"number": ("no", "nr"), "phone": ("tel",), "amount": ("amt",), "quantity": ("qty",)}
 
 
 def features_of(
@@ -26,16 +27,18 @@ def features_of(
 ) -> list[Features]:
     if not spans:
         return []
-    page = _Page(layout, need)
+    page, looks = _Page(layout, need), Looks(layout, need)
     relations = {reader: _relations(said, spans) for reader, said in readings.items()}
     rows = [
         _agreement(span, readings, {reader: own[at] for reader, own in relations.items()}, need)
         | page.label(span)
-        | page.kind(span)
+        | looks.of(span)
         | page.form(span)
         for at, span in enumerate(spans)
     ]
     _compare(spans, rows)
+    if need.kind == "amount":
+        compare_amounts(spans, rows, layout, need)
     return [{name: float(value) for name, value in row.items() if value} for row in rows]
 
 
@@ -74,7 +77,7 @@ def _agreement(
 def _compare(spans: Sequence[Span], rows: list[Features]) -> None:
     """Of the values that have the right shape and are labelled, the last and the largest."""
     rivals = [i for i, row in enumerate(rows) if row.get("shape") and row["label"]]
-    amounts = {i: number_in([w for w in spans[i].words if not w.isalpha()]) or 0 for i in rivals}
+    amounts = {i: figure_of(spans[i]) for i in rivals}
     lowest = max((spans[i].box.y0 for i in rivals), default=0)
     largest = max(amounts.values(), default=0)
     for i in rivals:
@@ -87,8 +90,6 @@ class _Page:
         self._layout, self._need = layout, need
         self._row = layout.row_of
         self._over = {run.below: run for run in layout.runs if run.below}
-        self._height = median(run.box.height for run in layout.runs) or 1
-        self._counts = Counter(token.text for token in layout.tokens)
         self._beside, self._heads = cache(self._level_with), cache(self._heading)
         self._cues = cache(self._cues_like)
 
@@ -115,6 +116,11 @@ class _Page:
             "label.around": len(in_row | in_head | (self._named(above) & subject)) / count,
             "label.setting": bool(self._named(row + above) & self._need.setting),
             "label.itself": self._purity(list(own)) == 1,
+            "label.shortened": sum(_is_shortened(cue, label) for cue in subject) / count,
+            "label.parted": bool(label) and _has_figure(left, label[-1]),
+            "label.whole": any(token.text in subject for token in label),
+            "total.label": self._need.is_for_total and any(is_like(t.text, "total") for t in label),
+            "total.alone": self._need.is_for_total and _share(label, _TOTAL_LABELS),
             "label.alike": bool(self._named(label) & subject)
             and _is_alike(label[0].run, first.run),
             "label.holds_setting": bool(self._named(own) & self._need.setting),
@@ -144,58 +150,8 @@ class _Page:
             "wraps.unevenly": math.log(max(heights) / min(heights)),
         }
 
-    def kind(self, span: Span) -> Features:
-        """Whether it looks like what was asked for."""
-        kind, text, run = self._need.kind, span.text, span.pieces[0].run
-        features: Features = {"shape": has_shape(text, kind)}
-        size, depth = math.log((run.box.height or 1) / self._height), self._row[run]
-        if kind in SHAPES:
-            figures = [word for word in span.words if not word.isalpha()]
-            repeats = min((self._counts[word] for word in figures), default=1)
-            return features | {
-                "shape.strict": features["shape"],
-                "figure.unit": kind == "amount" and any(map(str.isalpha, text)),
-                "figure.zero": number_in(figures) == 0,
-                "figure.repeats": kind == "amount" and math.log(repeats or 1),
-                "figure.size": size,
-            }
-        if kind == "address":
-            return features | self._address(span)
-        if self._need.is_scene:
-            return features
-        is_mixed = kind == "name" and is_field(text)
-        return features | {
-            "words.size": size,
-            "words.top": 1 / (1 + depth),
-            "words.field": is_mixed,
-        }
-
-    def _address(self, span: Span) -> Features:
-        """It runs from a line with a number to about the line with a postcode."""
-        lines, runs = [piece.text for piece in span.pieces], [piece.run for piece in span.pieces]
-        coded = [at for at, line in enumerate(lines) if POSTCODE.search(line)]
-        tail = lines[coded[0] + 1 :] if coded else []
-        below = runs[-1].below.text if runs[-1].below else ":"
-        gaps = [(b.box.y0 - a.box.y1) / self._height for a, b in pairwise(runs)]
-        neighbours = (token.run for run in runs[1:] for token in self._beside(run))
-        return {
-            "address.postcode": bool(coded),
-            "address.postcode_first": coded[:1] == [0] and "," not in lines[0][:-12],
-            "address.postcode_next": not coded and bool(POSTCODE.search(below)),
-            "address.number_first": any(map(str.isdigit, lines[0])),
-            "address.comma_first": "," in lines[0],
-            "address.field": any(map(is_field, lines)),
-            "address.beside": any(run not in runs for run in neighbours),
-            "address.lines": math.log(len(lines)),
-            "address.gap": min(max([0, *gaps]), 2),
-            "address.tail": len(tail),
-            "address.tail_figures": any(map(str.isdigit, "".join(tail))),
-            "address.goes_on": not is_field(below) and ("," in below or below.endswith(".")),
-        }
-
     def _level_with(self, run: Run) -> list[Token]:
-        level = (other for other in self._layout.maybe_level(run) if other.is_level_with(run))
-        return [token for other in level for token in other.tokens]
+        return [token for other in self._layout.level_with(run) for token in other.tokens]
 
     def _heading(self, run: Run) -> list[Token]:
         """The nearest words above a figure in its column."""
@@ -224,6 +180,23 @@ def _is_alike(label: Run, run: Run) -> bool:
     )
     is_same_size = 0.85 < (run.box.height or 1) / (label.box.height or 1) < 1.15
     return label is not run and ":" not in label.text and is_same_case and is_same_size
+
+
+def _share(tokens: list[Token], words: frozenset[str]) -> float:
+    own = [token.text for token in tokens if len(token.text) > 2]
+    return sum(word in words for word in own) / (len(own) or 1)
+
+
+def _is_shortened(cue: str, label: list[Token]) -> bool:
+    """As "Inv No" has both words of "invoice number"."""
+    words = {token.text for token in label}
+    starts = (cue[:size] for size in range(3, len(cue) + 1))
+    return not words.isdisjoint([*starts, *_SHORT_FORMS.get(cue, ())])
+
+
+def _has_figure(tokens: list[Token], start: Token) -> bool:
+    """From that one on."""
+    return not all(token.text.isalpha() for token in tokens[tokens.index(start) :])
 
 
 def _last_words(tokens: list[Token]) -> list[Token]:

@@ -35,7 +35,7 @@ _KINDS: dict[Kind, str] = {  # the first that matches
     "number": r"number|no\.|id|code|how many.*|percent\w*|rate|year",
     "amount": r"how much (?:\w+ (?=was|did))?(?:is|are|was|were|do|does|did|will|must|money)\b"
     r"(?!.* weigh).*"
-    r"|amount|prices?|costs?|fees?|total",
+    r"|amount|prices?|costs?|fees?|(?:sub)?total",
     "name": r"(?:sur)?names?|company|organi[sz]ation|brand|title|called",
 }
 # What may follow the noun that says the kind. After "total", "weight" says another.
@@ -48,6 +48,19 @@ ASIDES = FUNCTION_WORDS | set(
         "picture please printed s say says see seen shown tell visible written"
     )
 )
+# What is due or owed may be only a balance, so it is not asked for by these.
+_TOTALS = frozenset(tokens_of("total amount grand final pay bill spend spent everything overall"))
+_FIRMS = frozenset(
+    tokens_of(
+        "company business firm organisation organization seller vendor merchant shop "
+        "store issuer issued"
+    )
+)
+# Beside those, these name nothing more than the page itself and whoever made it.
+_OF_THE_TOTAL = frozenset(tokens_of("receipt invoice customer cost"))
+_OF_THE_FIRM = frozenset(tokens_of("receipt invoice document name made sale"))
+_OF_THE_ADDRESS = frozenset(tokens_of("address postal located"))
+_NO_FIRM = re.compile(r"\b(?:where|why|whom|(?:issued|made|sold)(?: out)? (?:to|for))\b", re.I)
 _NO_FIGURE = re.compile(
     r"^(?:\w+ )?(?:who\w*|where|which|how (?:do|does|did|is|are|was|were|can))\b"
 )
@@ -88,6 +101,24 @@ class Need:
         return self.may_be_printed and not _NO_FIGURE.search(_asking_sentence(self.question))
 
     @property
+    def is_for_total(self) -> bool:
+        """Of the whole page, unlike "the total tax"."""
+        is_plain = self.subject <= _TOTALS | _OF_THE_TOTAL
+        return self.kind == "amount" and is_plain and not self.subject.isdisjoint(_TOTALS)
+
+    @property
+    def is_for_firm(self) -> bool:
+        is_named = self.kind in (None, "name") and not self.subject.isdisjoint(_FIRMS)
+        return is_named and not _NO_FIRM.search(self.question[-_LONGEST:])
+
+    @property
+    def is_for_issuer(self) -> bool:
+        """Whether it asks who or where the page is from."""
+        if self.kind == "address":
+            return self.subject <= _FIRMS | _OF_THE_ADDRESS
+        return self.is_for_firm and self.subject <= _FIRMS | _OF_THE_FIRM
+
+    @property
     def particulars(self) -> set[str]:
         """The words of its subject that say more than its kind: "due", in "the due date"."""
         pattern = _KINDS[self.kind].replace(".*", "") if self.kind else "$"
@@ -95,9 +126,14 @@ class Need:
         return {word for word in self.subject if len(word) > 1}.difference(named)
 
     def missing_from(self, layout: Layout) -> list[str]:
-        """Its particulars that the page lacks. OCR misses too many of a scene's to tell."""
-        printed, cues = {t.text for t in layout.tokens}, () if self.is_scene else self.particulars
-        return [cue for cue in cues if not any(is_like(word, cue) for word in printed)]
+        """Its particulars that the page lacks. OCR misses too many of a scene's to tell.
+
+        A page has its total and its issuer whatever words they are asked for in.
+        """
+        if self.is_scene or self.is_for_total or self.is_for_issuer:
+            return []
+        printed = {token.text for token in layout.tokens}
+        return [cue for cue in self.particulars if not any(is_like(word, cue) for word in printed)]
 
     def is_of_another(self, layout: Layout) -> bool:
         """Whether it names a year or a number that the page lacks."""

@@ -8,11 +8,12 @@ from typing import Protocol, Self
 from ...models.engine import Completion, Decoding
 from ...models.errors import InputError
 from ..pages.spans import Span
-from ..pages.words import Layout
+from ..pages.words import Layout, spaced
 from .needs import Need
 from .passages import Passages
 from .ranking import by_layout
 from .readings import Said
+from .shapes import SHAPES
 from .weights import fitted
 
 Ask = Callable[[str, Decoding], Awaitable[Completion]]
@@ -46,6 +47,7 @@ class PageText:
     ask: Ask
     request: str = ""  # how to answer. By default, as suits the need.
     expected: str = ""  # the likeliest answer, which an engine may check in one step
+    is_glimpse: bool = False  # a few rows, which can't show whether the page has the answer
     _replies: dict[str, Completion] = field(default_factory=dict)
 
     @classmethod
@@ -58,19 +60,22 @@ class PageText:
         return cls(_excerpt(layout, need), need, ask)
 
     @classmethod
-    def glimpse(cls, layout: Layout, need: Need, ask: Ask, likeliest: Sequence[Likely]) -> Self:
-        """The rows of the first span and those next to them, and the rows of its rivals."""
+    def glimpse(
+        cls, layout: Layout, need: Need, ask: Ask, likeliest: Sequence[Likely], reach: int = 1
+    ) -> Self:
+        """The rows of the first span and those within `reach`, and the rows of its rivals."""
         # A file's shortlist comes from a layout of its own, so lines are known by their boxes.
         row_at = {run.box: number for run, number in layout.row_of.items()}
         kept, left = set[int](), 1.0
         for rank, each in enumerate(likeliest[:_MOST_RIVALS]):
             own = [row_at[piece.run.box] for piece in each.span.pieces]
-            kept.update(own if rank else range(min(own) - 1, max(own) + 2))
-            if (left := left - each.share) < _NEGLIGIBLE and rank:
+            kept.update(own if rank else range(min(own) - reach, max(own) + reach + 1))
+            if (left := left - each.share) < _NEGLIGIBLE:
                 break
         text = "\n".join(row for at, row in enumerate(row_texts(layout)) if at in kept)
         expected = "\n".join(piece.text for piece in likeliest[0].span.pieces)
-        return cls(text[:MOST_CHARACTERS], need, ask, expected=f"{expected}.")
+        request = BRIEF if need.kind in SHAPES else ""  # or else it copies the figure's whole row
+        return cls(text[:MOST_CHARACTERS], need, ask, request, f"{expected}.", is_glimpse=True)
 
     async def answer(self) -> Said:
         is_copied = self.need.may_be_printed and not self.need.is_scene
@@ -78,7 +83,9 @@ class PageText:
         with suppress(InputError):
             if self.text and self.need.way != "seen":
                 decoding = Decoding(_ANSWER_TOKENS, expected=self.expected)
-                return Said.of(await self._asked(request, decoding))
+                said = Said.of(await self._asked(request, decoding))
+                is_quote = spaced(said.text) in spaced(self.text)
+                return said if is_quote else said.bare(self.need.question)
         return Said("", 0)
 
     async def presence(self, has_logprobs: bool) -> float:
@@ -102,7 +109,7 @@ def row_texts(layout: Layout) -> list[str]:
 def _excerpt(layout: Layout, need: Need) -> str:
     """The rows around the likeliest spans."""
     rows, numbers = row_texts(layout), layout.row_of
-    likeliest = by_layout(layout, need, fitted().locate)[:8]
+    likeliest = by_layout(layout, need, fitted().layout)[:8]
     centres = [numbers[each.span.pieces[0].run] for each in likeliest]
     centres += [numbers[run] for run in need.named_in(layout)]
 

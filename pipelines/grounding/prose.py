@@ -16,13 +16,13 @@ from ..pages.spans import Span
 from ..pages.words import Layout, spaced
 from .cells import Lookup, lookups
 from .decision import Decision
-from .features import Features, doubt_of
+from .features import doubt_of
 from .needs import Need
 from .page_text import PLAIN_WORD
 from .passages import Passages, is_prose
 from .readings import NEAR, Said
 from .shapes import SHAPES, has_shape
-from .weights import Weights, capped, chance, log_odds, score
+from .weights import Features, Weights, capped, chance, log_odds, score
 
 CHARACTERS = 900  # that are read. Twice as many hold the answer for one more question in twenty.
 _PARTICULARS = 3  # in a question that is more than a label

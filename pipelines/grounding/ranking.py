@@ -9,10 +9,10 @@ from functools import lru_cache
 from ..pages.spans import Span
 from ..pages.words import Layout
 from .candidates import candidates
-from .features import Features, features_of
+from .features import features_of
 from .needs import Need
 from .readings import Said
-from .weights import Linear, score
+from .weights import Features, Linear, score
 
 
 @dataclass(frozen=True)

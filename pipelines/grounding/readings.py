@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from typing import Literal, Self
@@ -11,6 +11,7 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
 from ...models.engine import Completion
+from ..pages.matcher import FUNCTION_WORDS
 from ..pages.words import tokens_of
 
 # What a span is to a reading: the same, a misreading of it, a part of it, or more than it.
@@ -22,6 +23,7 @@ _REFUSAL = re.compile(
     r"|\bnot (?:found|given|shown|stated|specified|provided|mentioned|listed|available|visible)\b",
     re.IGNORECASE,
 )
+_SENTENCE = re.compile(r'The (.{1,80}?) (?:is|are|was|were):? (?!no\b|not\b|never\b)"?(.+?)\.?"?')
 _WITHIN = 85  # percent, for words inside other words
 _UNKNOWN = 0.5  # how sure an engine is taken to be that gives no probabilities
 
@@ -36,6 +38,12 @@ class Said:
         logprobs = [token.logprob for token in completion.tokens if tokens_of(token.text)]
         sureness = math.exp(min(logprobs)) if logprobs else _UNKNOWN
         return cls(completion.text.strip().removesuffix("."), sureness)
+
+    def bare(self, question: str) -> Self:
+        """Without the question's own words, as in "The fee is 12.50"."""
+        match = _SENTENCE.fullmatch(self.text)
+        is_restated = match and FUNCTION_WORDS.union(tokens_of(question)) >= {*tokens_of(match[1])}
+        return replace(self, text=match[2]) if match and is_restated else self
 
     @property
     def has_probabilities(self) -> bool:

@@ -9,22 +9,24 @@ from functools import cached_property
 from typing import Self
 
 from .decision import Case, Decision
-from .features import Features, doubt_of
+from .features import doubt_of
 from .ranking import Candidate, by_layout
 from .readings import Said
-from .weights import chance, log_odds
+from .weights import Features, Trust, chance, log_odds
 
 UNSEEN = Said("", 0)  # the zoom's reading, while there is none
+_MOST_DOUBT = 2  # where OCR gives all its words about two chances in three
 
 
 @dataclass(frozen=True)
 class Settling:
     case: Case
+    trust: Trust
 
     @classmethod
-    def of(cls, case: Case) -> Self:
+    def of(cls, case: Case, trust: Trust) -> Self:
         weights = replace(case.weights, choose=case.weights.locate)
-        return cls(replace(case, zoom=UNSEEN, weights=weights))
+        return cls(replace(case, zoom=UNSEEN, weights=weights), trust)
 
     @cached_property
     def decision(self) -> Decision | None:
@@ -32,12 +34,12 @@ class Settling:
 
         Nor is an answer settled that may be absent, as when the page lacks a word of the question.
         """
-        best, weights = self.case.best, self.case.weights
-        is_doubted = self.case.signs["missing"] or self.case.absence >= weights.absent_from
+        best, most = self.case.best, self.case.weights.absent_from
+        is_doubted = self.case.signs["missing"] or self.case.absence >= most
         if is_doubted or not (best and self._is_read(best)) or self._is_contested(best):
             return None
-        right = chance(weights.unzoomed, self.signs)
-        is_verified = self._is_seconded(best) and right >= weights.unzoomed_verified_from
+        right = chance(self.trust.right, self.signs)
+        is_verified = self._is_proved(best) and right >= self.trust.verified_from
         status = "verified" if is_verified else "unverified"
         return Decision(status, best.span.text, right, (best.span,), {"text": self.case.text})
 
@@ -45,7 +47,7 @@ class Settling:
     def is_settled(self) -> bool:
         if not self.decision or not self.case.text.has_probabilities:  # it was fitted with those
             return bool(self.decision and self.decision.status == "verified")
-        return self.decision.confidence >= self.case.weights.settled_from
+        return self.decision.confidence >= self.trust.settled_from
 
     @cached_property
     def signs(self) -> Features:
@@ -57,7 +59,7 @@ class Settling:
 
     @cached_property
     def _by_layout(self) -> list[Candidate]:
-        return by_layout(self.case.layout, self.case.need, self.case.weights.locate)
+        return by_layout(self.case.layout, self.case.need, self.case.weights.layout)
 
     def _is_read(self, best: Candidate) -> bool:
         """As it is, or as the page's words that it trims or completes."""
@@ -65,14 +67,24 @@ class Settling:
         return any(each is best or self.case.refines(best, each) for each in said)
 
     def _is_contested(self, best: Candidate) -> bool:
-        """The layout's own choice has more of the question's very words for its label, or all."""
+        """The layout's own choice has more of the question's very words for its label, or all.
+
+        Or the label is that of a row of several amounts, and no heading says which is meant.
+        """
+        is_one_of_several = best.has("amount.followed") or best.has("amount.preceded")
+        if is_one_of_several and not best.has("label.above"):
+            return True
         if not self._by_layout:
             return False
         first, own = self._by_layout[0], best.has("label.exact")
         is_other = Said(first.span.text).relation(best.span.words) in (None, "near")
         return first.has("label.exact") > own or (is_other and first.has("label.exact") == 1)
 
-    def _is_seconded(self, best: Candidate) -> bool:
+    def _is_proved(self, best: Candidate) -> bool:
+        """A page's only amount need not be its total, and no reader has seen OCR's characters."""
+        is_unnamed = self.case.need.is_for_total and not best.has("total.alone")
+        if is_unnamed or self.signs["doubt"] > _MOST_DOUBT:
+            return False
         return self.case.is_seconded or any(_is_same(each, best) for each in self._by_layout[:1])
 
 

@@ -34,6 +34,13 @@ POSTCODE = re.compile(
     r"(?<![\d.-])\d{4,6}[ ,.]{0,2}[^\W\d]{3}|[^\W\d]{2}[ ,.]{1,2}\d{5,6}(?![\d-])"
     r"|\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z][A-Z\d]\b"
 )
+LEGAL_FORM = re.compile(
+    r"(?:[ ,.&]{0,4}(?<![^\W\d])(?:ltd|limited|llc|llp|plc|inc|corp|corporation|co|company"
+    r"|gmbh|ag|kg|sarl|sas|s\.a|s\.l|srl|b\.?v|n\.?v|pty|pte|pvt|sdn|bhd|berhad|s/b"
+    r"|enterprises?|trading|group|holdings)\b(?: ?\(\w+\))?)+",
+    re.IGNORECASE,
+)
+REGISTRATION = re.compile(r"\d{6}")  # a firm's number
 _HOUSE = re.compile(r"\d\w?[ ,.]{1,2}[^\W\d]{3,}[ ,.]|[^\W\d]{4}\.? \d{1,4}\w?\b")
 _LONG_NUMBER = re.compile(r"\d(?:-?\d){6}|\d{6}-?[A-Z]\b|\d-\d{3,4} \d{3}")
 

@@ -3,7 +3,10 @@
 import asyncio
 from dataclasses import replace
 
+from ..pages.spans import Span
+from ..pages.words import Layout
 from . import prose
+from .amounts import figure_of
 from .cells import lookups
 from .decision import Decision
 from .learned.hearings import Hearing
@@ -15,14 +18,18 @@ from .prose import ProseCase
 from .ranking import by_layout
 from .readings import Said
 from .settling import UNSEEN, Settling
+from .shapes import POSTCODE, is_field
 from .weights import fitted
 from .witness import Witness
+
+# Rows on each side of a value. The model often slips on so few, so a likely one gets two tries.
+_REACHES, _LIKELY = (1, 3), 0.8
 
 
 async def by_words(witness: Witness, need: Need) -> Decision | None:
     is_prose = await asyncio.to_thread(prose.suits, witness.layout, need)
-    if decision := await _at_a_glance(witness, need, is_prose):
-        return decision
+    if (glanced := await glance(witness, need, is_prose)) and glanced.is_settled:
+        return glanced.decision
     if is_prose:
         case = await prose_case(witness, need)
         return await asyncio.to_thread(lambda: case.decision)
@@ -70,25 +77,43 @@ async def prose_case(witness: Witness, need: Need) -> ProseCase:
     return ProseCase(witness.layout, need, passages, said, presence, quote, rows, fitted())
 
 
-async def _at_a_glance(witness: Witness, need: Need, is_prose: bool) -> Decision | None:
+async def glance(witness: Witness, need: Need, is_prose: bool = False) -> Settling | None:
     """From a few rows, the model may only confirm the layout's choice: it can't see all rivals."""
     layout = witness.layout
     if need.way != "printed" or await asyncio.to_thread(need.missing_from, layout):
         return None
     if is_prose and await asyncio.to_thread(lookups, layout, need):  # a label is for a whole row
         return None
-    values = await asyncio.to_thread(by_layout, layout, need, fitted().locate)
+    values = await asyncio.to_thread(by_layout, layout, need, fitted().layout)
     if not values or (is_prose and values[0].has("label.exact") < 1):
         return None
-    text = PageText.glimpse(layout, need, witness.ask_unseeing, values)
-    if not (await text.answer()).relation(values[0].span.words):
+    first = values[0]
+    if need.kind == "address" and _has_another_address(layout, first.span):
         return None
-    settling = await _settling(witness, text)
-    decision = settling.decision if settling.is_settled else None
-    return decision if decision and decision.spans[0].words == values[0].span.words else None
+    for reach in _REACHES if first.share >= _LIKELY else _REACHES[:1]:
+        text = PageText.glimpse(layout, need, witness.ask_unseeing, values, reach)
+        if (await text.answer()).relation(first.span.words):
+            settling = await _settling(witness, text)
+            if settling.decision and _is_one(settling.decision.spans[0], first.span, need):
+                return settling
+    return None
+
+
+def _has_another_address(layout: Layout, span: Span) -> bool:
+    """Then a few rows don't show whose each is."""
+    own = {piece.run for piece in span.pieces}
+    others = (run.text for run in layout.runs if run not in own)
+    return any(POSTCODE.search(text) and not is_field(text) for text in others)
+
+
+def _is_one(one: Span, other: Span, need: Need) -> bool:
+    """An amount is the same with its currency and without."""
+    is_amount = need.kind == "amount" and one.pieces[0].run is other.pieces[0].run
+    return one.words == other.words or (is_amount and figure_of(one) == figure_of(other) != 0)
 
 
 async def _settling(witness: Witness, text: PageText) -> Settling:
-    settling = Settling.of(await witness.case(text, UNSEEN))
+    trust = fitted().glance if text.is_glimpse else fitted().page
+    settling = Settling.of(await witness.case(text, UNSEEN), trust)
     await asyncio.to_thread(lambda: settling.decision)  # it ranks the whole page
     return settling

@@ -40,7 +40,7 @@ class Witness:
             said: Said = getattr(case, reader)
             if said.is_refusal and not await asyncio.to_thread(aligned, self.layout, said.words):
                 case = replace(case, presence=case.presence - PLAIN_WORD, **{reader: Said("", 0)})
-        if not is_boxed and (self.layout.runs or case.may_be_absent):
+        if not (is_boxed or text.is_glimpse) and (self.layout.runs or case.may_be_absent):
             case = replace(case, presence=case.presence + await text.presence(has_logprobs))
         return case
 

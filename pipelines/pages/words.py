@@ -1,5 +1,6 @@
 """OCR's lines as tokens, and the ways in which an eye may go from one line to the next."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -80,6 +81,11 @@ class Run:
         self.next_in_reading: Run | None = None
         self.below: Run | None = None
 
+    @cached_property
+    def size(self) -> float:
+        """Of its print. Height alone depends on which letters it has."""
+        return math.sqrt(max(self.box.area, 1) / len(self.text))
+
     def box_of(self, start: int, end: int) -> Box:
         """Of some of its characters."""
         return Box.union([box for box in self._letters[start:end] if box] or [self.box])
@@ -122,10 +128,11 @@ class Layout:
     def row_of(self) -> dict[Run, int]:
         return {run: number for number, row in enumerate(self.rows) for run in row}
 
-    def maybe_level(self, run: Run) -> list[Run]:
-        """Its row and the two next to it, from the left. A skewed page's rows are not ours."""
+    def level_with(self, run: Run) -> list[Run]:
+        """Itself too, from the left. A skewed page's rows are not ours, so the next ones count."""
         near = self.rows[max(self.row_of[run] - 1, 0) : self.row_of[run] + 2]
-        return sorted((each for row in near for each in row), key=lambda each: each.box.x0)
+        level = (each for row in near for each in row if each is run or each.is_level_with(run))
+        return sorted(level, key=lambda each: each.box.x0)
 
     def passages(self) -> Iterator[Iterator[Token]]:
         return (token.onwards(down) for token in self.tokens for down in (False, True))

@@ -8,21 +8,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ...grounding.features import Features, features_of
+from ...grounding.amounts import sums_among
+from ...grounding.features import features_of
 from ...grounding.readings import Said
 from ...grounding.shapes import POSTCODE, SHAPES
+from ...grounding.weights import Features
 from ...meanings import Meanings
 from ...pages.spans import Span
 from ...pages.words import Run, spaced, tokens_of
 from .folios import Folio
-from .labels import Labeller, Labels, plain, size_of, words_in
+from .labels import Labeller, Labels, plain, words_in
 from .likeness import Likeness
 from .nodes import Leaf
 from .offers import offers
 from .values import Conventions, convert
 from .wanted import Wanted
 
-_MOST_SUMMED = 300  # figures, among which sums are looked for
 _NAMED = 0.3  # the likeness from which a label has to do with a name
 _TITLES = 3
 _ONLINE = re.compile(r"(?:(?<=@)|(?<=www\.))[\w-]+")  # a name on the internet
@@ -95,10 +96,10 @@ def _looks(span: Span, folio: Folio, labeller: Labeller) -> Features:
     text, run = span.text, span.pieces[0].run
     digits, words = sum(map(str.isdigit, text)), text.split()
     rest, below = run.text[span.pieces[-1].end :], [each.text for each in _under(run, 6)]
-    is_small = size_of(run) < 1.2 * labeller.size
+    is_small = run.size < 1.2 * labeller.size
     is_code = digits > 0 and len(words) == 1
     return {
-        "is.size": math.log(size_of(run) / labeller.size),
+        "is.size": math.log(run.size / labeller.size),
         "is.high": 1 - span.box.y0 / max(folio.layout.runs[-1].box.y1, 1),
         "is.line": text == run.text.strip(),
         "is.digits": digits / len(text),
@@ -158,8 +159,7 @@ def _sums(every: list[Offer], whole: float, ways: Conventions) -> None:
     amounts = [
         n for n, offer in zip(cents, every, strict=True) if n and offer.features["is.amount"]
     ]
-    printed = set(list(dict.fromkeys(amounts))[-_MOST_SUMMED:])
-    sums = {(a, a + b) for a in printed for b in printed if a != b and a + b in printed}
+    sums = sums_among(amounts)
     parts, totals = {a for a, _ in sums}, {total for _, total in sums}
     greater = {a for a, total in sums if 2 * a > total and total % 100}
     uneven = max((n for n in amounts if n % 100), default=-1)  # a round sum may be a limit, or cash
@@ -200,7 +200,7 @@ def _by_sort(features: Features, wanted: Wanted) -> Features:
 
 
 def _titles(folio: Folio) -> list[str]:
-    texts = (plain(run.text) for run in sorted(folio.layout.runs, key=size_of, reverse=True))
+    texts = (plain(run.text) for run in sorted(folio.layout.runs, key=lambda run: -run.size))
     lines = list(dict.fromkeys(text for text in texts if len(text) > 4))[:_TITLES]
     words = [word.capitalize() for line in lines for word in words_in(line)[:2] if len(word) > 4]
     return list(dict.fromkeys([*lines, *words]))

@@ -8,11 +8,10 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from ...grounding import Evidence
-from ...grounding.features import Features
 from ...grounding.page_text import BRIEF, MOST_CHARACTERS, PageText, row_texts
 from ...grounding.ranking import Candidate, ranked
 from ...grounding.readings import Said
-from ...grounding.weights import Linear, chance, log_odds
+from ...grounding.weights import Features, Linear, chance, log_odds
 from ...pages.words import Run
 from .dossier import Dossier
 from .features import Offer, described

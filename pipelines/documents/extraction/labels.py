@@ -1,6 +1,5 @@
 """The words around a span that may say what it is."""
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -87,17 +86,12 @@ def _currencies() -> set[str]:
     return {code for territory in territories for code in get_territory_currencies(territory)}
 
 
-def size_of(run: Run) -> float:
-    """Of its print. Height alone depends on which letters it has."""
-    return math.sqrt(max(run.box.area, 1) / len(run.text))
-
-
 class Labeller:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self.height = median(run.box.height for run in layout.runs) or 1
-        self.size = median(map(size_of, layout.runs))
-        self.beside = cache(self._level_with)
+        self.size = median(run.size for run in layout.runs)
+        self.beside = cache(layout.level_with)
 
     def of(self, span: Span) -> Labels:
         run, start, _ = first = span.pieces[0]
@@ -137,10 +131,6 @@ class Labeller:
 
     def _left_of(self, run: Run) -> list[Run]:
         return [each for each in self.beside(run) if each.box.x0 < run.box.x0]
-
-    def _level_with(self, run: Run) -> list[Run]:
-        near = self._layout.maybe_level(run)
-        return [each for each in near if each is run or each.is_level_with(run)]
 
     def _over(self, run: Run, column: Box) -> Iterator[Run]:
         own = self._layout.row_of[run]

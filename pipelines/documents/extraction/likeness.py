@@ -7,7 +7,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import Self
 
-from ...grounding.features import Features
+from ...grounding.weights import Features
 from ...meanings import Meanings
 from .labels import Labels, words_in
 from .wanted import Wanted

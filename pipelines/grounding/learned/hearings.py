@@ -11,11 +11,11 @@ from typing import NamedTuple, Self
 from ...pages.words import Layout, spaced
 from ...types import Status
 from ..decision import READERS
-from ..features import Features, doubt_of
+from ..features import doubt_of
 from ..needs import Need
 from ..page_text import Ask, PageText
 from ..readings import Said
-from ..weights import chance, log_odds, score
+from ..weights import Features, chance, log_odds, score
 from .shortlists import Pick, Shortlist
 from .spellings import is_wordy, letters
 

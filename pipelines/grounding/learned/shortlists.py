@@ -8,10 +8,9 @@ import numpy as np
 
 from ...pages.spans import Span
 from ...pages.words import Layout
-from ..features import Features
 from ..needs import Need
 from ..ranking import described
-from ..weights import fitted, score
+from ..weights import Features, fitted, score
 from .lessons import Lesson
 from .stretches import stretches
 from .traits import Traits
@@ -89,7 +88,7 @@ def offered(
             continue
         need, traits = Need.of(lesson.wording, layout), Traits(layout, number, last)
         need = replace(need, way="printed", kind=lesson.kind or need.kind)
-        usual = {span: score(fitted().locate, row) for span, row in described(layout, need, {})}
+        usual = {span: score(fitted().layout, row) for span, row in described(layout, need, {})}
         least = np.logaddexp.reduce(list(usual.values())) - _UNLIKELY
         fitting = (span for span in usual if lesson.form.suits("".join(span.words)))
         for span in dict.fromkeys([*stretches(layout, lesson.form), *fitting]):

@@ -16,9 +16,9 @@ from statistics import median
 
 from ...pages.spans import Span
 from ...pages.words import Layout, Run, Token, tokens_of
-from ..features import Features
 from ..readings import number_in
 from ..shapes import POSTCODE, SHAPES, has_shape, is_field
+from ..weights import Features
 
 _KINDS = "date", "time", "amount", "phone", "email", "web"
 _REPEATED = re.compile(r"(.)\1+")
@@ -32,7 +32,7 @@ class Traits:
         self._layout, self._rows = layout, layout.rows
         self._over = {run.below: run for run in layout.runs if run.below}
         self._height = median(run.box.height for run in layout.runs) or 1
-        self._size = median(map(_size, layout.runs))
+        self._size = median(run.size for run in layout.runs)
         self._left = min(run.box.x0 for run in layout.runs)
         self._width = max(run.box.x1 for run in layout.runs) - self._left or 1
         self._counts = Counter(token.text for token in layout.tokens)
@@ -40,7 +40,7 @@ class Traits:
         self._page = {f"page={min(number, 9)}": 1.0, "page.last": float(number == last > 1)}
         self._start, self._end = cache(self._opening), cache(self._closing)
         self._line, self._step = cache(self._within), cache(self._between)
-        self._place, self._level = cache(self._placed), cache(self._level_with)
+        self._place, self._level = cache(self._placed), cache(layout.level_with)
         self._row = cache(self._whole_row)
 
     def of(self, span: Span) -> list[Features]:
@@ -130,7 +130,7 @@ class Traits:
         features = {f"top<={most}": 0.4 for most in _ROWS if row <= most}
         features |= {f"bottom<={most}": 0.3 for most in _ROWS if count - 1 - row <= most}
         features |= {f"y={5 * row // count}": 0.5, "depth": row / count}
-        features["size"] = math.log(_size(run) / self._size)
+        features["size"] = math.log(run.size / self._size)
         features["middle"] = abs((run.box.center[0] - self._left) / self._width - 0.5)
         features |= self._row("over", row - 1, 1) | self._row("over.2", row - 2, 0.5)
         if over := self._over.get(run):
@@ -153,7 +153,7 @@ class Traits:
             "step.skips": skipped,
             "step.aside": run.below is not following,
             "step.gap": min(max((following.box.y0 - run.box.y1) / self._height, 0), 3),
-            "step.uneven": abs(math.log(_size(run) / _size(following))),
+            "step.uneven": abs(math.log(run.size / following.size)),
             f"step.from={_form(run.text[-1])}": 0.5,
             f"step.after={_word(run.tokens[-1])}": 0.7,
             f"step.to={_word(following.tokens[0])}": 0.7,
@@ -170,10 +170,6 @@ class Traits:
         features[f"{name}.postcode"] = bool(POSTCODE.search(text))
         features |= _words(name, [t for t in words if t.text.isalpha()][:6], 0.5)
         return {each: value * weight for each, value in features.items()}
-
-    def _level_with(self, run: Run) -> list[Run]:
-        near = self._layout.maybe_level(run)
-        return [each for each in near if each is not run and each.is_level_with(run)]
 
 
 def _words(name: str, tokens: Sequence[Token], weight: float = 1) -> Features:
@@ -197,10 +193,6 @@ def _lettered(text: str) -> str:
 
 def _form(text: str) -> str:
     return _REPEATED.sub(r"\1", re.sub(r"\d+", "9", _lettered(text)))[:12]
-
-
-def _size(run: Run) -> float:
-    return math.sqrt(max(run.box.area, 1) / len(run.text))
 
 
 def _amounts(run: Run) -> Iterable[Decimal]:

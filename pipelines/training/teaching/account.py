@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from ...grounding.features import Features
 from ...grounding.learned.hearings import UNTAUGHT, Hearing
 from ...grounding.learned.lessons import Lesson
 from ...grounding.learned.spellings import is_wordy
+from ...grounding.weights import Features
 from .keys import MISREAD
 from .ranker import Example
 from .records import LEAST_FILES, Doubt, Outcome, Tally

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...grounding.features import Features
-from ...grounding.weights import Linear
+from ...grounding.weights import Features, Linear
 
 NO_SIGNS: Linear = {}
 _STEPS = 80

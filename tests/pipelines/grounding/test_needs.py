@@ -69,3 +69,23 @@ def test_a_question_for_several_things_has_a_part_for_each(question, subjects):
     layout = Layout(typed("Terms & conditions: none"))
     parts = Need.of(question, layout).parts(layout)
     assert [" ".join(sorted(part.subject)) for part in parts] == subjects
+
+
+@pytest.mark.parametrize(
+    ("question", "missing"),
+    [
+        ("What is the grand total?", []),
+        ("Who is the vendor?", []),
+        ("Where is the shop located?", []),
+        ("What is the total discount?", ["discount"]),
+        ("What is the customer's address?", ["customer"]),
+        ("What is the invoice address?", ["invoice"]),
+        ("Who is the supplier?", ["supplier"]),
+        ("What is the amount due?", ["due"]),
+        ("Where was it issued?", ["issued"]),
+        ("Who was it issued to?", ["issued"]),
+    ],
+)
+def test_a_page_need_not_name_its_own_total_or_issuer(question, missing):
+    layout = Layout(typed("Acme Ltd\n12 Quay Road, Leeds 41022\nTotal  44.00"))
+    assert Need.of(question, layout).missing_from(layout) == missing

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from support.proving import FORM, Typed, asked, looks, pictures, place, prompts, saying
+from support.proving import FORM, SMOLVLM, Typed, asked, looks, pictures, place, prompts, saying
+from support.scripted import ScriptedEngine
 from viscot.models.engine import Decoding
 
 
@@ -83,3 +84,40 @@ async def test_a_model_that_confirms_another_value_in_those_rows_is_given_the_wh
     page = FORM + "".join(f"Rule {letter} applies\n" for letter in "ABCDEFGH")
     await asked(engine := saying("$1,501.20"), "What is the deposit?", page)
     assert "Rule F" in prompts(engine)[-1]
+
+
+async def test_a_glance_is_one_call():
+    await asked(engine := saying("$40.00"), "What is the deposit?")
+    assert len(engine.calls) == 1
+
+
+async def test_a_model_that_slips_on_a_few_rows_gets_a_few_more_before_the_page():
+    def script(call):
+        return "$40.00" if "Locker" in call.text else "41022"
+
+    engine = ScriptedEngine(script, family=SMOLVLM, logprob=lambda call: -0.03)
+    got = await asked(engine, "What is the deposit?")
+    assert (got.text, got.status, len(engine.calls), pictures(engine)) == (
+        "$40.00",
+        "verified",
+        2,
+        0,
+    )
+
+
+async def test_of_two_addresses_neither_is_settled_from_its_own_rows():
+    own = "Acme Ltd\n12 Quay Road,\nLeeds 41022\n\nTel: 555 0100\nDate: 03/04/2026\n"
+    for page, has_picture in ((own, False), (f"{own}\n\n9 Mill Lane,\nDerby 30517", True)):
+        await asked(engine := saying("12 Quay Road, Leeds 41022"), "What is the address?", page)
+        assert bool(pictures(engine)) == has_picture
+
+
+@pytest.mark.parametrize("label", ["Travel card", "Subtotal"])
+async def test_a_lone_amount_is_not_verified_as_the_total_without_a_look(label):
+    got = await asked(saying("None", "8.41"), "What is the total?", f"{label}  8.41\nPage 1 of 2")
+    assert got.status != "verified"
+
+
+async def test_a_printed_sentence_stays_whole_though_it_has_the_questions_words():
+    got = await asked(saying("The Song is Over"), "Which song is it?", "Song:  The Song is Over")
+    assert got.text == "The Song is Over"

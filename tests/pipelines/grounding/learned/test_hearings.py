@@ -157,7 +157,7 @@ def test_lessons_that_are_damaged_or_from_a_later_version_are_refused(load, tmp_
 
 
 async def test_a_value_that_ocr_missed_is_the_base_models(load):
-    model = taught(VisionModel.of(ScriptedEngine(lambda call: "12.50")), load)
+    model = taught(VisionModel.of(saying("12.50")), load)
     got = await asked(model, LOAD, "Quarry docket\nGross\nTare\nNett\nDrive safely")
     assert (got.text, got.status) == ("12.50", "unverified")
 

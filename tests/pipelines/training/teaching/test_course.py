@@ -34,10 +34,10 @@ async def test_copies_of_a_file_never_vouch_for_each_other():
     def own(number):  # which weight is wanted follows no rule
         return weights(number)[number % 3]
 
-    papers = [await paper(n, [docket(n)], LOAD, own(n)) for n in range(6)]
+    papers = [await paper(n, [docket(n)], LOAD, own(n)) for n in range(12)]
     copies = [replace(each, name=f"copy {n}") for each in papers for n in range(3)]
     strangers = [replace(each, original=f"{at}") for at, each in enumerate(copies)]
-    assert teach(copies)[0].after.right <= 9 < 15 <= teach(strangers)[0].after.right
+    assert teach(copies)[0].after.right <= 24 < 30 <= teach(strangers)[0].after.right
 
 
 async def test_a_label_from_the_wrong_line_and_a_mistyped_one_are_named():
