@@ -51,15 +51,15 @@ async def by_lesson(witness: Witness, need: Need, shortlist: Shortlist) -> Decis
         heard = await witness.heard(shortlist, untaught)
         is_agreed = Said(heard.text).relation(Said(untaught.text).words) not in (None, "near")
         return heard if is_agreed or heard.status == "verified" else None
-    text = PageText.glimpse(witness.layout, need, witness.ask_unseeing, shortlist.picks)
-    if (await text.answer()).words:  # then a look needs no more of the page either
-        witness.texts[need] = text
-    settling = await _settling(witness, text)
-    untaught = settling.decision or await asyncio.to_thread(settling.case.decide)
-    untaught = replace(untaught, readings={"text": settling.case.text})
-    heard = await witness.heard(shortlist, untaught, text)
-    is_final = heard.status == "verified" or (heard.spans and not alone.may_be_verified)
-    return heard if is_final else None
+    heard = None
+    for reach in _REACHES if alone.may_be_verified else _REACHES[:1]:
+        text = PageText.glimpse(witness.layout, need, witness.ask_unseeing, shortlist.picks, reach)
+        settling = await _settling(witness, text)
+        untaught = settling.decision or await asyncio.to_thread(settling.case.decide)
+        untaught = replace(untaught, readings={"text": settling.case.text})
+        if (heard := await witness.heard(shortlist, untaught, text)).status == "verified":
+            break
+    return heard if heard and heard.spans else None
 
 
 async def prose_case(witness: Witness, need: Need) -> ProseCase:

@@ -185,6 +185,13 @@ async def test_a_firm_lesson_is_seconded_from_a_few_rows_without_the_picture(mor
     assert not any(call.pictures for call in engine.calls)
 
 
+async def test_a_firm_lesson_that_the_model_does_not_second_is_unverified_and_takes_no_look():
+    model = taught(VisionModel.of(engine := saying(weights(50)[0])), await outcome())
+    answer = await asked(model, LOAD, docket(50))
+    assert (answer.text, answer.status) == (nett(50), "unverified")
+    assert not any(call.pictures for call in engine.calls)
+
+
 async def test_an_unsure_lesson_that_agrees_with_the_pages_words_takes_no_look():
     page = "Delivery slip\nLoad weight: 61.50\nEmpty: 17.25\nFull: 78.75"
     model = taught(VisionModel.of(engine := saying("61.50")), await outcome())
