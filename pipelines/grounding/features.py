@@ -12,7 +12,7 @@ from .amounts import compare_amounts, figure_of
 from .kinds import Looks
 from .needs import Need
 from .readings import Relation, Said, is_figure
-from .shapes import SHAPES
+from .shapes import SHAPES, ends_as_firm
 from .weights import Features
 
 _LABEL_WORDS = 6
@@ -135,10 +135,12 @@ class _Page:
         over, runs = self._over.get(first.run), [piece.run for piece in span.pieces]
         heights = [run.box.height or 1 for run in runs]
         is_words = self._need.kind not in SHAPES
+        goes_on = not before and bool(over and over.text.endswith(","))
+        is_whole = self._need.is_for_firm and ends_as_firm(span.text)  # as under "Yours truly,"
         return {
             "cut.start": is_words and any(map(str.isalnum, before)) and before[-1] not in ":\uff1a",
             "cut.end": is_words and any(map(str.isalnum, after)) and after[0] not in "(\uff08",
-            "cut.comma_before": not before and bool(over and over.text.endswith(",")),
+            "cut.comma_before": goes_on and not is_whole,
             "cut.comma_after": after == "," and last.run.below is not None,
             "cut.colon": after[:1] in (":", "\uff1a"),
             "holds.colon": is_words and ":" in span.text,

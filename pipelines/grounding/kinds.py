@@ -10,7 +10,7 @@ from ..pages.spans import Span
 from ..pages.words import Layout, Run
 from .needs import Need
 from .readings import number_in
-from .shapes import LEGAL_FORM, POSTCODE, REGISTRATION, SHAPES, has_shape, is_field
+from .shapes import LEGAL_FORM, POSTCODE, REGISTRATION, SHAPES, ends_as_firm, has_shape, is_field
 from .weights import Features
 
 _ADDRESS_ROWS = 5  # from a name down to its postcode
@@ -63,7 +63,7 @@ class Looks:
         features: Features = {
             "firm.named": has_shape(name, "name"),
             "firm.legal": bool(form),
-            "firm.legal_last": _ends_as_firm(text),
+            "firm.legal_last": ends_as_firm(text),
             "firm.lower": fmean(word[0].islower() for word in text.split()),
             "firm.address": has_shape(text, "address"),
             "firm.figure_first": not text[0].isalpha(),
@@ -84,7 +84,7 @@ class Looks:
         tail = lines[coded[0] + 1 :] if coded else []
         below = runs[-1].below.text if runs[-1].below else ":"
         over = self._text_of(row - 1) if row else ""
-        is_under_firm = _ends_as_firm(over) or bool(REGISTRATION.search(over))
+        is_under_firm = ends_as_firm(over) or bool(REGISTRATION.search(over))
         gaps = [(b.box.y0 - a.box.y1) / self._height for a, b in pairwise(runs)]
         features: Features = {
             "address.postcode": bool(coded),
@@ -92,7 +92,7 @@ class Looks:
             "address.postcode_next": not coded and bool(POSTCODE.search(below)),
             "address.number_first": any(map(str.isdigit, lines[0])),
             "address.comma_first": "," in lines[0],
-            "address.firm_first": _ends_as_firm(lines[0]),
+            "address.firm_first": ends_as_firm(lines[0]),
             "address.under_firm": is_under_firm,
             "address.under_address": not is_under_firm and has_shape(over, "address"),
             "address.field": any(map(is_field, lines)),
@@ -113,9 +113,3 @@ class Looks:
 
     def _is_beside_another(self, run: Run, own: list[Run]) -> bool:
         return any(each not in own for each in self._layout.level_with(run))
-
-
-def _ends_as_firm(line: str) -> bool:
-    """But for a number or an aside. "Enterprise Way" and "Denver, CO 80014" don't."""
-    rests = (line[form.end() :].partition("(")[0] for form in LEGAL_FORM.finditer(line))
-    return any(REGISTRATION.search(rest) or not any(map(str.isalnum, rest)) for rest in rests)

@@ -67,3 +67,9 @@ def is_field(line: str) -> bool:
     kinds: tuple[Kind, ...] = "email", "web", "date", "amount"
     has_value = any(SHAPES[kind].search(line) for kind in kinds)
     return has_value or ":" in line or bool(_LONG_NUMBER.search(line))
+
+
+def ends_as_firm(line: str) -> bool:
+    """But for a number or an aside. "Enterprise Way" and "Denver, CO 80014" don't."""
+    rests = (line[form.end() :].partition("(")[0] for form in LEGAL_FORM.finditer(line))
+    return any(REGISTRATION.search(rest) or not any(map(str.isalnum, rest)) for rest in rests)

@@ -54,6 +54,11 @@ def test_a_total_gives_way_to_a_larger_one_below_it():
     assert first("What is the total?", page) == "25.50"
 
 
+def test_a_firms_whole_name_does_not_continue_the_line_above():
+    page = "Notice Of Renewal\nYour cover ends soon.\nYours truly,\nNorvale Mutual Ltd"
+    assert first("Which company insures me?", page) == "Norvale Mutual Ltd"
+
+
 def test_what_is_due_is_not_the_total():
     page = "Total  500.00\nDeposit  200.00\nAmount due  300.00"
     assert first("What is the amount due?", page) == "300.00"
