@@ -86,13 +86,21 @@ def our_server(task: Task, scratch: Path) -> Iterator[tuple[Server, Ours, Model]
         yield running, Ours(client, model), model
 
 
-def crowd(ours: Ours, images: Sequence[Sequence[Task]], mark: int) -> str:
-    """One caller and then many. Both get the same questions, on images new to the server."""
-    one, many = (
-        ours.questions_a_second([[variant(task, at) for task in each] for each in images], callers)
-        for at, callers in ((mark, 1), (mark + 1, CALLERS))
-    )
-    return f"{one:.3f} alone, {many:.3f} by {min(CALLERS, len(images))} callers, {many / one:.2f}×"
+def crowd(images: Sequence[Sequence[Task]], scratch: Path) -> str:
+    """One caller and then many, with the same questions. The last image is for warming up.
+
+    Each gets a new server. Other pixels would not do, since a prompt of text alone is cached too.
+    """
+    *images, last = images
+    rates = []
+    for callers in (1, CALLERS):
+        with our_server(last[0], scratch) as (running, ours, _):
+            ours.questions_a_second([last], 1)
+            rates.append(ours.questions_a_second(images, callers))
+            peak = running.megabytes(peak=True)
+    one, many = rates
+    speeds = f"{one:.3f} alone, {many:.3f} by {len(images)} callers, {many / one:.2f}×"
+    return f"{speeds}, in {peak:,.0f} MB of the host's memory"
 
 
 @click.command(help=__doc__)
@@ -103,16 +111,15 @@ def crowd(ours: Ours, images: Sequence[Sequence[Task]], mark: int) -> str:
 def main(data: Path, images: int, llama: tuple[Path, Path, Path] | None, vllm: bool) -> None:
     if len(pairs := list(islice(pairs_in(data), images))) < images:
         raise click.UsageError(f"Only {len(pairs)} images have two questions with boxes apart.")
-    crowded = list(islice(images_in(data), CALLERS))
+    crowded = list(islice(images_in(data), CALLERS + 1))
     table, on_cpu = Table(pairs), not torch.cuda.is_available()
     with tempfile.TemporaryDirectory() as scratch:
-        with our_server(pairs[0][0], Path(scratch)) as (running, ours, model):
+        with our_server(pairs[0][0], Path(scratch)) as (_, ours, model):
             table.measure("viscot, two calls", ours.two_calls, warm_up=True)
             table.measure("viscot, one request with the box", ours.one_request)
             if can_tile := model.family.fit != "pad":
                 table.measure("viscot, the model's own tiling", ours.tiled, twice=False)
-            every, first = crowd(ours, crowded, 50), crowd(ours, [t[:1] for t in crowded], 52)
-            peak = running.megabytes(peak=True)
+        every, first = (crowd([t[:most] for t in crowded], Path(scratch)) for most in (None, 1))
         plain = Plain(model)
         table.measure(BASELINE, plain.two_calls, twice=False, warm_up=True)
         if can_tile:
@@ -132,8 +139,6 @@ def main(data: Path, images: int, llama: tuple[Path, Path, Path] | None, vllm: b
     table.print()
     click.echo(f"\nQuestions a second, with all of each image's questions: {every}.")
     click.echo(f"With its first alone: {first}.")
-    if on_cpu:
-        click.echo(f"The server's peak memory: {peak:,.0f} MB.")
 
 
 main()
