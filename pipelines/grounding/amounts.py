@@ -28,9 +28,9 @@ def compare_amounts(
 ) -> None:
     """Adds to each span's features, of which it reads those of its shape and label."""
     amounts = [
-        _Amount(int(100 * figure_of(span)), layout.row_of[span.pieces[0].run], span.box.x0, row)
+        _Amount(int(100 * figure), layout.row_of[span.pieces[0].run], span.box.x0, row)
         for span, row in zip(spans, rows, strict=True)
-        if row.get("shape") and figure_of(span)
+        if row.get("shape") and (figure := figure_of(span))
     ]
     by_row = defaultdict[int, list[_Amount]](list)
     for each in amounts:

@@ -22,6 +22,7 @@ class Looks:
         self._height = median(run.box.height for run in layout.runs) or 1
         self._counts = Counter(token.text for token in layout.tokens)
         self._text_of = cache(lambda at: " ".join(run.text for run in layout.rows[at]))
+        self._level_with = cache(layout.level_with)
         self._coded = [
             layout.row_of[run]
             for run in (layout.runs if need.is_for_issuer else ())
@@ -112,4 +113,4 @@ class Looks:
         return features
 
     def _is_beside_another(self, run: Run, own: list[Run]) -> bool:
-        return any(each not in own for each in self._layout.level_with(run))
+        return any(each not in own for each in self._level_with(run))
