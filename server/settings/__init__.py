@@ -77,7 +77,8 @@ class Settings(  # pyright: ignore[reportIncompatibleVariableOverride]
     device: str | None = None
     """cpu, cuda, cuda:1 or mps, which implies the transformers engine. By default the best."""
     dtype: Literal["float32", "float16", "bfloat16"] | None = None
-    """By default float32 on a CPU, and the checkpoint's own on a GPU."""
+    """By default the checkpoint's own on a GPU, and float32 on a CPU. One with AVX-512 BF16
+    multiplies a vision model's bfloat16 weights as they are, unless this is float32."""
     int8: bool = True
     """On a CPU, run SmolVLM's vision tower in 8-bit integers. Giving a dtype turns this off."""
     cache_mb: int = Field(1024, ge=0)

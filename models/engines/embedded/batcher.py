@@ -16,6 +16,7 @@ from .request import Request
 
 MAX_RUNNING = 32
 MAX_RUNNING_BYTES = 3 << 30  # of keys and values; past it, further requests wait their turn
+SHARED_TOKENS = 256  # of a prompt that others ride with. A longer one may fail for want of memory.
 IDLE_SECONDS = 5  # after which freed memory is given back
 
 logger = logging.getLogger(__name__)
@@ -50,7 +51,7 @@ class Batcher:
                 if self._has_room() and not (self._running and self._waiting.empty()):
                     self._admit(self._next())
                 else:
-                    self._step()
+                    self._step(self._running)
                 self._retire()
         except BaseException as error:
             self._die(error)
@@ -76,15 +77,18 @@ class Batcher:
         return len(self._running) < MAX_RUNNING and held < MAX_RUNNING_BYTES
 
     def _admit(self, request: Request | None) -> None:
-        if request is not None and not request.done:
-            with self._failing(request):
-                if (logits := self._network.prefill(request)) is not None:
-                    request.advance(logits)
-                self._running.append(request)
+        if request is None or request.done:
+            return
+        with self._failing(request):
+            if (logits := self._network.prefill(request)) is not None:
+                request.advance(logits)
+            self._running.append(request)
+            if len(request.unread) > 1 and not request.done:
+                self._step(self._running if len(request.unread) <= SHARED_TOKENS else [request])
+            self._network.remember(request)  # at once, for the others that start as it does
 
-    def _step(self) -> None:
-        with self._failing(*self._running):
-            running = self._running
+    def _step(self, running: list[Request]) -> None:
+        with self._failing(*running):
             drafts = [request.draft(STEP_TOKENS // len(running) - 1) for request in running]
             batch = zip(running, drafts, self._network.decode(running, drafts), strict=True)
             for request, draft, logits in batch:
@@ -94,8 +98,7 @@ class Batcher:
     def _retire(self) -> None:
         for request in [request for request in self._running if request.done]:
             self._running.remove(request)
-            if not request.decoding.given:  # nothing goes on from a text that was only scored
-                self._network.remember(request)
+            self._network.remember(request)
 
     @contextmanager
     def _failing(self, *requests: Request) -> Iterator[None]:

@@ -8,7 +8,7 @@ from transformers import AttentionInterface
 
 from ...families import Family
 from .fused_linears import join
-from .linears import Int8Linear, can_pack, replace_linears
+from .linears import Int8Linear, can_pack, has_bfloat16, replace_linears
 
 _ROWS = 256  # patches at a time, so that the wide middle of an MLP stays in the CPU's cache
 _HEAD_BY_HEAD = "viscot_head_by_head"
@@ -19,7 +19,7 @@ def quantize_tower(model: Any, family: Family) -> None:
     if not (family.int8_tower and can_pack(model)):
         return
     tower = model.base_model.vision_model
-    if torch.cpu.get_capabilities().get("avx512_bf16"):
+    if has_bfloat16():
         tower.set_attn_implementation(_HEAD_BY_HEAD)
     layers = tower.encoder.layers
     for index, layer in enumerate(layers):

@@ -31,28 +31,43 @@ def replace_linears(module: nn.Module, make: Callable[[nn.Linear], nn.Module]) -
             replace_linears(child, make)
 
 
-def packed(linear: nn.Linear) -> nn.Module:
-    """In float16 where that holds the weights, as it does those that were saved in 16 bits."""
-    slices = linear.weight.detach().split(1024)  # the comparison makes four copies
-    holds = all(torch.allclose(each.half().float(), each, rtol=0, atol=2**-24) for each in slices)
+def has_bfloat16() -> bool:
+    """Whether the CPU multiplies in it, at twice float32's speed or more."""
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def packed(linear: nn.Linear, *, may_round: bool = False) -> nn.Module:
+    """In 16 bits where those hold the weights. Its inputs too, if it `may_round` them."""
+    if may_round and has_bfloat16() and _holds(torch.bfloat16, linear):
+        return PackedLinear(linear, torch.bfloat16)
     has_kernel = torch.backends.cpu.get_cpu_capability() != "DEFAULT"  # it needs AVX2
-    return HalfLinear(linear) if holds and has_kernel else PackedLinear(linear)
+    is_half = has_kernel and _holds(torch.float16, linear)
+    return HalfLinear(linear) if is_half else PackedLinear(linear, torch.float32)
+
+
+def _holds(dtype: torch.dtype, linear: nn.Linear) -> bool:
+    slices = linear.weight.detach().split(1024)  # the comparison makes four copies
+    return all(torch.allclose(each.to(dtype).float(), each, rtol=0, atol=2**-24) for each in slices)
 
 
 class PackedLinear(nn.Module):
-    """In float32. With the few rows of a decoding step, the layout is most of a BLAS call."""
+    """With the few rows of a decoding step, the layout is most of a BLAS call."""
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, linear: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 16)
-        self.bias = linear.bias
+        self.dtype = dtype  # of its products. Rows come back in their own.
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach().to(dtype), 16)
+        self.bias = None if linear.bias is None else linear.bias.detach().to(dtype)
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(rows, self.packed, self.bias, "none", [], "")
+        product = torch.ops.mkldnn._linear_pointwise.default
+        return product(rows.to(self.dtype), self.packed, self.bias, "none", [], "").to(rows.dtype)
 
 
 class HalfLinear(nn.Module):
     """Float32 sums of float16 weights: a decoding step waits for memory, and reads half as much."""
+
+    dtype = torch.float32
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""A decoding step on a CPU for Llama's decoder, which SmolVLM and VisCoT have.
+"""A step on a CPU for Llama's decoder, which SmolVLM and VisCoT have.
 
 In transformers, half of a small model's step goes on calling tiny operations. This is the same
 arithmetic in fewer.
@@ -34,16 +34,19 @@ class _Layer:
     before_mlp: Operation
     gate_and_up: Operation
     down: Operation
+    mlp_dtype: torch.dtype  # its wide middle stays in that of its products
 
     @classmethod
     def of(cls, layer: Any) -> "_Layer":
+        gate_and_up, down = layer.mlp.gate_proj.joined.linear, layer.mlp.down_proj
         return cls(
             _rms_norm(layer.input_layernorm),
             layer.self_attn.q_proj.joined.linear.forward,
             layer.self_attn.o_proj.forward,
             _rms_norm(layer.post_attention_layernorm),
-            layer.mlp.gate_proj.joined.linear.forward,
-            layer.mlp.down_proj.forward,
+            gate_and_up.forward,
+            down.forward,
+            torch.promote_types(gate_and_up.dtype, down.dtype),
         )
 
 
@@ -60,25 +63,33 @@ class LlamaStep:
         return cls(model) if is_ready else None
 
     def __call__(
-        self, ids: torch.Tensor, positions: torch.Tensor, spans: Sequence[Span]
+        self,
+        ids: torch.Tensor,
+        positions: torch.Tensor,
+        spans: Sequence[Span],
+        wanted: torch.Tensor,
     ) -> torch.Tensor:
-        """A few tokens for each span. Returns logits, [tokens, vocabulary]."""
+        """Returns the logits after those of the spans' tokens, [wanted, vocabulary]."""
         decoder, count, counts = self._decoder, len(ids), [span.count for span in spans]
         size, heads = decoder.config.head_dim, decoder.config.num_attention_heads
         turned = heads + decoder.config.num_key_value_heads  # the queries and keys
         states = decoder.embed_tokens(ids)  # [tokens, hidden size]
-        turns = _rotations(*decoder.rotary_emb(states, positions))
+        cos, sin = (each[0, :, None] for each in decoder.rotary_emb(states, positions))
+        sin[..., : size // 2].neg_()
         for index, layer in enumerate(self._layers):
             mixed = layer.queries_keys_values(layer.before_attention(states)).view(count, -1, size)
             moving = mixed.narrow(1, 0, turned)
-            moving.copy_(moving.bmm(turns))
+            torch.addcmul(moving * cos, moving.roll(size // 2, -1), sin, out=moving)
             read = [
                 attend(span, index, own[:heads], own[heads:].unflatten(0, (2, -1)), size**-0.5)
                 for span, own in zip(spans, mixed.transpose(0, 1).split(counts, 1), strict=True)
             ]
-            states = states + layer.after_attention(torch.cat(read, 1).transpose(0, 1).flatten(1))
-            gate, up = layer.gate_and_up(layer.before_mlp(states)).chunk(2, dim=-1)
-            states = states + layer.down(silu(gate).mul_(up))
+            read = torch.cat(read, 1).transpose(0, 1).flatten(1)
+            if layer is self._layers[-1]:  # the other tokens have left their keys and values
+                states, read = states[wanted], read[wanted]
+            states += layer.after_attention(read)
+            gate, up = layer.gate_and_up(layer.before_mlp(states).to(layer.mlp_dtype)).chunk(2, -1)
+            states += layer.down(silu(gate).mul_(up))
         return self._output(decoder.norm(states))
 
 
@@ -88,10 +99,3 @@ def _rms_norm(norm: Any) -> Operation:
     weight = norm.weight.detach() * math.sqrt(size)
     floor = torch.tensor(math.sqrt(size * norm.variance_epsilon))
     return lambda x: (x * weight).div_(torch.linalg.vector_norm(x, 2, -1, True).hypot_(floor))
-
-
-def _rotations(cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:
-    """Each position's rotary embedding as a matrix, [tokens, head size, head size]."""
-    same = torch.eye(cos.shape[-1])
-    first, second = same.chunk(2, dim=1)
-    return same * cos[0, :, None] + torch.cat((-second, first), dim=1) * sin[0, :, None]

@@ -40,11 +40,11 @@ class Memory:
     def nbytes(self) -> int:
         return sum(store.nbytes for store in self._own.values())
 
-    def segment(self, start: int) -> _Segment:
-        """A copy of its tokens from that one on."""
+    def segment(self, start: int, end: int) -> _Segment:
+        """A copy of those tokens."""
         assert not self.borrowed
-        stores = {n: own[:, :, start : self.length].clone() for n, own in self._own.items()}
-        return _Segment(stores, self.length - start, sum(each.nbytes for each in stores.values()))
+        stores = {n: own[:, :, start:end].clone() for n, own in self._own.items()}
+        return _Segment(stores, end - start, sum(each.nbytes for each in stores.values()))
 
     def write(self, layer: int, new: torch.Tensor) -> list[torch.Tensor]:
         """Append keys and values, shaped like a store. Returns all so far, in one store or more."""
@@ -81,6 +81,7 @@ class PrefixCache:
         return Memory(self._loans(content))
 
     def keep(self, content: Content, memory: Memory) -> None:
+        """`content` is what the memory holds, or the start of that."""
         if memory.borrowed or memory.nbytes > self._max_bytes:
             return
         loans, own = self._loans(content), content.tobytes()
@@ -88,7 +89,7 @@ class PrefixCache:
             return
         while loans and 2 * loans[-1][1] < loans[-1][0].length:  # a loan keeps all its segment
             loans.pop()
-        new = memory.segment(_length(loans))
+        new = memory.segment(_length(loans), len(content))
         self._kept = {key: each for key, each in self._kept.items() if not own.startswith(key)}
         self._kept[own] = [*loans, (new, new.length)]
         while self.nbytes > self._max_bytes:

@@ -1,9 +1,9 @@
-"""The model's two kinds of step: read one prompt, or extend several sequences a little."""
+"""The model's two kinds of step: read one prompt's pictures, or extend several sequences."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import product
+from itertools import accumulate, product
 from typing import Any
 
 import numpy as np
@@ -37,9 +37,11 @@ class Network:
         self._llama_step = LlamaStep.of(model)
 
     def prefill(self, request: Request) -> torch.Tensor | None:
-        """Read what no earlier prompt shared with this one. Returns logits, [vocabulary].
+        """Read up to the last picture, from where no earlier prompt is the same.
 
-        If that is its last token alone, it is left to the next step, which others share.
+        The text after it is left to the next step, which reads a draft and other sequences too.
+        A prompt that can't be parted is read whole. Only that returns logits, [vocabulary].
+        A seeded sample starts from the cache as its repeat will, or the two would round otherwise.
         """
         ids, pictures = self._expand(request)
         is_image = ids == (self.vision.token_id if self.vision else -1)
@@ -52,9 +54,12 @@ class Network:
         if request.decoding.attention and pictures:
             request.gaze = self._gaze(request, pictures, is_image)
         positions = self._positions(ids, is_image, [picture for _, picture in pictures])
-        request.position = int(positions.max()) + 1
-        if 0 < start == len(ids) - 1 and not (pictures or request.decoding.features):
-            request.position -= 1
+        stop = max(start, len(known) * request.is_seeded, *(end for end, _ in pictures))
+        if request.decoding.features or not causal:
+            stop = len(ids)
+        request.unread = ids[stop:].tolist()
+        request.position = int(positions.max()) + 1 - len(request.unread)
+        if stop == start:
             return None
         extra: dict[str, Any] = {
             "logits_to_keep": 1,
@@ -62,35 +67,45 @@ class Network:
         }
         if self.vision and (unread := [picture for end, picture in pictures if end > start]):
             extra["mm_encoder_outputs"] = {"image": self.vision.as_output(unread)}
-        span = Span(request.memory, len(ids) - start, causal, request.gaze)
+        span = Span(request.memory, stop - start, causal, None if request.unread else request.gaze)
         with adapted([request.adapter]), _reading([span]):
-            output = self._forward(ids[start:], positions[..., start:], [span], **extra)
+            output = self._forward(ids[start:stop], positions[..., start:stop], [span], **extra)
         if request.decoding.features and self.vision and pictures:
             grid = self.vision.grid(request.views[0], pictures[0][1])
             request.features = _features(pictures[0][1], grid, output.hidden_states)
-        self.remember(request)  # at once, for the other samples of the same prompt
-        return output.logits[0, 0].float().cpu()
+        if request.is_seeded and request.unread:
+            self.remember(request)
+            if (shared := self.prefixes.longest(known)).length == stop:
+                request.memory = shared
+        return None if request.unread else output.logits[0, 0].float().cpu()
 
     def decode(
         self, requests: Sequence[Request], drafts: Sequence[list[int]]
     ) -> Sequence[torch.Tensor]:
-        """Read each request's last token and its draft. Each gets logits, [tokens, vocabulary]."""
-        unread = [(r, [r.content[-1], *draft]) for r, draft in zip(requests, drafts, strict=True)]
+        """Read each one's unread tokens and its draft. It gets logits, [1 + draft, vocabulary]."""
+        unread = [(r, [*r.unread, *draft]) for r, draft in zip(requests, drafts, strict=True)]
         ids = self._tensor([token for _, own in unread for token in own])
         positions = self._tensor([[r.position + at for r, own in unread for at in range(len(own))]])
         spans = [Span(request.memory, len(own), gaze=request.gaze) for request, own in unread]
         positions = positions.expand(3, 1, -1) if self._three_axes else positions
         adapters = [request.adapter for request, own in unread for _ in own]
+        counts = [1 + len(draft) for draft in drafts]
+        ends = zip(accumulate(span.count for span in spans), counts, strict=True)
+        wanted = self._tensor([row for end, count in ends for row in range(end - count, end)])
         with adapted(adapters), _reading(spans):
             if self._llama_step and not any(adapters):
-                logits = self._llama_step(ids, positions, spans)
+                logits = self._llama_step(ids, positions, spans, wanted)
             else:
-                logits = self._forward(ids, positions, spans).logits[0].float().cpu()
-        return logits.split([span.count for span in spans])
+                logits = self._forward(ids, positions, spans, logits_to_keep=wanted).logits[0]
+        return logits.float().cpu().split(counts)
 
     def remember(self, request: Request) -> None:
-        if self._family.causal_prompt and request.memory.length:
-            self.prefixes.keep(np.array(request.content[: request.memory.length]), request.memory)
+        """Nothing goes on from a text that was only scored, so that is left out."""
+        length = request.memory.length
+        if request.decoding.given:
+            length = min(length, request.usage.prompt_tokens)
+        if self._family.causal_prompt and length:
+            self.prefixes.keep(np.array(request.content[:length]), request.memory)
 
     def touch_device(self) -> None:
         """After some CUDA errors, every later call in the process fails. Then so does this."""

@@ -41,7 +41,8 @@ class Request:
         # Set when the prompt is read.
         self.content: list[int] = []  # the cache's key for the tokens so far
         self.memory = Memory()
-        self.position = 0  # of the next token; not the length where images take two axes
+        self.unread: list[int] = []  # the last tokens, which the memory lacks
+        self.position = 0  # of the first of those; not its number where images take two axes
         self.room = 0  # tokens that may be written
         self.usage = Usage()
         self.gaze: Gaze | None = None
@@ -49,6 +50,7 @@ class Request:
 
         self._vocabulary, self._given = vocabulary, given
         self._is_sample = decoding.temperature >= _GREEDY and not given
+        self.is_seeded = self._is_sample and decoding.seed is not None
         self._matcher = vocabulary.matcher(decoding)
         seed = secrets.randbits(63) if decoding.seed is None else decoding.seed
         self._random = torch.Generator().manual_seed(seed)
@@ -80,6 +82,7 @@ class Request:
         chosen = self._choose(self._steered(logits) if self._is_steered else logprobs)
         self._written.append(chosen)
         self.content.append(chosen)
+        self.unread = [chosen]
         self.usage += Usage(completion_tokens=1)
         if self.gaze:
             self.gaze.end_step(wrote=chosen not in self._vocabulary.ends)
@@ -104,11 +107,11 @@ class Request:
     def draft(self, most: int) -> list[int]:
         """What is expected, or up to so many likely tokens. A gaze takes none.
 
-        Nor does a sample that shares its prompt's memory, since there may be many.
+        Nor does a sample that shares its prompt's memory, since there may be many, or a seeded one.
         """
         if self._given:
             return list(self._given[len(self._written) : -1][:GIVEN_TOKENS])
-        if self.gaze or (self.memory.borrowed and self._is_sample):
+        if self.gaze or self.is_seeded or (self.memory.borrowed and self._is_sample):
             return []
         written, room = self._written, self.room - len(self._tokens) - 1
         likely = rest_of(self._expected, written) or continuation(written, self._source, most)
@@ -117,12 +120,12 @@ class Request:
 
     def check(self, draft: Sequence[int], logits: torch.Tensor) -> None:
         """Advance for as long as the draft was right. `logits` are [1 + draft, vocabulary]."""
-        right = 0
+        right, read = 0, len(self.unread)
         self.advance(logits[0])
         while right < len(draft) and not self.done and self.content[-1] == draft[right]:
             right += 1
             self.advance(logits[right])
-        self.position += 1 + right
+        self.position += read + right
         self.memory.length -= len(draft) - right
 
     def fail(self, error: BaseException) -> None:

@@ -1,6 +1,7 @@
 """Loading a checkpoint onto a device, with every tensor accounted for."""
 
 import inspect
+from functools import partial
 from typing import Any
 
 from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
@@ -40,7 +41,8 @@ def load_model(checkpoint: Checkpoint, family: Family, spec: EngineSpec) -> Any:
     decoder.set_attn_implementation(PACKED_ATTENTION)
     if can_pack(model):
         join_projections(decoder)
-        replace_linears(decoder, packed)
+        may_round = spec.dtype is None and family is not TEXT_ONLY  # a writer's scores are compared
+        replace_linears(decoder, partial(packed, may_round=may_round))
         model.set_output_embeddings(packed(model.get_output_embeddings()))
     if spec.int8 and spec.dtype is None:
         quantize_tower(model, family)

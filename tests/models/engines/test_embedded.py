@@ -129,23 +129,24 @@ async def test_viscot_writes_its_box_and_then_answers(tiny_viscot):
 async def test_drafts_save_steps_and_change_nothing(tiny_viscot, monkeypatch, temperature):
     turns = [Message.user("Count: one two three four five seven, one two three nine")]
     regex = "one two three four five six [a-z ]{12}"
-    decoding = Decoding(temperature=temperature, seed=1, regex=regex)
+    decoding = Decoding(temperature=temperature, regex=regex)
+    monkeypatch.setattr("secrets.randbits", lambda bits: 1)
     steps, decode = [], tiny_viscot.network.decode
     monkeypatch.setattr(tiny_viscot.network, "decode", lambda *a: steps.append(1) or decode(*a))
     with monkeypatch.context() as patch:
         patch.setattr(Request, "draft", lambda self, most: [])
         plain = await complete(tiny_viscot, turns, replace(decoding, cache_salt=f"{temperature}"))
-    assert len(steps) == len(plain.tokens) - 1
+    assert len(steps) == len(plain.tokens)
     steps.clear()
     told = replace(decoding, cache_salt=f"told {temperature}", expected=plain.text[:20])
     drafted = await complete(tiny_viscot, turns, told)
     assert (drafted.text, drafted.usage.completion_tokens) == (plain.text, len(plain.tokens))
     assert drafted.logprob == pytest.approx(plain.logprob, abs=1e-3)
-    assert len(steps) < len(plain.tokens) - 1
+    assert len(steps) < len(plain.tokens)
     if not temperature:  # asked again, with its whole prompt in the cache
         first = len(steps)
         assert (await complete(tiny_viscot, turns, told)).text == plain.text
-        assert len(steps) - first <= first + 1
+        assert len(steps) - first <= first
 
 
 async def test_a_prompt_that_is_read_in_blocks_gives_the_same(tiny_viscot, monkeypatch):
@@ -199,6 +200,30 @@ async def test_a_seed_fixes_the_sample_whatever_runs_beside_it(tiny_viscot):
     )
     assert together[0].text == alone.text
     assert len({each.text for each in together}) == 3
+
+
+async def test_a_seeded_sample_is_the_same_to_the_last_bit_when_it_is_asked_again(smolvlm):
+    turns = [Message.user(Picture(noise(seed=5)), "Tell a story about this.")]
+    hot = Decoding(12, temperature=1, seed=3)
+    cold, warm = [await complete(smolvlm, turns, hot) for _ in range(2)]
+    assert cold.usage.cached_tokens < warm.usage.cached_tokens
+    assert cold.tokens == warm.tokens
+
+
+async def test_a_reply_that_goes_as_expected_takes_one_step_with_its_prompt(smolvlm):
+    turns = [Message.user("What is the capital of France?\nGive a very brief answer.")]
+    with counting(smolvlm.model.lm_head) as calls:
+        reply = await complete(smolvlm, turns, Decoding(expected="Paris."))
+    assert (reply.text.strip(), len(calls)) == ("Paris.", 1)
+
+
+async def test_a_prompt_that_joins_a_running_reply_changes_neither(tiny_viscot):
+    turns = [[Message.user(f"{n} and " * n)] for n in (1, 9, 20, 300)]
+    calls = [(each, Decoding(9, cache_salt=salt)) for salt in "ab" for each in turns]
+    together = await asyncio.gather(*(complete(tiny_viscot, *call) for call in calls[:4]))
+    for call, reply in zip(calls[4:], together, strict=True):
+        alone = await complete(tiny_viscot, *call)
+        assert (reply.text, reply.logprob) == (alone.text, pytest.approx(alone.logprob, abs=1e-3))
 
 
 async def test_a_tiny_top_p_leaves_only_the_likeliest_token(tiny_viscot):

@@ -8,6 +8,7 @@ from viscot.models.engines.embedded.linears import (
     Int8Linear,
     PackedLinear,
     can_pack,
+    has_bfloat16,
     packed,
 )
 
@@ -30,6 +31,17 @@ def test_weights_are_halved_only_where_that_loses_nothing():
     for linear, kind in ((exact, PackedLinear), (saved_in_16_bits, HalfLinear)):
         assert type(packed(linear)) is kind
         assert error(packed(linear), linear, torch.randn(1, 5, 64)) < 1e-5
+
+
+@pytest.mark.skipif(not has_bfloat16(), reason="needs AVX-512 BF16")
+def test_inputs_are_rounded_only_for_weights_that_were_saved_in_bfloat16():
+    rows = torch.randn(40, 64)
+    for dtype, most in ((torch.bfloat16, 1e-2), (torch.float16, 1e-5)):
+        linear = nn.Linear(64, 8).to(dtype).float()
+        layer = packed(linear, may_round=True)
+        assert (layer.dtype == torch.bfloat16) == (dtype == torch.bfloat16)
+        assert error(layer, linear, rows) < most
+        assert layer(rows).dtype == torch.float32
 
 
 def test_int8_stays_close_despite_a_channel_that_dwarfs_the_rest():

@@ -3,10 +3,12 @@ import asyncio
 import pytest
 
 from viscot.models.engine import Decoding, Message, complete
+from viscot.models.engines.embedded.linears import has_bfloat16
 from viscot.models.errors import InputError
 
 ASKED = [Message.user("How do I make tea? List the steps.")]
 OPENING = "1. Boil water.\n2."
+ROUNDING = 0.2 if has_bfloat16() else 0.01
 
 
 def logprobs(completion):
@@ -17,7 +19,7 @@ async def test_a_given_text_gets_the_probabilities_that_it_had_when_it_was_writt
     written = await complete(smolvlm, ASKED, Decoding(40, opening=OPENING, logit_bias={49279: -99}))
     scored = await complete(smolvlm, ASKED, Decoding(1, opening=OPENING, given=written.text))
     assert (scored.text, scored.finish_reason) == (written.text, "stop")
-    assert logprobs(scored) == pytest.approx(logprobs(written), abs=1e-2)
+    assert logprobs(scored) == pytest.approx(logprobs(written), abs=ROUNDING)
 
 
 async def test_texts_that_are_scored_together_get_what_each_gets_alone(smolvlm):
@@ -26,7 +28,7 @@ async def test_texts_that_are_scored_together_get_what_each_gets_alone(smolvlm):
     together = await asyncio.gather(*(complete(smolvlm, ASKED, each) for each in calls))
     for decoding, scored in zip(calls, together, strict=True):
         alone = await complete(smolvlm, ASKED, decoding)
-        assert logprobs(scored) == pytest.approx(logprobs(alone), abs=1e-2)
+        assert logprobs(scored) == pytest.approx(logprobs(alone), abs=ROUNDING)
     assert together[0].logprob > together[1].logprob
 
 
