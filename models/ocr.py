@@ -16,6 +16,7 @@ import numpy as np
 from PIL import Image
 
 from .errors import EngineError
+from .ocr_finding import Quads, lines_in
 from .ocr_geometry import MOST_SIDE, Edges, Strip, ink_boxes, strips, turned
 from .types import Size
 
@@ -144,17 +145,24 @@ class PaddleOcr:
         return [line.turned(image.size, back) for lines in every for line in lines]
 
     def _find(self, image: Image.Image) -> list[_Found]:
-        from rapidocr.main import RapidOCRError
+        from rapidocr.ch_ppocr_det import TextDetector
 
         found = []
         for pixels, strip in strips(image):
-            with suppress(RapidOCRError):  # there are no lines
-                crops, lines = self._finder.detect_and_crop(pixels, {})
-                for crop, corners in zip(crops, np.asarray(lines.boxes), strict=True):
-                    width, height = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1)
-                    was_laid_flat = height > width and crop.shape[1] >= 1.5 * crop.shape[0]
-                    found.append(_Found(np.rot90(crop, -int(was_laid_flat)), corners, strip))
+            quads = TextDetector.sorted_boxes(lines_in(pixels, self._quads))
+            crops = self._finder.crop_text_regions(pixels, quads)
+            for crop, corners in zip(crops, quads, strict=True):
+                width, height = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1)
+                was_laid_flat = height > width and crop.shape[1] >= 1.5 * crop.shape[0]
+                found.append(_Found(np.rot90(crop, -int(was_laid_flat)), corners, strip))
         return found
+
+    def _quads(self, pixels: np.ndarray) -> Quads:
+        from rapidocr.main import RapidOCRError
+
+        with suppress(RapidOCRError):  # there are no lines
+            return np.asarray(self._finder.detect_and_crop(pixels, {})[1].boxes)
+        return np.zeros((0, 4, 2), np.float32)
 
     def _best(self, found: _Found, enough: float, as_given: int = 0) -> _Read:
         """Upright first, unless its shape rules that out. Another way must read clearly better."""

@@ -14,7 +14,7 @@ Edges = tuple[float, float, float, float]  # x0, y0, x1, y1, in pixels of the im
 
 # An image is scaled into this range of pixels. A long one is scaled as a page of its width would
 # be, and cut into strips.
-_LEAST_PIXELS, _MOST_PIXELS, _PAGE_SHAPE = 500_000, 4_000_000, 3
+LEAST_PIXELS, _MOST_PIXELS, _PAGE_SHAPE = 500_000, 4_000_000, 3
 _LEAST_SIDE, MOST_SIDE = 64, 16_000
 _OVERLAP = 200  # at each end of a strip: half of the longest word that is never cut
 _CELL, _FAINTEST = 32, 12  # a square of pixels is blank if its levels differ by less
@@ -52,7 +52,7 @@ def strips(image: Image.Image) -> Iterator[tuple[np.ndarray, Strip]]:
     """Pixels [height, width, 3], blue first. Blanks are left out: each pixel costs time."""
     short, long = sorted(image.size)
     shrunk = min(1, math.sqrt(_MOST_PIXELS / (short * min(long, _PAGE_SHAPE * short))))
-    factor = max(shrunk, min(math.sqrt(_LEAST_PIXELS / (short * long)), MOST_SIDE / long))
+    factor = max(shrunk, min(math.sqrt(LEAST_PIXELS / (short * long)), MOST_SIDE / long))
     size = np.ceil(np.array(image.size) * factor).astype(int)
     scale, axis = size / image.size, int(image.height >= image.width)
     longest = min(1.01 * _MOST_PIXELS / size.min(), MOST_SIDE)
@@ -65,7 +65,7 @@ def strips(image: Image.Image) -> Iterator[tuple[np.ndarray, Strip]]:
         pixels = np.asarray(part)[..., ::-1]
         for rows, columns in _marked_areas(pixels):
             origin = low + np.array([columns.start, rows.start])
-            yield _padded(pixels[rows, columns]), Strip(origin, scale, (axis, start, end))
+            yield padded(pixels[rows, columns]), Strip(origin, scale, (axis, start, end))
 
 
 def _marked_areas(pixels: np.ndarray) -> Iterator[tuple[slice, slice]]:
@@ -86,7 +86,7 @@ def _around(cells: np.ndarray) -> slice:
     return slice(max(cells[0] - _MARGIN, 0) * _CELL, (cells[-1] + 1 + _MARGIN) * _CELL)
 
 
-def _padded(pixels: np.ndarray) -> np.ndarray:
+def padded(pixels: np.ndarray) -> np.ndarray:
     lacking = [(0, max(_LEAST_SIDE - side, 0)) for side in pixels.shape[:2]]
     return np.ascontiguousarray(np.pad(pixels, [*lacking, (0, 0)], constant_values=255))
 

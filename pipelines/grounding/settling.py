@@ -11,11 +11,12 @@ from typing import Self
 from .decision import Case, Decision
 from .features import doubt_of
 from .ranking import Candidate, by_layout
-from .readings import Said
+from .readings import Said, is_figure
 from .weights import Features, Trust, chance, log_odds
 
 UNSEEN = Said("", 0)  # the zoom's reading, while there is none
 _MOST_DOUBT = 2  # where OCR gives all its words about two chances in three
+_PLACED = 0.9  # of the layout's odds
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Settling:
     def is_settled(self) -> bool:
         if not self.decision or not self.case.text.has_probabilities:  # it was fitted with those
             return bool(self.decision and self.decision.status == "verified")
-        return self.decision.confidence >= self.trust.settled_from
+        return self.decision.confidence >= self.trust.settled_from or self._is_placed
 
     @cached_property
     def signs(self) -> Features:
@@ -60,6 +61,15 @@ class Settling:
     @cached_property
     def _by_layout(self) -> list[Candidate]:
         return by_layout(self.case.layout, self.case.need, self.case.weights.layout)
+
+    @property
+    def _is_placed(self) -> bool:
+        """Words whose place is sure. A zoom mends neither their spelling nor where they end."""
+        if not (best := self.case.best) or is_figure(best.span.text):
+            return False
+        own = {piece.run for piece in best.span.pieces}
+        there = (each for each in self._by_layout if own & {p.run for p in each.span.pieces})
+        return sum(each.share for each in there) >= _PLACED
 
     def _is_read(self, best: Candidate) -> bool:
         """As it is, or as the page's words that it trims or completes."""

@@ -18,7 +18,7 @@ from .prose import ProseCase
 from .ranking import by_layout
 from .readings import Said
 from .settling import UNSEEN, Settling
-from .shapes import POSTCODE, is_field
+from .shapes import POSTCODE, has_shape, is_field
 from .weights import fitted
 from .witness import Witness
 
@@ -100,9 +100,10 @@ async def glance(witness: Witness, need: Need, is_prose: bool = False) -> Settli
 
 
 def _has_another_address(layout: Layout, span: Span) -> bool:
-    """Then a few rows don't show whose each is."""
+    """Then a few rows don't show whose each is. Beside a price, digits are an article's code."""
     own = {piece.run for piece in span.pieces}
-    others = (run.text for run in layout.runs if run not in own)
+    rows = (row for row in layout.rows if not any(has_shape(run.text, "amount") for run in row))
+    others = (run.text for row in rows for run in row if run not in own)
     return any(POSTCODE.search(text) and not is_field(text) for text in others)
 
 
