@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 from PIL import Image
 
+from . import cores
 from .errors import EngineError
 from .ocr_finding import Quads, lines_in
 from .ocr_geometry import MOST_SIDE, Edges, Strip, ink_boxes, strips, turned
@@ -106,13 +106,13 @@ class PaddleOcr:
         from rapidocr import RapidOCR
 
         self.name = f"rapidocr@{metadata.version('rapidocr')}"
-        cores = min(_cores(), _MOST_CORES)
-        self._pages = ThreadPoolExecutor(math.ceil(cores / _CORES_A_PAGE), "viscot-ocr")
-        self._lines = ThreadPoolExecutor(cores, "viscot-ocr-line")
+        count = min(cores.count(), _MOST_CORES)
+        self._pages = ThreadPoolExecutor(math.ceil(count / _CORES_A_PAGE), "viscot-ocr")
+        self._lines = ThreadPoolExecutor(count, "viscot-ocr-line")
         # A line is too small to share among cores, so each core reads lines of its own.
         self._finder, self._reader = (
             RapidOCR(params=_SETTINGS | {"EngineConfig.onnxruntime.intra_op_num_threads": threads})
-            for threads in (cores, 1)
+            for threads in (count, 1)
         )
 
     async def read(self, image: Image.Image) -> list[Line]:
@@ -122,6 +122,7 @@ class PaddleOcr:
             reason = str(error).strip().rpartition("\n")[2] or type(error).__name__
             raise EngineError(f"OCR failed: {reason}") from error
 
+    @cores.reading()
     def _read(self, image: Image.Image) -> list[Line]:
         # RapidOCR's own classifier of direction turns some good lines on their heads.
         found = self._find(image)
@@ -209,8 +210,3 @@ def _placed(read: _Read, found: _Found) -> Iterator[Line]:
     if kept:
         text = read.text[kept[0][0].start() : kept[-1][0].end()]
         yield Line(text, tuple(word for _, word in kept), "ocr", read.quarters)
-
-
-def _cores() -> int:
-    """ONNX Runtime would start a thread on each of the machine's, whatever the process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

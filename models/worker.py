@@ -7,6 +7,8 @@ from typing import TypeVar
 
 import torch
 
+from . import cores
+
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
@@ -22,8 +24,7 @@ class Worker:
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="viscot-worker")
 
     async def run(self, work: Callable[[Item], Output], item: Item) -> Output:
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._thread, torch.inference_mode()(work), item)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, _done, work, item)
 
     async def batched(
         self, work: Callable[[Sequence[Item]], Sequence[Output]], items: Sequence[Item], size: int
@@ -33,3 +34,11 @@ class Worker:
         for start in range(0, len(items), size):
             outputs += await self.run(work, items[start : start + size])
         return outputs
+
+
+@torch.inference_mode()
+def _done(work: Callable[[Item], Output], item: Item) -> Output:
+    try:
+        return work(item)
+    finally:
+        cores.dismiss_helpers()

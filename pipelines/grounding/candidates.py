@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from ..pages.matcher import aligned, is_like
 from ..pages.spans import Piece, Span
@@ -19,15 +20,20 @@ _UNIT = re.compile(r"(?<![^\W\d])[A-Z]{2,3} ?$")
 
 def candidates(layout: Layout, need: Need, readings: Iterable[Said]) -> list[Span]:
     short = [said.words for said in readings if len(said.words) <= _MOST_WORDS]
-    spans = [span for words in short for span in aligned(layout, words, NEAR)]
+    read = (span for words in short for span in aligned(layout, words, NEAR))
+    spans = dict.fromkeys([*read, *_offered(layout, need)])
+    return [span for span in spans if span.words and not need.is_echoed_by(span.words)]
+
+
+@lru_cache(8)
+def _offered(layout: Layout, need: Need) -> list[Span]:
+    spans: list[Span] = []
     for run in layout.runs:
         spans += _shaped(run, need)
         for value in _values(run, need):
             spans.append(Span.of(value))
             spans += _wrapped(value, need)
-    return [
-        span for span in dict.fromkeys(spans) if span.words and not need.is_echoed_by(span.words)
-    ]
+    return spans
 
 
 def _shaped(run: Run, need: Need) -> Iterator[Span]:

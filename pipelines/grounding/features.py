@@ -1,8 +1,8 @@
 """What speaks for a span being the answer, as named numbers. None knows a kind of document."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from ..pages.matcher import FUNCTION_WORDS, is_like
@@ -27,19 +27,23 @@ def features_of(
 ) -> list[Features]:
     if not spans:
         return []
-    page, looks = _Page(layout, need), Looks(layout, need)
+    on_page = _describer(layout, need)
     relations = {reader: _relations(said, spans) for reader, said in readings.items()}
     rows = [
         _agreement(span, readings, {reader: own[at] for reader, own in relations.items()}, need)
-        | page.label(span)
-        | looks.of(span)
-        | page.form(span)
+        | on_page(span)
         for at, span in enumerate(spans)
     ]
     _compare(spans, rows)
     if need.kind == "amount":
         compare_amounts(spans, rows, layout, need)
     return [{name: float(value) for name, value in row.items() if value} for row in rows]
+
+
+@lru_cache(8)  # each reading of a page has it ranked again
+def _describer(layout: Layout, need: Need) -> Callable[[Span], Features]:
+    page, looks = _Page(layout, need), Looks(layout, need)
+    return cache(lambda span: page.label(span) | looks.of(span) | page.form(span))
 
 
 def doubt_of(span: Span) -> float:

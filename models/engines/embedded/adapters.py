@@ -22,6 +22,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
 
+from ... import cores
 from ...errors import EngineUnavailable
 
 MAX_ADAPTER_BYTES = 1 << 30  # of the loaded adapters that no request is using
@@ -105,6 +106,7 @@ class Adapters:
             )
             for name, pair in factors.items()
         }
+        cores.dismiss_helpers()
         return Adapter(f"{folder} {written}", updates)
 
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import torch
 
+from ... import cores
 from ...errors import EngineDead, EngineUnavailable, ViscotError
 from .drafts import STEP_TOKENS
 from .heap import release_free_memory
@@ -16,7 +17,8 @@ from .request import Request
 
 MAX_RUNNING = 32
 MAX_RUNNING_BYTES = 3 << 30  # of keys and values; past it, further requests wait their turn
-SHARED_TOKENS = 256  # of a prompt that others ride with. A longer one may fail for want of memory.
+SHARED_TOKENS = 256  # of prompts in one step. A longer one goes alone, as memory may not do.
+_START = 24  # tokens. Of prompts that start alike, the first is read before the others.
 IDLE_SECONDS = 5  # after which freed memory is given back
 
 logger = logging.getLogger(__name__)
@@ -47,7 +49,10 @@ class Batcher:
     @torch.inference_mode()
     def _run(self) -> None:
         try:
+            threads = torch.get_num_threads()
             while not self._stopping:
+                if torch.get_num_threads() != (free := cores.left_of(threads)):
+                    torch.set_num_threads(free)
                 if self._has_room() and not (self._running and self._waiting.empty()):
                     self._admit(self._next())
                 else:
@@ -63,6 +68,8 @@ class Batcher:
             request.fail(self._refusal())
 
     def _next(self) -> Request | None:
+        if self._waiting.empty():
+            cores.dismiss_helpers()
         try:
             return self._waiting.get(timeout=IDLE_SECONDS)
         except queue.Empty:
@@ -79,21 +86,28 @@ class Batcher:
     def _admit(self, request: Request | None) -> None:
         if request is None or request.done:
             return
+        prompts = [each for each in self._running if len(each.unread) > 1]
+        is_full = sum(len(each.unread) for each in prompts) > SHARED_TOKENS
+        if is_full or any(each.ids[:_START] == request.ids[:_START] for each in prompts):
+            self._step(self._running)
         with self._failing(request):
             if (logits := self._network.prefill(request)) is not None:
                 request.advance(logits)
+            self._network.remember(request)
             self._running.append(request)
-            if len(request.unread) > 1 and not request.done:
-                self._step(self._running if len(request.unread) <= SHARED_TOKENS else [request])
-            self._network.remember(request)  # at once, for the others that start as it does
+        if len(request.unread) > SHARED_TOKENS and not request.done:
+            self._step([request])
 
     def _step(self, running: list[Request]) -> None:
+        prompts = [request for request in running if len(request.unread) > 1]
         with self._failing(*running):
             drafts = [request.draft(STEP_TOKENS // len(running) - 1) for request in running]
             batch = zip(running, drafts, self._network.decode(running, drafts), strict=True)
             for request, draft, logits in batch:
                 with self._failing(request):
                     request.check(draft, logits)
+            for request in prompts:  # at once, for the others that start as it does
+                self._network.remember(request)
 
     def _retire(self) -> None:
         for request in [request for request in self._running if request.done]:

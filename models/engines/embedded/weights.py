@@ -6,6 +6,7 @@ from typing import Any
 
 from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
 
+from ... import cores
 from ...checkpoints import Checkpoint
 from ...errors import EngineUnavailable
 from ...families import TEXT_ONLY, UNLISTED, Family
@@ -47,6 +48,7 @@ def load_model(checkpoint: Checkpoint, family: Family, spec: EngineSpec) -> Any:
     if spec.int8 and spec.dtype is None:
         quantize_tower(model, family)
     release_free_memory()  # of the replaced weights
+    cores.dismiss_helpers()
     if device == "cpu":
         keep_free_memory()
     return model
