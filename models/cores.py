@@ -2,9 +2,10 @@
 
 import ctypes
 import os
-import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 _SOFT = 1  # omp_pause_soft
 _readings: list[None] = []  # one for each page
@@ -24,9 +25,9 @@ def reading() -> Iterator[None]:
         _readings.pop()
 
 
-def left_of(threads: int) -> int:
+def take_helpers() -> None:
     """Half the cores while a page is read, or some threads spin as the others wait their turn."""
-    return max(min(threads, count() // 2), 1) if _readings else threads
+    _use(min(_all_threads(), max(count() // 2, 1)) if _readings else _all_threads())
 
 
 def dismiss_helpers() -> None:
@@ -35,6 +36,20 @@ def dismiss_helpers() -> None:
     While a process has more than cores, however idle, GNU OpenMP puts them to sleep between any two
     operations, and a model takes a quarter longer.
     """
-    is_gnu = platform.libc_ver()[0] == "glibc"
-    if pause := is_gnu and getattr(ctypes.CDLL(None), "omp_pause_resource_all", None):
+    _use(_all_threads())  # a new thread starts from the number that was last set
+    if pause := sys.platform == "linux" and getattr(ctypes.CDLL(None), "omp_pause_resource_all", None):
         pause(_SOFT)
+
+
+@cache
+def _all_threads() -> int:
+    import torch
+
+    return torch.get_num_threads()
+
+
+def _use(threads: int) -> None:
+    import torch
+
+    if torch.get_num_threads() != threads:  # setting it empties a cache of kernels
+        torch.set_num_threads(threads)

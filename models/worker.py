@@ -38,6 +38,7 @@ class Worker:
 
 @torch.inference_mode()
 def _done(work: Callable[[Item], Output], item: Item) -> Output:
+    cores.take_helpers()
     try:
         return work(item)
     finally:

@@ -13,7 +13,6 @@ from .needs import Need
 from .passages import Passages
 from .ranking import by_layout
 from .readings import Said
-from .shapes import SHAPES
 from .weights import fitted
 
 Ask = Callable[[str, Decoding], Awaitable[Completion]]
@@ -22,6 +21,7 @@ Ask = Callable[[str, Decoding], Awaitable[Completion]]
 PROMPT = "Text on the page:\n{text}\n\n{question}\n{request}"
 COPY = "Copy the complete answer exactly as it is written on the page."
 BRIEF = "Give a very brief answer."
+AT_A_GLANCE = "Answer briefly."  # asked to copy, it copies the rows around the value too
 IS_THERE = "Is the answer to this question written on the page? Answer yes or no."
 
 MOST_CHARACTERS = 2000  # about 1,000 tokens of figures, which fit beside an image in 2,048
@@ -74,8 +74,7 @@ class PageText:
                 break
         text = "\n".join(row for at, row in enumerate(row_texts(layout)) if at in kept)
         expected = "\n".join(piece.text for piece in likeliest[0].span.pieces)
-        request = BRIEF if need.kind in SHAPES else ""  # or else it copies the figure's whole row
-        return cls(text[:MOST_CHARACTERS], need, ask, request, f"{expected}.", is_glimpse=True)
+        return cls(text[:MOST_CHARACTERS], need, ask, AT_A_GLANCE, f"{expected}.", is_glimpse=True)
 
     async def answer(self) -> Said:
         is_copied = self.need.may_be_printed and not self.need.is_scene

@@ -11,7 +11,7 @@ from typing import Self
 from .decision import Case, Decision
 from .features import doubt_of
 from .ranking import Candidate, by_layout
-from .readings import Said, is_figure
+from .readings import Said
 from .weights import Features, Trust, chance, log_odds
 
 UNSEEN = Said("", 0)  # the zoom's reading, while there is none
@@ -31,16 +31,18 @@ class Settling:
 
     @cached_property
     def decision(self) -> Decision | None:
-        """None unless the model read the best span too. It is never overruled without a look.
+        """None unless the model read the best span, or nearly. It is not overruled without a look.
 
         Nor is an answer settled that may be absent, as when the page lacks a word of the question.
         """
         best, most = self.case.best, self.case.weights.absent_from
         is_doubted = self.case.signs["missing"] or self.case.absence >= most
-        if is_doubted or not (best and self._is_read(best)) or self._is_contested(best):
+        if is_doubted or not best or self._is_contested(best):
+            return None
+        if not ((is_read := self._is_read(best)) or (best.has("text") and self._is_placed)):
             return None
         right = chance(self.trust.right, self.signs)
-        is_verified = self._is_proved(best) and right >= self.trust.verified_from
+        is_verified = is_read and self._is_proved(best) and right >= self.trust.verified_from
         status = "verified" if is_verified else "unverified"
         return Decision(status, best.span.text, right, (best.span,), {"text": self.case.text})
 
@@ -64,8 +66,9 @@ class Settling:
 
     @property
     def _is_placed(self) -> bool:
-        """Words whose place is sure. A zoom mends neither their spelling nor where they end."""
-        if not (best := self.case.best) or is_figure(best.span.text):
+        """A name or an address whose place is sure. A zoom mends neither its letters nor ends."""
+        best, need = self.case.best, self.case.need
+        if not (best and (need.is_for_firm or need.kind in ("name", "address"))):
             return False
         own = {piece.run for piece in best.span.pieces}
         there = (each for each in self._by_layout if own & {p.run for p in each.span.pieces})

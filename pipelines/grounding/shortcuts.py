@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from itertools import pairwise
 
 from ..pages.spans import Span
 from ..pages.words import Layout
@@ -100,10 +101,10 @@ async def glance(witness: Witness, need: Need, is_prose: bool = False) -> Settli
 
 
 def _has_another_address(layout: Layout, span: Span) -> bool:
-    """Then a few rows don't show whose each is. Beside a price, digits are an article's code."""
+    """Then a few rows don't show whose each is. Before a price, digits are an article's code."""
     own = {piece.run for piece in span.pieces}
-    rows = (row for row in layout.rows if not any(has_shape(run.text, "amount") for run in row))
-    others = (run.text for row in rows for run in row if run not in own)
+    priced = {a for row in layout.rows for a, b in pairwise(row) if has_shape(b.text, "amount")}
+    others = (run.text for run in layout.runs if run not in own | priced)
     return any(POSTCODE.search(text) and not is_field(text) for text in others)
 
 

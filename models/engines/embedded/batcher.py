@@ -49,10 +49,7 @@ class Batcher:
     @torch.inference_mode()
     def _run(self) -> None:
         try:
-            threads = torch.get_num_threads()
             while not self._stopping:
-                if torch.get_num_threads() != (free := cores.left_of(threads)):
-                    torch.set_num_threads(free)
                 if self._has_room() and not (self._running and self._waiting.empty()):
                     self._admit(self._next())
                 else:
@@ -88,8 +85,10 @@ class Batcher:
             return
         prompts = [each for each in self._running if len(each.unread) > 1]
         is_full = sum(len(each.unread) for each in prompts) > SHARED_TOKENS
-        if is_full or any(each.ids[:_START] == request.ids[:_START] for each in prompts):
+        is_alike = any(each.ids[:_START] == request.ids[:_START] for each in prompts)
+        if is_full or is_alike or (prompts and request.views):  # a picture would keep them waiting
             self._step(self._running)
+        cores.take_helpers()
         with self._failing(request):
             if (logits := self._network.prefill(request)) is not None:
                 request.advance(logits)
@@ -100,6 +99,7 @@ class Batcher:
 
     def _step(self, running: list[Request]) -> None:
         prompts = [request for request in running if len(request.unread) > 1]
+        cores.take_helpers()
         with self._failing(*running):
             drafts = [request.draft(STEP_TOKENS // len(running) - 1) for request in running]
             batch = zip(running, drafts, self._network.decode(running, drafts), strict=True)

@@ -1,6 +1,6 @@
 """Linear layers for an x86 CPU. Their weights are laid out for the kernel once, not at each call.
 
-None of them can be trained, and each gives a row the same result whatever rows are beside it.
+None of them can be trained. A row's result depends on those beside it only in its last bits.
 """
 
 import platform

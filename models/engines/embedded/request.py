@@ -72,9 +72,10 @@ class Request:
 
     @property
     def nbytes(self) -> int:
-        """Of keys and values. To read a draft, it will copy those that it borrows."""
-        copied = () if self._is_sample else self.memory.borrowed.values()
-        return self.memory.nbytes + sum(store.nbytes for stores in copied for store in stores)
+        """Of keys and values, with its loans. Of a prompt's samples, only the first counts those."""
+        lent = sum(store.nbytes for stores in self.memory.borrowed.values() for store in stores)
+        is_later = self._is_sample and self.usage.cached_tokens + 1 == self.usage.prompt_tokens
+        return self.memory.nbytes + lent * (not is_later)
 
     def advance(self, logits: torch.Tensor) -> None:
         """Choose the next token from its logits, [vocabulary], and report it."""
