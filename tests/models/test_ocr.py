@@ -87,3 +87,32 @@ async def test_only_a_doubted_line_is_read_again_without_its_margins(
     monkeypatch.setattr(ocr, "_recognise", misreading)
     [line] = await ocr.read(printed((400, 200), "Platform 17", at=(150, 120))[0])
     assert line.text == text
+
+
+def headed_page():
+    """Its edges are marked, so all of it is searched."""
+    page = Image.new("RGB", (1200, 1300), "white")
+    for top in range(0, 1300, 200):
+        page.paste(
+            printed((1200, 60), "Section of a large heading", at=(20, 10), height=36)[0], (0, top)
+        )
+        page.paste("black", (1190, top, 1200, top + 3))
+    return page
+
+
+async def test_large_print_is_found_without_searching_the_page_at_full_size(ocr, monkeypatch):
+    searched, quads = [], ocr._quads
+    monkeypatch.setattr(ocr, "_quads", lambda p: searched.append(p[..., 0].size) or quads(p))
+    assert [line.text for line in await ocr.read(headed_page())] == [
+        "Section of a large heading"
+    ] * 7
+    assert sum(searched) < 1200 * 1300 / 2
+
+
+@pytest.mark.parametrize("quarters", [0, 1])
+async def test_fine_print_among_large_is_read_once_and_in_its_place(ocr, quarters):
+    page, small = headed_page(), printed((160, 20), "Locker number 17", at=(4, 4), height=9)[0]
+    page.paste(small := small.rotate(90 * quarters, expand=True), (900, 500))
+    [line] = [line for line in await ocr.read(page) if "heading" not in line.text]
+    assert line.text.replace(" ", "") == "Lockernumber17"
+    assert Box(898, 498, 902 + small.width, 502 + small.height).holds(box_of(line))

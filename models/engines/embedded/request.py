@@ -72,7 +72,7 @@ class Request:
 
     @property
     def nbytes(self) -> int:
-        """Of keys and values, with its loans. Of a prompt's samples, only the first counts those."""
+        """Of keys and values, with its loans. Of a prompt's samples, only the first has those."""
         lent = sum(store.nbytes for stores in self.memory.borrowed.values() for store in stores)
         is_later = self._is_sample and self.usage.cached_tokens + 1 == self.usage.prompt_tokens
         return self.memory.nbytes + lent * (not is_later)

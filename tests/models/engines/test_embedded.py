@@ -210,6 +210,23 @@ async def test_a_seeded_sample_is_the_same_to_the_last_bit_when_it_is_asked_agai
     assert cold.tokens == warm.tokens
 
 
+async def test_a_seeded_sample_counts_the_memory_of_the_prompt_that_it_read(
+    tiny_viscot, monkeypatch
+):
+    held, decode = [], tiny_viscot.network.decode
+
+    def watched(requests, drafts):
+        held.append(requests[0].nbytes)
+        return decode(requests, drafts)
+
+    monkeypatch.setattr(tiny_viscot.network, "decode", watched)
+    for _ in range(2):
+        await complete(
+            tiny_viscot, [Message.user("lent " * 50)], Decoding(1, temperature=1, seed=1)
+        )
+    assert held[0] > held[1] == 0
+
+
 async def test_a_reply_that_goes_as_expected_takes_one_step_with_its_prompt(smolvlm):
     turns = [Message.user("What is the capital of France?\nGive a very brief answer.")]
     with counting(smolvlm.model.lm_head) as calls:

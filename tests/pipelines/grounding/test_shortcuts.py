@@ -105,9 +105,38 @@ async def test_a_model_that_slips_on_a_few_rows_gets_a_few_more_before_the_page(
     )
 
 
+LETTERHEAD = "Acme Ltd\n12 Quay Road,\nLeeds 41022\n\nTel: 555 0100\nDate: 03/04/2026\n"
+
+
+@pytest.mark.parametrize(
+    ("row", "is_address"),
+    [("2249 Blue widget  12.50", False), ("Derby 30517  Balance due  $120.00", True)],
+)
+async def test_an_articles_code_before_its_price_is_no_second_address(row, is_address):
+    engine = saying("12 Quay Road, Leeds 41022")
+    await asked(engine, "What is the company's address?", f"{LETTERHEAD}\n\n{row}")
+    assert bool(pictures(engine)) == is_address
+
+
+async def test_an_address_that_the_model_misreads_in_its_sure_place_stands_unverified():
+    engine = saying("Quai Road, Leeds 41022")
+    got = await asked(engine, "What is the company's address?", LETTERHEAD)
+    assert (got.text, got.status) == ("12 Quay Road, Leeds 41022", "unverified")
+    assert not pictures(engine)
+
+
+async def test_a_date_that_the_model_misreads_gets_a_look_though_it_is_the_only_one():
+    await asked(
+        engine := saying("September 8, 2026"), "What is the date?", "Date: September 3, 2026"
+    )
+    assert looks(engine) == 1
+
+
 async def test_of_two_addresses_neither_is_settled_from_its_own_rows():
-    own = "Acme Ltd\n12 Quay Road,\nLeeds 41022\n\nTel: 555 0100\nDate: 03/04/2026\n"
-    for page, has_picture in ((own, False), (f"{own}\n\n9 Mill Lane,\nDerby 30517", True)):
+    for page, has_picture in (
+        (LETTERHEAD, False),
+        (f"{LETTERHEAD}\n\n9 Mill Lane,\nDerby 30517", True),
+    ):
         await asked(engine := saying("12 Quay Road, Leeds 41022"), "What is the address?", page)
         assert bool(pictures(engine)) == has_picture
 
