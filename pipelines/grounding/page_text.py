@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Protocol, Self
 
 from ...models.engine import Completion, Decoding
@@ -13,6 +14,7 @@ from .needs import Need
 from .passages import Passages
 from .ranking import by_layout
 from .readings import Said
+from .shapes import POSTCODE, has_shape, is_field
 from .weights import fitted
 
 Ask = Callable[[str, Decoding], Awaitable[Completion]]
@@ -27,6 +29,7 @@ IS_THERE = "Is the answer to this question written on the page? Answer yes or no
 MOST_CHARACTERS = 2000  # about 1,000 tokens of figures, which fit beside an image in 2,048
 _ANSWER_TOKENS = 64
 _MOST_RIVALS, _NEGLIGIBLE = 4, 0.03  # spans in a glimpse, and the share of those that it may lack
+_OVER_POSTCODE = 3  # rows: a street, a name and its heading
 PLAIN_WORD = 2.0  # the log-odds of a yes from an engine that gives no probabilities
 
 
@@ -63,7 +66,10 @@ class PageText:
     def glimpse(
         cls, layout: Layout, need: Need, ask: Ask, likeliest: Sequence[Likely], reach: int = 1
     ) -> Self:
-        """The rows of the first span and those within `reach`, and the rows of its rivals."""
+        """The rows of the first span and those within `reach`, and the rows of its rivals.
+
+        Every address is a rival, whatever its share: only the name over it says whose it is.
+        """
         # A file's shortlist comes from a layout of its own, so lines are known by their boxes.
         row_at = {run.box: number for run, number in layout.row_of.items()}
         kept, left = set[int](), 1.0
@@ -72,6 +78,8 @@ class PageText:
             kept.update(own if rank else range(min(own) - reach, max(own) + reach + 1))
             if (left := left - each.share) < _NEGLIGIBLE:
                 break
+        for row in _postcode_rows(layout) if need.kind == "address" else ():
+            kept.update(range(row - _OVER_POSTCODE, row + 1))
         text = "\n".join(row for at, row in enumerate(row_texts(layout)) if at in kept)
         expected = "\n".join(piece.text for piece in likeliest[0].span.pieces)
         return cls(text[:MOST_CHARACTERS], need, ask, AT_A_GLANCE, f"{expected}.", is_glimpse=True)
@@ -103,6 +111,13 @@ class PageText:
 
 def row_texts(layout: Layout) -> list[str]:
     return [" ".join(run.text for run in row)[:MOST_CHARACTERS] for row in layout.rows]
+
+
+def _postcode_rows(layout: Layout) -> list[int]:
+    """Before a price, digits are an article's code."""
+    priced = {a for row in layout.rows for a, b in pairwise(row) if has_shape(b.text, "amount")}
+    coded = (run for run in layout.runs if POSTCODE.search(run.text) and not is_field(run.text))
+    return [layout.row_of[run] for run in coded if run not in priced]
 
 
 def _excerpt(layout: Layout, need: Need) -> str:

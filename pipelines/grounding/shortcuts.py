@@ -2,10 +2,8 @@
 
 import asyncio
 from dataclasses import replace
-from itertools import pairwise
 
 from ..pages.spans import Span
-from ..pages.words import Layout
 from . import prose
 from .amounts import figure_of
 from .cells import lookups
@@ -19,7 +17,6 @@ from .prose import ProseCase
 from .ranking import by_layout
 from .readings import Said
 from .settling import UNSEEN, Settling
-from .shapes import POSTCODE, has_shape, is_field
 from .weights import fitted
 from .witness import Witness
 
@@ -89,8 +86,6 @@ async def glance(witness: Witness, need: Need, is_prose: bool = False) -> Settli
     if not values or (is_prose and values[0].has("label.exact") < 1):
         return None
     first = values[0]
-    if need.kind == "address" and _has_another_address(layout, first.span):
-        return None
     for reach in _REACHES if first.share >= _LIKELY else _REACHES[:1]:
         text = PageText.glimpse(layout, need, witness.ask_unseeing, values, reach)
         if (await text.answer()).relation(first.span.words):
@@ -98,14 +93,6 @@ async def glance(witness: Witness, need: Need, is_prose: bool = False) -> Settli
             if settling.decision and _is_one(settling.decision.spans[0], first.span, need):
                 return settling
     return None
-
-
-def _has_another_address(layout: Layout, span: Span) -> bool:
-    """Then a few rows don't show whose each is. Before a price, digits are an article's code."""
-    own = {piece.run for piece in span.pieces}
-    priced = {a for row in layout.rows for a, b in pairwise(row) if has_shape(b.text, "amount")}
-    others = (run.text for run in layout.runs if run not in own | priced)
-    return any(POSTCODE.search(text) and not is_field(text) for text in others)
 
 
 def _is_one(one: Span, other: Span, need: Need) -> bool:

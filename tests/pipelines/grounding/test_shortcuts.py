@@ -115,7 +115,7 @@ LETTERHEAD = "Acme Ltd\n12 Quay Road,\nLeeds 41022\n\nTel: 555 0100\nDate: 03/04
 async def test_an_articles_code_before_its_price_is_no_second_address(row, is_address):
     engine = saying("12 Quay Road, Leeds 41022")
     await asked(engine, "What is the company's address?", f"{LETTERHEAD}\n\n{row}")
-    assert bool(pictures(engine)) == is_address
+    assert (row[:5] in prompts(engine)[0]) == is_address
 
 
 async def test_an_address_that_the_model_misreads_in_its_sure_place_stands_unverified():
@@ -132,13 +132,11 @@ async def test_a_date_that_the_model_misreads_gets_a_look_though_it_is_the_only_
     assert looks(engine) == 1
 
 
-async def test_of_two_addresses_neither_is_settled_from_its_own_rows():
-    for page, has_picture in (
-        (LETTERHEAD, False),
-        (f"{LETTERHEAD}\n\n9 Mill Lane,\nDerby 30517", True),
-    ):
-        await asked(engine := saying("12 Quay Road, Leeds 41022"), "What is the address?", page)
-        assert bool(pictures(engine)) == has_picture
+async def test_a_glance_at_an_address_shows_any_other_under_its_name():
+    page = f"{LETTERHEAD}\n\nBill to\nBirch & Co\n9 Mill Lane,\nDerby 30517"
+    await asked(engine := saying("9 Mill Lane, Derby 30517"), "What is the address?", page)
+    assert all(each in prompts(engine)[0] for each in ("Acme Ltd", "Bill to", "Derby 30517"))
+    assert pictures(engine)
 
 
 @pytest.mark.parametrize("label", ["Travel card", "Subtotal"])
