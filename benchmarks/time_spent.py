@@ -11,7 +11,7 @@ import asyncio
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ from viscot.pipelines.visual_cot import Aids, Answer, Options, VisionModel, ask
 
 OCR = "OCR"
 TOWER, PROCESSOR = "The vision tower", "The model's processor"
-PROMPTS, TOKENS = "Reading the prompts", "Steps that write tokens"
+PROMPTS, TOKENS = "Reading prompts", "Steps that only write tokens"
 REST = "All else: the file, resizing, ranking and cutting"
 
 
@@ -42,15 +42,20 @@ class Clock:
         self._watch(engine.model.base_model, "get_image_features", TOWER)
         self._watch(engine.network.vision, "_run_tower", PROCESSOR)
         self._watch(engine.network, "prefill", PROMPTS)
-        self._watch(engine.network, "decode", TOKENS)
+        decode = engine.network.decode
+        reading, writing = self._timed(decode, PROMPTS), self._timed(decode, TOKENS)
+        engine.network.decode = lambda requests, drafts: (
+            reading if any(len(each.unread) > 1 for each in requests) else writing
+        )(requests, drafts)
 
     def now(self) -> float:
         """It stands still for as long as a stage was counted."""
         return time.perf_counter() - self.seconds.total()
 
     def _watch(self, owner: object, method: str, stage: str) -> None:
-        work = getattr(owner, method)
+        setattr(owner, method, self._timed(getattr(owner, method), stage))
 
+    def _timed(self, work: Callable[..., Any], stage: str) -> Callable[..., Any]:
         def timed(*arguments: Any, **options: Any) -> Any:
             start = self.now()
             result = work(*arguments, **options)
@@ -58,7 +63,7 @@ class Clock:
             self.calls[stage] += 1
             return result
 
-        setattr(owner, method, timed)
+        return timed
 
 
 async def measure(engine: EmbeddedEngine, images: Sequence[list[Question]]) -> None:
