@@ -37,10 +37,8 @@ def dismiss_helpers() -> None:
     operations, and a model takes a quarter longer.
     """
     _use(_all_threads())  # a new thread starts from the number that was last set
-    if pause := sys.platform == "linux" and getattr(
-        ctypes.CDLL(None), "omp_pause_resource_all", None
-    ):
-        pause(_SOFT)
+    if sys.platform == "linux" and hasattr(loaded := ctypes.CDLL(None), "omp_pause_resource_all"):
+        loaded.omp_pause_resource_all(_SOFT)
 
 
 @cache

@@ -76,14 +76,16 @@ def test_it_answers_as_the_embedded_engine_does(client, smolvlm, tmp_path):
 
 async def test_it_continues_and_scores_as_the_embedded_engine_does(upstream, smolvlm, tmp_path):
     remote, asked = load_engine(EngineSpec(tmp_path, url=upstream)), [Message.user("Make tea.")]
+    exact = load_engine(EngineSpec(tmp_path, smolvlm.name, "transformers", "cpu", "float32"))
     for given in ("", " Steep the leaves.\n3. Drink."):
         decoding = Decoding(4, opening="1. Boil water.\n2.", given=given)
         theirs = await complete(remote, asked, decoding)
         spaced = replace(decoding, opening=f" {decoding.opening}")  # as the template writes a turn
-        ours = await complete(smolvlm, asked, spaced)
+        ours = await complete(exact, asked, spaced)
         assert (theirs.text, len(theirs.tokens)) == (ours.text, len(ours.tokens))
         assert theirs.logprob == pytest.approx(ours.logprob, abs=5e-2)
     await remote.close()
+    await exact.close()
 
 
 def test_the_servers_regexes_and_prefix_cache_are_used(client):

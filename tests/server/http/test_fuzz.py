@@ -1,5 +1,6 @@
 """Schemathesis against our OpenAPI. Nothing that it makes up can leave this process's server."""
 
+import gc
 import random
 import socket
 from collections import Counter
@@ -102,6 +103,8 @@ def test_no_request_that_schemathesis_makes_up_is_a_500(client, caplog, request)
         if response.status_code == 500:
             faults.append(case.as_curl_command())
 
+    gc.collect()  # earlier tests' failed futures log as they are collected
+    caplog.clear()
     for event in from_schema(schema).execute():
         if isinstance(event, events.NonFatalError | events.FatalError):
             faults.append(repr(getattr(event, "value", None) or event.exception))
