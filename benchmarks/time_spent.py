@@ -45,7 +45,7 @@ class Clock:
         decode = engine.network.decode
         reading, writing = self._timed(decode, PROMPTS), self._timed(decode, TOKENS)
         engine.network.decode = lambda requests, drafts: (
-            reading if any(len(each.unread) > 1 for each in requests) else writing
+            reading if any(each.is_reading for each in requests) else writing
         )(requests, drafts)
 
     def now(self) -> float:

@@ -83,7 +83,7 @@ class Batcher:
     def _admit(self, request: Request | None) -> None:
         if request is None or request.done:
             return
-        prompts = [each for each in self._running if len(each.unread) > 1]
+        prompts = [each for each in self._running if each.is_reading]
         is_full = sum(len(each.unread) for each in prompts) > SHARED_TOKENS
         is_alike = any(each.ids[:_START] == request.ids[:_START] for each in prompts)
         if is_full or is_alike or (prompts and request.views):  # a picture would keep them waiting
@@ -98,7 +98,7 @@ class Batcher:
             self._step([request])
 
     def _step(self, running: list[Request]) -> None:
-        prompts = [request for request in running if len(request.unread) > 1]
+        prompts = [request for request in running if request.is_reading]
         cores.take_helpers()
         with self._failing(*running):
             drafts = [request.draft(STEP_TOKENS // len(running) - 1) for request in running]

@@ -71,6 +71,11 @@ class Request:
             raise InputError(message, param="logit_bias")
 
     @property
+    def is_reading(self) -> bool:
+        """Whether more of its prompt is left than the one token that any step reads."""
+        return len(self.unread) > 1
+
+    @property
     def nbytes(self) -> int:
         """Of keys and values, with its loans. Of a prompt's samples, only the first has those."""
         lent = sum(store.nbytes for stores in self.memory.borrowed.values() for store in stores)
