@@ -1,4 +1,4 @@
-"""The text in an image, by PaddleOCR's models, which come inside the RapidOCR package."""
+"""The text in an image, by PaddleOCR's models."""
 
 import asyncio
 import math
@@ -6,18 +6,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import metadata
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from PIL import Image
 
 from . import cores
 from .errors import EngineError
-from .ocr_finding import Quads, lines_in
-from .ocr_geometry import MOST_SIDE, Edges, Strip, ink_boxes, strips, turned
+from .ocr_geometry import Edges, Strip, ink_boxes, strips, turned
+from .ocr_letters import Letters, Rival
 from .types import Size
 
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and hanzi
@@ -30,18 +29,6 @@ _TRIM = 0.1  # of a line's height. Its box is loose, and often takes in its neig
 MOST = 2 / 3  # of the letters, for an image to lie as they run
 _VOTERS = 5  # the longest lines, which say which way the image lies
 _MOST_CORES, _CORES_A_PAGE = 16, 4  # finding a large page's lines takes about a gigabyte
-_SETTINGS = {
-    "Global.log_level": "error",
-    "Global.return_word_box": True,
-    # Its own resizing fails on a thin strip, or blows it up to gigabytes.
-    "Global.use_vertical_padding": False,
-    "Det.limit_type": "max",
-    "Det.limit_side_len": MOST_SIDE,
-    "Det.max_candidates": 10_000,  # a large table has more cells than its 1,000
-    "Rec.rec_batch_num": 1,  # a batch is padded to its longest line
-    "Rec.rec_img_shape": [3, 48, 160],  # and a short line to this width
-    "EngineConfig.onnxruntime.inter_op_num_threads": 1,
-}
 
 
 @dataclass(frozen=True)
@@ -51,6 +38,7 @@ class Word:
     text: str
     edges: Edges
     sureness: float = field(default=1, compare=False)  # OCR's, of its least sure letter or digit
+    rivals: tuple[Rival, ...] = field(default=(), compare=False)  # from its start to the next's
 
 
 @dataclass(frozen=True)
@@ -88,49 +76,47 @@ class _Found(NamedTuple):
 
 
 class _Read(NamedTuple):
-    text: str
-    score: float
+    letters: Letters
     quarters: int
-    centres: list[float]  # of each letter but spaces, as a share of the line's length
-    scores: list[float]  # of each character
+
+    @property
+    def score(self) -> float:
+        return self.letters.score
 
     @property
     def is_doubted(self) -> bool:
         """Legible, but for a character or two."""
-        pairs = zip(self.text, self.scores, strict=False)
+        pairs = zip(self.letters.text, self.letters.scores, strict=True)
         return self.score >= _LEGIBLE and any(s < _DOUBTED for each, s in pairs if each != " ")
 
 
 class PaddleOcr:
     def __init__(self) -> None:
-        from rapidocr import RapidOCR
+        from .ocr_networks import Finder, Recogniser
 
         self.name = f"rapidocr@{metadata.version('rapidocr')}"
         count = min(cores.count(), _MOST_CORES)
         self._pages = ThreadPoolExecutor(math.ceil(count / _CORES_A_PAGE), "viscot-ocr")
         self._lines = ThreadPoolExecutor(count, "viscot-ocr-line")
         # A line is too small to share among cores, so each core reads lines of its own.
-        self._finder, self._reader = (
-            RapidOCR(params=_SETTINGS | {"EngineConfig.onnxruntime.intra_op_num_threads": threads})
-            for threads in (count, 1)
-        )
+        self._finder, self._recogniser = Finder(count), Recogniser()
 
     async def read(self, image: Image.Image) -> list[Line]:
         try:
             return await asyncio.get_running_loop().run_in_executor(self._pages, self._read, image)
-        except Exception as error:  # OpenCV, ONNX Runtime and RapidOCR each have their own
+        except Exception as error:  # OpenCV and ONNX Runtime each have their own
             reason = str(error).strip().rpartition("\n")[2] or type(error).__name__
             raise EngineError(f"OCR failed: {reason}") from error
 
     @cores.reading()
     def _read(self, image: Image.Image) -> list[Line]:
-        # RapidOCR's own classifier of direction turns some good lines on their heads.
+        # PaddleOCR's own classifier of direction turns some good lines on their heads.
         found = self._find(image)
         longest = sorted(range(len(found)), key=lambda at: -found[at].length)[:_VOTERS]
         reads = dict(self._lines.map(lambda at: (at, self._best(found[at], _SURE)), longest))
         votes = Counter[int]()
         for read in reads.values():
-            votes[read.quarters] += len(read.centres) * (read.score >= _GOOD)
+            votes[read.quarters] += len(read.letters.centres) * (read.score >= _GOOD)
         quarters = next((way for way in votes if votes[way] > MOST * votes.total()), 0)
         if quarters:  # lines are found better upright
             image = image.rotate(90 * quarters, expand=True)
@@ -140,30 +126,18 @@ class PaddleOcr:
         def lines_of(at: int) -> list[Line]:
             read = reads.get(at) or self._best(found[at], _GOOD, as_given=back)
             read = self._closer(found[at], read) if read.is_doubted else read
-            return list(_placed(read, found[at])) if read.score >= _LEGIBLE and read.centres else []
+            is_legible = read.score >= _LEGIBLE and read.letters.centres
+            return list(_placed(read, found[at])) if is_legible else []
 
         every = self._lines.map(lines_of, range(len(found)))
         return [line.turned(image.size, back) for lines in every for line in lines]
 
     def _find(self, image: Image.Image) -> list[_Found]:
-        from rapidocr.ch_ppocr_det import TextDetector
-
-        found = []
-        for pixels, strip in strips(image):
-            quads = TextDetector.sorted_boxes(lines_in(pixels, self._quads))
-            crops = self._finder.crop_text_regions(pixels, quads)
-            for crop, corners in zip(crops, quads, strict=True):
-                width, height = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1)
-                was_laid_flat = height > width and crop.shape[1] >= 1.5 * crop.shape[0]
-                found.append(_Found(np.rot90(crop, -int(was_laid_flat)), corners, strip))
-        return found
-
-    def _quads(self, pixels: np.ndarray) -> Quads:
-        from rapidocr.main import RapidOCRError
-
-        with suppress(RapidOCRError):  # there are no lines
-            return np.asarray(self._finder.detect_and_crop(pixels, {})[1].boxes)
-        return np.zeros((0, 4, 2), np.float32)
+        return [
+            _Found(crop, corners, strip)
+            for pixels, strip in strips(image)
+            for crop, corners in self._finder.lines(pixels)
+        ]
 
     def _best(self, found: _Found, enough: float, as_given: int = 0) -> _Read:
         """Upright first, unless its shape rules that out. Another way must read clearly better."""
@@ -186,27 +160,26 @@ class PaddleOcr:
     def _recognise(self, crop: np.ndarray, quarters: int, trim: float = 0) -> _Read:
         line = np.rot90(crop, quarters)
         margin = round(trim * len(line))
-        line = np.ascontiguousarray(line[margin : len(line) - margin])
-        read: Any = self._reader.recognize_txt([line])
-        steps = read.word_results[0]
-        centres = [(step + 0.5) / steps.line_txt_len for word in steps.word_cols for step in word]
-        return _Read(read.txts[0], read.scores[0], quarters, centres, steps.confs)
+        return _Read(self._recogniser.read(line[margin : len(line) - margin]), quarters)
 
 
 def _placed(read: _Read, found: _Found) -> Iterator[Line]:
     """The part of the line that is this strip's to report, if any."""
-    spans, centres = list(WORD.finditer(read.text)), iter(read.centres)
+    text, every_score, every_centre, rivals = read.letters
+    spans, centres = list(WORD.finditer(text)), iter(every_centre)
+    nexts = [*(span.start() for span in spans[1:]), math.inf]
     letters = [[next(centres) for _ in span[0]] for span in spans]
     origin, right, _, below = np.roll(found.corners, -read.quarters, axis=0)
     axes = np.array([right - origin, below - origin])
     kept: list[tuple[re.Match[str], Word]] = []
     boxes = ink_boxes(np.rot90(found.crop, read.quarters), letters)
-    for span, (x0, y0, x1, y1) in zip(spans, boxes, strict=True):
+    for span, end, (x0, y0, x1, y1) in zip(spans, nexts, boxes, strict=True):
         quad = origin + np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]]) @ axes
         if edges := found.strip.in_image(quad):
-            scores = zip(span[0], read.scores[span.start() :], strict=False)
+            scores = zip(span[0], every_score[span.start() :], strict=False)
             sureness = min((score for letter, score in scores if letter.isalnum()), default=1)
-            kept.append((span, Word(span[0], edges, sureness)))
+            own = (each.moved(-span.start()) for each in rivals if span.start() <= each.start < end)
+            kept.append((span, Word(span[0], edges, sureness, tuple(own))))
     if kept:
-        text = read.text[kept[0][0].start() : kept[-1][0].end()]
+        text = text[kept[0][0].start() : kept[-1][0].end()]
         yield Line(text, tuple(word for _, word in kept), "ocr", read.quarters)

@@ -6,6 +6,7 @@ Finding them takes time and memory for each pixel, however large the letters are
 import math
 from collections.abc import Callable, Iterator, Sequence
 
+import cv2
 import numpy as np
 
 from .ocr_geometry import LEAST_PIXELS, padded
@@ -21,8 +22,6 @@ _ABOVE, _BESIDE = 20, 64  # the margins of fine print
 
 
 def lines_in(pixels: np.ndarray, find: Callable[[np.ndarray], Quads]) -> Quads:
-    import cv2
-
     scale = max(_SMALLEST, math.sqrt(LEAST_PIXELS / pixels[..., 0].size))
     if scale > _NOT_WORTH:
         return find(pixels)
@@ -42,8 +41,6 @@ def lines_in(pixels: np.ndarray, find: Callable[[np.ndarray], Quads]) -> Quads:
 
 def _fine_print(pixels: np.ndarray, is_done: np.ndarray) -> Iterator[_Rectangle]:
     """Each run of small strokes that is left, whichever way it runs."""
-    import cv2
-
     grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
     for runs_down in (False, True):
         across, stroke, gap = (

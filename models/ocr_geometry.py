@@ -15,7 +15,7 @@ Edges = tuple[float, float, float, float]  # x0, y0, x1, y1, in pixels of the im
 # An image is scaled into this range of pixels. A long one is scaled as a page of its width would
 # be, and cut into strips.
 LEAST_PIXELS, _MOST_PIXELS, _PAGE_SHAPE = 500_000, 4_000_000, 3
-_LEAST_SIDE, MOST_SIDE = 64, 16_000
+_LEAST_SIDE, _MOST_SIDE = 64, 16_000
 _OVERLAP = 200  # at each end of a strip: half of the longest word that is never cut
 _CELL, _FAINTEST = 32, 12  # a square of pixels is blank if its levels differ by less
 _MARGIN = 2  # in cells, around what is not blank
@@ -52,10 +52,10 @@ def strips(image: Image.Image) -> Iterator[tuple[np.ndarray, Strip]]:
     """Pixels [height, width, 3], blue first. Blanks are left out: each pixel costs time."""
     short, long = sorted(image.size)
     shrunk = min(1, math.sqrt(_MOST_PIXELS / (short * min(long, _PAGE_SHAPE * short))))
-    factor = max(shrunk, min(math.sqrt(LEAST_PIXELS / (short * long)), MOST_SIDE / long))
+    factor = max(shrunk, min(math.sqrt(LEAST_PIXELS / (short * long)), _MOST_SIDE / long))
     size = np.ceil(np.array(image.size) * factor).astype(int)
     scale, axis = size / image.size, int(image.height >= image.width)
-    longest = min(1.01 * _MOST_PIXELS / size.min(), MOST_SIDE)
+    longest = min(1.01 * _MOST_PIXELS / size.min(), _MOST_SIDE)
     count = 1 if size[axis] <= longest else math.ceil(size[axis] / (longest - 2 * _OVERLAP))
     for start, end in pairwise(np.linspace(0, size[axis], count + 1).round().tolist()):
         low, high = np.zeros(2, int), size.copy()

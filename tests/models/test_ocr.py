@@ -82,7 +82,8 @@ async def test_only_a_doubted_line_is_read_again_without_its_margins(
         read = recognise(crop, quarters, trim)
         if trim or quarters:
             return read
-        return read._replace(text="Platform I7", score=0.95, scores=[1] * 9 + [sureness, 1])
+        scores = [0.95] * 9 + [sureness, 0.95]
+        return read._replace(letters=read.letters._replace(text="Platform I7", scores=scores))
 
     monkeypatch.setattr(ocr, "_recognise", misreading)
     [line] = await ocr.read(printed((400, 200), "Platform 17", at=(150, 120))[0])
@@ -101,8 +102,10 @@ def headed_page():
 
 
 async def test_large_print_is_found_without_searching_the_page_at_full_size(ocr, monkeypatch):
-    searched, quads = [], ocr._quads
-    monkeypatch.setattr(ocr, "_quads", lambda p: searched.append(p[..., 0].size) or quads(p))
+    searched, quads = [], ocr._finder._quads
+    monkeypatch.setattr(
+        ocr._finder, "_quads", lambda p: searched.append(p[..., 0].size) or quads(p)
+    )
     assert [line.text for line in await ocr.read(headed_page())] == [
         "Section of a large heading"
     ] * 7

@@ -1,0 +1,53 @@
+"""A line's characters, and their runners-up, from the recogniser's chances at each step."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+_LEAST_ODDS = 0.003
+
+
+class Rival(NamedTuple):
+    """What OCR nearly read in place of one character, or between two."""
+
+    start: int
+    end: int
+    text: str  # one character, or none
+    odds: float  # against what it did read
+
+    def moved(self, by: int) -> "Rival":
+        return self._replace(start=self.start + by, end=self.end + by)
+
+
+class Letters(NamedTuple):
+    text: str
+    scores: Sequence[float]  # of each character
+    centres: Sequence[float]  # of each but spaces, as a share of the line's length
+    rivals: Sequence[Rival]
+
+    @property
+    def score(self) -> float:
+        return sum(self.scores) / (len(self.scores) or 1)
+
+
+def letters_in(chances: np.ndarray, alphabet: Sequence[str], length: float) -> Letters:
+    """`chances` are [steps, alphabet], and the line is `length` steps long.
+
+    The alphabet's first is no character. Any other counts once, for however many steps it lasts.
+    """
+    best = chances.argmax(1)
+    tops = chances[np.arange(len(best)), best]
+    is_new = (best > 0) & (np.diff(best, prepend=0) != 0)
+    steps, ends, rivals = np.flatnonzero(is_new).tolist(), is_new.cumsum().tolist(), []
+    for step in np.flatnonzero((is_new | (best == 0)) & (tops < 1 - _LEAST_ODDS)).tolist():
+        own, start = best[step], ends[step] - int(is_new[step])
+        beside = {*best[max(step - 1, 0) : step + 2].tolist()} - {0}  # they would only last longer
+        for other in np.flatnonzero(chances[step] >= _LEAST_ODDS * tops[step]).tolist():
+            is_letter = (alphabet[own].isalnum() or alphabet[other].isalnum()) and other != own
+            if is_letter and other not in beside:
+                odds = round(float(chances[step, other] / tops[step]), 4)
+                rivals.append(Rival(start, ends[step], alphabet[other], odds))
+    text = "".join(alphabet[each] for each in best[steps])
+    centres = [(at + 0.5) / length for at, each in zip(steps, text, strict=True) if each.strip()]
+    return Letters(text, tops[steps].tolist(), centres, rivals)
