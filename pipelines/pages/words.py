@@ -10,6 +10,7 @@ from itertools import groupby, pairwise
 from typing import Literal
 
 from ...models.ocr import UNSPACED, WORD, Line, Word
+from ...models.ocr_letters import Rival
 from ..boxes import Box
 from .turns import box_of
 
@@ -72,7 +73,7 @@ class Run:
         self.text = line.text
         self.source: Literal["ocr", "text_layer"] = line.source
         self._letters = _letter_boxes(line)
-        self._sureness = [word.sureness for word in line.words]
+        self._words = list(zip(WORD.finditer(line.text), line.words, strict=False))
         self.tokens = [
             Token(text, self.box_of(*word.span()), self, word.start() + start, word.start() + end)
             for word in WORD.finditer(line.text)
@@ -92,8 +93,12 @@ class Run:
 
     def sureness_of(self, start: int, end: int) -> list[float]:
         """OCR's, of each word among some of its characters."""
-        words = zip(WORD.finditer(self.text), self._sureness, strict=False)
-        return [sure for word, sure in words if start < word.end() and word.start() < end]
+        return [word.sureness for at, word in self._words if start < at.end() and at.start() < end]
+
+    def rivals_of(self, start: int, end: int) -> list[Rival]:
+        """What OCR nearly read among some of its characters, counted from the first of those."""
+        every = (rival.moved(at.start()) for at, word in self._words for rival in word.rivals)
+        return [each.moved(-start) for each in every if start <= each.start and each.end <= end]
 
     def is_level_with(self, other: "Run") -> bool:
         shared = self.box.intersection(other.box).height

@@ -1,18 +1,22 @@
 """Names and other words that earlier answers had, for when OCR nearly reads one again."""
 
+import math
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from operator import itemgetter
 
 from rapidfuzz import process
-from rapidfuzz.distance import Hamming, Levenshtein
+from rapidfuzz.distance import Levenshtein
 
 from ...pages.spans import Span
 from ...pages.words import tokens_of
 
-_WORD = re.compile(r"\w{3,}")
-_SURE = 0.9  # of OCR, about a word
+_CONTEXT, _DISCOUNT = 5, 0.75  # letters that foretell the next, and what a count gives up to others
+_ALPHABET, _USUAL = 27, 0.15  # the second is the chance of a letter that is no surprise
+_WEIGHT = 0.4  # of known answers against OCR
+_READINGS = 8  # that are followed
 _ALIKE = 0.85
 _SHORTEST = 8  # letters and digits. In fewer, one other letter is as likely another word.
 
@@ -30,10 +34,11 @@ class Spellings:
     def __init__(self, answers: Iterable[str]) -> None:
         commonest_last = reversed(Counter(answers).most_common())
         self._known = {letters(answer): answer for answer, _ in commonest_last}
-        words = Counter(
-            word for each in self._known.values() for word in _WORD.findall(each.lower())
-        )
-        self._words = [word for word, _ in words.most_common() if word.isalpha()]
+        self._following = defaultdict[str, Counter[str]](Counter)
+        for known in map(_signs, self._known.values()):
+            for at, letter in enumerate(known):
+                for start in range(max(at - _CONTEXT, 0), at + 1):
+                    self._following[known[start:at]][letter] += 1
 
     def of(self, text: str) -> str | None:
         """The answer that it is, or is a misreading of. Another digit makes another answer."""
@@ -45,24 +50,49 @@ class Spellings:
         return next((self._known[k] for k, _, _ in near if _is_misreading(own, k)), None)
 
     def mended(self, span: Span) -> str:
-        """With each word that OCR doubted as the known answers spell it, if they nearly have it."""
-        doubted = {
-            word[0]
-            for run, start, end in span.pieces
-            for word in _WORD.finditer(run.text, start, end)
-            if min(run.sureness_of(*word.span()), default=1) < _SURE
-        }
-        return _WORD.sub(lambda w: self._nearest(w[0]) if w[0] in doubted else w[0], span.text)
+        """With OCR's second choices of letters, where known answers make up for their odds."""
+        if not (self._known and any(run.rivals_of(*at) for run, *at in span.pieces)):
+            return span.text
+        readings = {"": 0.0}
+        for choices in _choices(span):
+            longer = [
+                (text + sign, belief + math.log(odds) + _WEIGHT * self._usualness(text, sign))
+                for text, belief in readings.items()
+                for sign, odds in choices
+            ]
+            readings = dict(sorted(longer, key=itemgetter(1))[-_READINGS:])
+        best = max(readings, key=readings.__getitem__)
+        return span.text if _signs(best) == _signs(span.text) else " ".join(best.split())
 
-    def _nearest(self, word: str) -> str:
-        near = process.extractOne(
-            word.lower(), self._words, scorer=Hamming.distance, score_cutoff=1
-        )
-        if not near or not near[1] or not is_wordy(word):
-            return word
-        return (
-            near[0].upper() if word.isupper() else near[0].title() if word[0].isupper() else near[0]
-        )
+    def _usualness(self, before: str, sign: str) -> float:
+        """The log-odds that it comes next, against a usual letter's. A mark is as good as any."""
+        if not (letter := _signs(sign)):
+            return 0
+        before, chance = _signs(before[-3 * _CONTEXT :])[-_CONTEXT:], 1 / _ALPHABET
+        for start in range(len(before), -1, -1):
+            if seen := self._following.get(before[start:]):
+                own = max(seen[letter] - _DISCOUNT, 0)
+                chance = (own + _DISCOUNT * len(seen) * chance) / seen.total()
+        return math.log(chance / _USUAL)
+
+
+def _signs(text: str) -> str:
+    """Digits are all one, since the known answers' say nothing of another's."""
+    return re.sub(r"\d", "9", "".join(filter(str.isalnum, text.lower())))
+
+
+def _choices(span: Span) -> Iterator[list[tuple[str, float]]]:
+    """What may stand in each gap and for each character, with its odds. No digit comes or goes."""
+    for piece in span.pieces:
+        text, others = piece.text, defaultdict[tuple[int, int], list[tuple[str, float]]](list)
+        for start, end, sign, odds in piece.run.rivals_of(piece.start, piece.end):
+            pair = text[start:end], sign
+            if not any(map(str.isdigit, pair)) or any(map(str.isalpha, pair)):
+                others[start, end].append((sign, odds))
+        for at, sign in enumerate(f"{text} "):
+            if (at, at) in others:
+                yield [*others[at, at], ("", 1)]
+            yield [*others[at, at + 1], (sign, 1)]
 
 
 def _is_misreading(read: str, known: str) -> bool:
