@@ -1,4 +1,4 @@
-"""Names and other words that earlier answers had, for when OCR nearly reads one again."""
+"""How earlier answers were spelled, for when OCR nearly reads the like again."""
 
 import math
 import re
@@ -30,12 +30,17 @@ def is_wordy(text: str) -> bool:
     return 2 * sum(map(str.isalpha, own := letters(text))) > len(own)
 
 
+def pattern_of(text: str) -> str:
+    """Digits are all one, since a known answer's say nothing of another's."""
+    return re.sub(r"\d", "9", text)
+
+
 class Spellings:
-    def __init__(self, answers: Iterable[str]) -> None:
+    def __init__(self, answers: Iterable[str], patterns: Iterable[str] = ()) -> None:
         commonest_last = reversed(Counter(answers).most_common())
         self._known = {letters(answer): answer for answer, _ in commonest_last}
         self._following = defaultdict[str, Counter[str]](Counter)
-        for known in map(_signs, self._known.values()):
+        for known in map(_signs, [*self._known.values(), *patterns]):
             for at, letter in enumerate(known):
                 for start in range(max(at - _CONTEXT, 0), at + 1):
                     self._following[known[start:at]][letter] += 1
@@ -51,7 +56,7 @@ class Spellings:
 
     def mended(self, span: Span) -> str:
         """With OCR's second choices of letters, where known answers make up for their odds."""
-        if not (self._known and any(run.rivals_of(*at) for run, *at in span.pieces)):
+        if not (self._following and any(run.rivals_of(*at) for run, *at in span.pieces)):
             return span.text
         readings = {"": 0.0}
         for choices in _choices(span):
@@ -77,8 +82,7 @@ class Spellings:
 
 
 def _signs(text: str) -> str:
-    """Digits are all one, since the known answers' say nothing of another's."""
-    return re.sub(r"\d", "9", "".join(filter(str.isalnum, text.lower())))
+    return pattern_of("".join(filter(str.isalnum, text.lower())))
 
 
 def _choices(span: Span) -> Iterator[list[tuple[str, float]]]:

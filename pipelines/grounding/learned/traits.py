@@ -23,6 +23,7 @@ from ..weights import Features
 _KINDS = "date", "time", "amount", "phone", "email", "web"
 _REPEATED = re.compile(r"(.)\1+")
 _ROWS = 0, 1, 2, 3, 5, 8, 13  # from the top or the bottom
+_REACH, _ROUNDING = 5, Decimal("0.1")  # in rows, and in an amount's units
 _STEM = 4  # letters, which a word shares with its misreadings and its other forms
 
 
@@ -36,7 +37,8 @@ class Traits:
         self._left = min(run.box.x0 for run in layout.runs)
         self._width = max(run.box.x1 for run in layout.runs) - self._left or 1
         self._counts = Counter(token.text for token in layout.tokens)
-        self._amounts = sorted({n for run in layout.runs for n in _amounts(run)})
+        self._in_row = [{n for run in row for n in _amounts(run)} for row in self._rows]
+        self._amounts = sorted(set[Decimal]().union(*self._in_row))
         self._page = {f"page={min(number, 9)}": 1.0, "page.last": float(number == last > 1)}
         self._start, self._end = cache(self._opening), cache(self._closing)
         self._line, self._step = cache(self._within), cache(self._between)
@@ -80,7 +82,22 @@ class Traits:
             features |= {f"largest={min(rank, 4)}": 1, "zero": number == 0}
             features["round"] = figures[0][-1] in "05"
             features["of_largest"] = float(number / (self._amounts[-1] or 1))
+            features |= self._reckoned(number, self._layout.row_of[span.pieces[0].run])
         return features
+
+    def _reckoned(self, amount: Decimal, row: int) -> Features:
+        """How it stands to the amounts just above and below."""
+        near = self._in_row[max(row - _REACH, 0) : row], self._in_row[row + 1 : row + 1 + _REACH]
+        above, below = (set[Decimal]().union(*rows) for rows in near)
+        signs = {
+            "sum.above": any(amount - each in above for each in above if each),
+            "difference.below": any(each - amount in below for each in below),
+            "part.below": any(each + amount in below for each in below if each),
+        }
+        for side, others in (("above", above), ("below", below)):
+            signs[f"same.{side}"] = amount in others
+            signs[f"near.{side}"] = any(0 < abs(each - amount) < _ROUNDING for each in others)
+        return {name: 1 for name, holds in signs.items() if holds and amount}
 
     def _opening(self, run: Run, start: int) -> Features:
         own = [token for token in run.tokens if token.end > start]
@@ -147,12 +164,14 @@ class Traits:
     def _between(self, run: Run, following: Run) -> Features:
         if run.is_level_with(following):
             return {"step.across": 1}
-        skipped = run.next_in_reading is not following
+        skipped, (a, b) = run.next_in_reading is not following, (run.box, following.box)
         return {
             "step.down": 0.5,
             "step.skips": skipped,
             "step.aside": run.below is not following,
-            "step.gap": min(max((following.box.y0 - run.box.y1) / self._height, 0), 3),
+            "step.gap": min(max((b.y0 - a.y1) / self._height, 0), 3),
+            "step.case": run.text.isupper() != following.text.isupper(),
+            "step.shift": 3 * min(abs(a.center[0] - b.center[0]), abs(a.x0 - b.x0)) / self._width,
             "step.uneven": abs(math.log(run.size / following.size)),
             f"step.from={_form(run.text[-1])}": 0.5,
             f"step.after={_word(run.tokens[-1])}": 0.7,

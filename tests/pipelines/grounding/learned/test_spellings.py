@@ -33,6 +33,11 @@ def test_ocrs_second_choice_of_a_letter_wins_where_known_answers_have_it(word, r
     assert KNOWN.mended(span(f"Acme\n{word} Ltd", {word: (rival,)})) == "Acme Freight Ltd"
 
 
+def test_a_code_takes_the_letters_and_digits_of_the_known_codes_pattern():
+    read = span("1NV-4O21", {"1NV-4O21": (Rival(0, 1, "I", 0.3), Rival(5, 6, "0", 0.3))})
+    assert Spellings([], ["INV-9999"] * 5).mended(read) == "INV-4021"
+
+
 def test_a_letter_that_was_read_as_a_space_comes_back():
     read = span("Acme Fre ght Ltd", {"Fre": (Rival(3, 4, "i", 0.1),)})
     assert KNOWN.mended(read) == "Acme Freight Ltd"
