@@ -40,22 +40,23 @@ async def by_words(witness: Witness, need: Need) -> Decision | None:
 async def by_lesson(witness: Witness, need: Need, shortlist: Shortlist) -> Decision | None:
     """Where no reading could change the lesson's answer, the model is only needed to second it.
 
-    Any other stands without a look if the page's words would settle the same without the lesson.
+    Any other stands without a look if the page's words lead to the same without the lesson.
     """
     alone = Hearing(shortlist, {})
     if not alone.is_firm:
-        if not (untaught := await by_words(witness, need)):
+        untaught = await by_words(witness, need)
+        if not untaught and (page := witness.texts.get(need)):
+            untaught = await _unseen(witness, page)
+        if not untaught:
             return None
         heard = await witness.heard(shortlist, untaught)
         is_agreed = Said(heard.text).relation(Said(untaught.text).words) not in (None, "near")
-        return heard if is_agreed or heard.status == "verified" else None
+        return heard if heard.spans and (is_agreed or heard.status == "verified") else None
     heard = None
     for reach in _REACHES if alone.may_be_verified else _REACHES[:1]:
         text = PageText.glimpse(witness.layout, need, witness.ask_unseeing, shortlist.picks, reach)
-        settling = await _settling(witness, text)
-        untaught = settling.decision or await asyncio.to_thread(settling.case.decide)
-        untaught = replace(untaught, readings={"text": settling.case.text})
-        if (heard := await witness.heard(shortlist, untaught, text)).status == "verified":
+        heard = await witness.heard(shortlist, await _unseen(witness, text), text)
+        if heard.status == "verified":
             break
     return heard if heard and heard.spans else None
 
@@ -106,3 +107,10 @@ async def _settling(witness: Witness, text: PageText) -> Settling:
     settling = Settling.of(await witness.case(text, UNSEEN), trust)
     await asyncio.to_thread(lambda: settling.decision)  # it ranks the whole page
     return settling
+
+
+async def _unseen(witness: Witness, text: PageText) -> Decision:
+    """The untaught answer from this text, whether or not it would stand without a look."""
+    settling = await _settling(witness, text)
+    decision = settling.decision or await asyncio.to_thread(settling.case.decide)
+    return replace(decision, readings={"text": settling.case.text})
