@@ -62,7 +62,7 @@ def strips(image: Image.Image) -> Iterator[tuple[np.ndarray, Strip]]:
         low[axis], high[axis] = max(start - _OVERLAP, 0), min(end + _OVERLAP, size[axis])
         box = (*(low / scale).tolist(), *np.minimum(high / scale, image.size).tolist())
         part = image.resize((high - low).tolist(), box=box, reducing_gap=2)
-        pixels = np.asarray(part)[..., ::-1]
+        pixels = np.frombuffer(part.tobytes("raw", "BGR"), np.uint8).reshape(*part.size[::-1], 3)
         for rows, columns in _marked_areas(pixels):
             origin = low + np.array([columns.start, rows.start])
             yield padded(pixels[rows, columns]), Strip(origin, scale, (axis, start, end))
@@ -70,14 +70,15 @@ def strips(image: Image.Image) -> Iterator[tuple[np.ndarray, Strip]]:
 
 def _marked_areas(pixels: np.ndarray) -> Iterator[tuple[slice, slice]]:
     """Bands between wide blank gaps, without their blank sides."""
-    lightest, darkest = pixels, pixels
-    for axis in (0, 1):
-        starts = np.arange(0, pixels.shape[axis], _CELL)
-        lightest = np.maximum.reduceat(lightest, starts, axis)
-        darkest = np.minimum.reduceat(darkest, starts, axis)
+    rows = np.split(pixels, range(_CELL, len(pixels), _CELL))
+    starts = np.arange(0, pixels.shape[1], _CELL)
+    lightest, darkest = (
+        most.reduceat(np.array([most.reduce(row) for row in rows]), starts, 1)
+        for most in (np.maximum, np.minimum)
+    )
     is_marked = (lightest - darkest).max(2) >= _FAINTEST
-    rows = np.flatnonzero(is_marked.any(1))
-    for band in np.split(rows, np.flatnonzero(np.diff(rows) > 3 * _MARGIN) + 1):
+    marked = np.flatnonzero(is_marked.any(1))
+    for band in np.split(marked, np.flatnonzero(np.diff(marked) > 3 * _MARGIN) + 1):
         if band.size:
             yield _around(band), _around(np.flatnonzero(is_marked[band].any(0)))
 

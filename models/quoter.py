@@ -21,8 +21,10 @@ class Quoter(Protocol):
 class EncoderQuoter:
     def __init__(self, name: str, device: str | None = None) -> None:
         """Download and load a hub model, or load a folder. This blocks."""
+        from torch import bfloat16
         from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
+        from .linears import PackedLinear, can_pack, has_bfloat16, replace_linears
         from .worker import Worker
 
         self._worker, self._tokenizer = Worker(device), AutoTokenizer.from_pretrained(name)
@@ -32,6 +34,8 @@ class EncoderQuoter:
         if loading["missing_keys"]:
             raise ValueError("it was not trained to answer questions by quoting")
         self._model: Any = model.to(self._worker.device)
+        if can_pack(model) and has_bfloat16():
+            replace_linears(model.base_model, lambda linear: PackedLinear(linear, bfloat16))
 
     async def quote(self, question: str, passage: str) -> Quote:
         pair = question[-_LONGEST_QUESTION:], " ".join(passage.split())

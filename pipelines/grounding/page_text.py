@@ -82,14 +82,14 @@ class PageText:
             kept.update(range(row - _OVER_POSTCODE, row + 1))
         text = "\n".join(row for at, row in enumerate(row_texts(layout)) if at in kept)
         expected = "\n".join(piece.text for piece in likeliest[0].span.pieces)
-        return cls(text[:MOST_CHARACTERS], need, ask, AT_A_GLANCE, f"{expected}.", is_glimpse=True)
+        return cls(text[:MOST_CHARACTERS], need, ask, AT_A_GLANCE, expected, is_glimpse=True)
 
     async def answer(self) -> Said:
         is_copied = self.need.may_be_printed and not self.need.is_scene
         request = self.request or (COPY if is_copied else BRIEF)
         with suppress(InputError):
             if self.text and self.need.way != "seen":
-                decoding = Decoding(_ANSWER_TOKENS, expected=self.expected)
+                decoding = Decoding(_ANSWER_TOKENS, expected=self.expected and f"{self.expected}.")
                 said = Said.of(await self._asked(request, decoding))
                 is_quote = spaced(said.text) in spaced(self.text)
                 return said if is_quote else said.bare(self.need.question)

@@ -7,8 +7,8 @@ from torch import nn
 from transformers import AttentionInterface
 
 from ...families import Family
+from ...linears import Int8Linear, can_pack, has_bfloat16, replace_linears
 from .fused_linears import join
-from .linears import Int8Linear, can_pack, has_bfloat16, replace_linears
 
 _ROWS = 256  # patches at a time, so that the wide middle of an MLP stays in the CPU's cache
 _HEAD_BY_HEAD = "viscot_head_by_head"

@@ -10,12 +10,12 @@ from ... import cores
 from ...checkpoints import Checkpoint
 from ...errors import EngineUnavailable
 from ...families import TEXT_ONLY, UNLISTED, Family
+from ...linears import can_pack, packed, replace_linears
 from ...worker import best_device
 from ..spec import EngineSpec
 from .attention import PACKED_ATTENTION
 from .heap import keep_free_memory, release_free_memory
 from .int8 import quantize_tower
-from .linears import can_pack, packed, replace_linears
 from .llama import join_projections
 
 

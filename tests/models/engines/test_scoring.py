@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from viscot.models.engine import Decoding, Message, complete
-from viscot.models.engines.embedded.linears import has_bfloat16
 from viscot.models.errors import InputError
+from viscot.models.linears import has_bfloat16
 
 ASKED = [Message.user("How do I make tea? List the steps.")]
 OPENING = "1. Boil water.\n2."

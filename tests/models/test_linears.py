@@ -3,7 +3,7 @@ import torch
 from torch import nn
 
 from viscot.models.engines.embedded.int8 import head_by_head
-from viscot.models.engines.embedded.linears import (
+from viscot.models.linears import (
     HalfLinear,
     Int8Linear,
     PackedLinear,
