@@ -94,7 +94,7 @@ class PaddleOcr:
     def __init__(self) -> None:
         from .ocr_networks import Finder, Recogniser
 
-        self.name = f"rapidocr@{metadata.version('rapidocr')}"
+        self.name = f"rapidocr@{metadata.version('rapidocr')}-int8"
         count = min(cores.count(), _MOST_CORES)
         self._pages = ThreadPoolExecutor(math.ceil(count / _CORES_A_PAGE), "viscot-ocr")
         self._lines = ThreadPoolExecutor(count, "viscot-ocr-line")

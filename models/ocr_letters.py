@@ -41,13 +41,15 @@ def letters_in(chances: np.ndarray, alphabet: Sequence[str], length: float) -> L
     is_new = (best > 0) & (np.diff(best, prepend=0) != 0)
     steps, ends, rivals = np.flatnonzero(is_new).tolist(), is_new.cumsum().tolist(), []
     for step in np.flatnonzero((is_new | (best == 0)) & (tops < 1 - _LEAST_ODDS)).tolist():
-        own, start = best[step], ends[step] - int(is_new[step])
+        own, lasts = best[step], best[step] in best[step + 1 : step + 2]
+        start = ends[step] - int(is_new[step])
+        end = start if lasts else ends[step]  # one that lasts would still come at its next step
         beside = {*best[max(step - 1, 0) : step + 2].tolist()} - {0}  # they would only last longer
         for other in np.flatnonzero(chances[step] >= _LEAST_ODDS * tops[step]).tolist():
-            is_letter = (alphabet[own].isalnum() or alphabet[other].isalnum()) and other != own
+            is_letter = alphabet[other].isalnum() or (end > start and alphabet[own].isalnum())
             if is_letter and other not in beside:
                 odds = round(float(chances[step, other] / tops[step]), 4)
-                rivals.append(Rival(start, ends[step], alphabet[other], odds))
+                rivals.append(Rival(start, end, alphabet[other], odds))
     text = "".join(alphabet[each] for each in best[steps])
     centres = [(at + 0.5) / length for at, each in zip(steps, text, strict=True) if each.strip()]
     return Letters(text, tops[steps].tolist(), centres, rivals)

@@ -34,7 +34,8 @@ class EncoderQuoter:
         if loading["missing_keys"]:
             raise ValueError("it was not trained to answer questions by quoting")
         self._model: Any = model.to(self._worker.device)
-        if can_pack(model) and has_bfloat16():
+        is_tried = model.config.model_type == "roberta"  # others may read their layers' weights
+        if is_tried and can_pack(model) and has_bfloat16():
             replace_linears(model.base_model, lambda linear: PackedLinear(linear, bfloat16))
 
     async def quote(self, question: str, passage: str) -> Quote:

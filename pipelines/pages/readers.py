@@ -87,7 +87,8 @@ def _in_rows(lines: Iterable[Line]) -> tuple[Line, ...]:
 
 
 def _weight(reading: Reading) -> int:
-    return 10 + sum(1 + len(line.words) for line in reading.lines)
+    words = [word for line in reading.lines for word in line.words]
+    return 10 + len(reading.lines) + len(words) + sum(len(word.rivals) for word in words) // 3
 
 
 def digest_of_page(page: Page) -> bytes:

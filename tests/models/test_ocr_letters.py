@@ -25,5 +25,9 @@ def test_a_neighbours_smear_is_no_runner_up():
     assert read({"a": 1}, {"": 0.6, "a": 0.2, "b": 0.2}, {"b": 1}).rivals == []
 
 
+def test_a_character_that_lasts_is_neither_dropped_nor_replaced():
+    assert read({"a": 0.5, "": 0.25, "c": 0.25}, {"a": 1}).rivals == [Rival(0, 0, "c", 0.5)]
+
+
 def test_a_blank_line_has_no_score():
     assert (read({"": 1}).text, read({"": 1}).score) == ("", 0)

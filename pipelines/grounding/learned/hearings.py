@@ -155,10 +155,11 @@ class Hearing:
         lesson, text = self.shortlist.lesson, pick.span.text
         features = self._features(text, pick.share)
         known, is_ocr = lesson.spellings.of(text), pick.span.pieces[0].run.source == "ocr"
-        if is_ocr and not features.get("zoom.same") and _printed(known or "") != _printed(text):
-            text = (lesson.respells and known) or lesson.spellings.mended(pick.span)
-            known = lesson.spellings.of(text)
-        return Option(text, pick, features | {"known": _printed(known or "") == _printed(text)})
+        if known and _printed(known) == _printed(text):
+            features["known"] = 1
+        elif lesson.respells and is_ocr and not features.get("zoom.same"):
+            features["known"], text = bool(known), known or lesson.spellings.mended(pick.span)
+        return Option(text, pick, features)
 
     def _features(self, text: str, share: float) -> Features:
         """On a strange page, the share of finding nothing goes to the base model's answer."""

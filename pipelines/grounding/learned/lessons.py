@@ -32,11 +32,10 @@ class Lesson:
     verified_from: float = 1
     known: tuple[str, ...] = ()  # its answers that are words, as the user spelled them
     respells: bool = False  # whether those stand in for what OCR nearly read
-    patterns: tuple[str, ...] = ()  # of its other answers, such as INV-9999
 
     @cached_property
     def spellings(self) -> Spellings:
-        return Spellings(self.known, self.patterns)
+        return Spellings(self.known)
 
     @property
     def query(self) -> str:

@@ -1,4 +1,4 @@
-"""How earlier answers were spelled, for when OCR nearly reads the like again."""
+"""Names and other words that earlier answers had, for when OCR nearly reads one again."""
 
 import math
 import re
@@ -30,17 +30,12 @@ def is_wordy(text: str) -> bool:
     return 2 * sum(map(str.isalpha, own := letters(text))) > len(own)
 
 
-def pattern_of(text: str) -> str:
-    """Digits are all one, since a known answer's say nothing of another's."""
-    return re.sub(r"\d", "9", text)
-
-
 class Spellings:
-    def __init__(self, answers: Iterable[str], patterns: Iterable[str] = ()) -> None:
+    def __init__(self, answers: Iterable[str]) -> None:
         commonest_last = reversed(Counter(answers).most_common())
         self._known = {letters(answer): answer for answer, _ in commonest_last}
         self._following = defaultdict[str, Counter[str]](Counter)
-        for known in map(_signs, [*self._known.values(), *patterns]):
+        for known in map(_signs, self._known.values()):
             for at, letter in enumerate(known):
                 for start in range(max(at - _CONTEXT, 0), at + 1):
                     self._following[known[start:at]][letter] += 1
@@ -56,7 +51,7 @@ class Spellings:
 
     def mended(self, span: Span) -> str:
         """With OCR's second choices of letters, where known answers make up for their odds."""
-        if not (self._following and any(run.rivals_of(*at) for run, *at in span.pieces)):
+        if not (is_wordy(span.text) and any(run.rivals_of(*at) for run, *at in span.pieces)):
             return span.text
         readings = {"": 0.0}
         for choices in _choices(span):
@@ -82,16 +77,21 @@ class Spellings:
 
 
 def _signs(text: str) -> str:
-    return pattern_of("".join(filter(str.isalnum, text.lower())))
+    """Digits are all one, since a known answer's say nothing of another's."""
+    return re.sub(r"\d", "9", "".join(filter(str.isalnum, text.lower())))
 
 
 def _choices(span: Span) -> Iterator[list[tuple[str, float]]]:
-    """What may stand in each gap and for each character, with its odds. No digit comes or goes."""
+    """What may stand in each gap and for each character, with its odds.
+
+    A digit may only change places with a letter, and only where no other digit is beside it.
+    """
     for piece in span.pieces:
         text, others = piece.text, defaultdict[tuple[int, int], list[tuple[str, float]]](list)
         for start, end, sign, odds in piece.run.rivals_of(piece.start, piece.end):
-            pair = text[start:end], sign
-            if not any(map(str.isdigit, pair)) or any(map(str.isalpha, pair)):
+            pair, beside = (text[start:end], sign), text[:start][-1:] + text[end:][:1]
+            is_lone = any(map(str.isalpha, pair)) and not any(map(str.isdigit, beside))
+            if is_lone or not any(map(str.isdigit, [*pair, *beside])):
                 others[start, end].append((sign, odds))
         for at, sign in enumerate(f"{text} "):
             if (at, at) in others:

@@ -13,7 +13,7 @@ from ...documents.extraction.values import convert
 from ...documents.extraction.wanted import Wanted
 from ...grounding.learned.lessons import Lesson
 from ...grounding.learned.shortlists import NOTHING, Shortlist, Stretch, offered, value_of, words_on
-from ...grounding.learned.spellings import is_wordy, pattern_of
+from ...grounding.learned.spellings import is_wordy
 from ...grounding.learned.stretches import Form
 from ...grounding.readings import Said
 from ...grounding.shapes import Kind, has_shape
@@ -73,14 +73,11 @@ class Ranker:
         rank = self._options.fit(choices, _PRIOR, _PENALTY)
         answers = (str(a) for each in examples if each.places for a in each.key.label.answers[:1])
         known = tuple(filter(is_wordy, answers))
-        printed = (span.text for each in examples for span in each.places[:1])
-        patterns = tuple(pattern_of(each) for each in printed if not is_wordy(each))
         originals = {each.paper.original: each.words for each in examples}
         uses = Counter(word for words in originals.values() for word in words)
         usual = tuple(sorted(word for word, count in uses.items() if count > 1))
         absence = fmean(not each.key.label.answers for each in examples)
-        lesson = replace(self._blank, rank=rank, known=known, patterns=patterns)
-        return replace(lesson, vocabulary=usual, absence=absence)
+        return replace(self._blank, rank=rank, known=known, vocabulary=usual, absence=absence)
 
     def labels(self, lesson: Lesson) -> tuple[str, ...]:
         """Of each example's best right span: the words before it, or else those over it."""

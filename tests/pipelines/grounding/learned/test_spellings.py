@@ -33,9 +33,9 @@ def test_ocrs_second_choice_of_a_letter_wins_where_known_answers_have_it(word, r
     assert KNOWN.mended(span(f"Acme\n{word} Ltd", {word: (rival,)})) == "Acme Freight Ltd"
 
 
-def test_a_code_takes_the_letters_and_digits_of_the_known_codes_pattern():
-    read = span("1NV-4O21", {"1NV-4O21": (Rival(0, 1, "I", 0.3), Rival(5, 6, "0", 0.3))})
-    assert Spellings([], ["INV-9999"] * 5).mended(read) == "INV-4021"
+def test_a_code_is_never_mended():
+    read = span("LTO-402198", {"LTO-402198": (Rival(2, 3, "D", 0.99),)})
+    assert KNOWN.mended(read) == "LTO-402198"
 
 
 def test_a_letter_that_was_read_as_a_space_comes_back():
@@ -50,6 +50,8 @@ def test_a_letter_that_was_read_as_a_space_comes_back():
         ("Frelght", Rival(3, 4, "i", 1e-5)),
         ("Zymbulk", Rival(4, 5, "e", 0.3)),  # nothing like it is known
         ("4021", Rival(3, 4, "7", 0.99)),
+        ("402I", Rival(3, 4, "1", 0.99)),
+        ("4027B", Rival(4, 5, "", 0.99)),
         ("402", Rival(3, 3, "7", 0.99)),
         ("40271", Rival(4, 5, "", 0.99)),
     ],
