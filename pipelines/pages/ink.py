@@ -18,9 +18,12 @@ def has_letters(image: Image.Image, box: Box, count: int, quarters: int) -> bool
     """Strokes all along a word. A rule, a bar's edge or a label on the bar has too few."""
     if not (box := box.clipped(image.size)).area:
         return False
-    pixels = np.rot90(np.asarray(image.crop(_grown(box, 1, image)), np.int16), quarters)
-    parts = np.array_split(pixels, min(max(count // _PART, 1), pixels.shape[1]), axis=1)
-    return all(np.ptp(part, axis=1).max() >= _FAINTEST for part in parts)
+    pixels = np.asarray(image.crop(_grown(box, 1, image))).swapaxes(0, 1 - quarters % 2)
+    columns = np.ascontiguousarray(pixels).reshape(len(pixels), -1)  # along the word
+    parts = min(max(count // _PART, 1), len(columns))
+    starts = np.arange(parts) * len(columns) // parts
+    ranges = np.maximum.reduceat(columns, starts) - np.minimum.reduceat(columns, starts)
+    return bool(ranges.max(1).min() >= _FAINTEST)
 
 
 def without(image: Image.Image, boxes: Iterable[Box]) -> Image.Image:

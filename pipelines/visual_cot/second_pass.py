@@ -48,6 +48,7 @@ class SecondPass:
     layout: CropLayout
     zooms: Sequence[Zooms]
     shown: Sequence[Step] = ()  # the zooms that the answer was read from
+    _last: str = ""  # reading, which the next mostly repeats
 
     async def outputs(
         self, steps: Sequence[Step]
@@ -130,7 +131,7 @@ class SecondPass:
         self, turns: _Turns, watch: bool = False
     ) -> AsyncGenerator[Delta | Completion]:
         run, words = self.run, (each.raw or "" for each in self.shown if each.source != "zoom")
-        decoding = replace(run.answer_decoding, expected=" ".join(words))
+        decoding = replace(run.answer_decoding, expected=self._last or " ".join(words))
         if watch:
             decoding = replace(decoding, attention=True, heads=run.model.calibration.heads)
         with run.timing("answer"):
@@ -140,4 +141,5 @@ class SecondPass:
                 while not isinstance(reply := await anext(outputs), Completion):
                     yield reply
         run.usage += reply.usage
+        self._last = reply.text
         yield reply

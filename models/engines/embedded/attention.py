@@ -33,16 +33,16 @@ class Gaze:
             for layer, pairs in groupby(self._heads, key=itemgetter(0))
         }
         self.tokens = tokens  # the positions of the picture's tokens
-        self.step: list[torch.Tensor] = []  # this step's weights, [heads, tokens] a layer
+        self.step: list[torch.Tensor] = []  # weights, [heads, 1 + draft, tokens] a layer
         self._total = torch.zeros(len(self._heads), len(tokens), device=tokens.device)
         self._steps = 0
 
-    def end_step(self, *, wrote: bool) -> None:
-        """The step that chose to stop counts only where it is the first."""
+    def count(self, *, wrote: bool) -> None:
+        """This step's next choice. The one to stop counts only where it is the first."""
         if wrote or not self._steps:
-            self._total += torch.cat(self.step)
+            self._total += torch.cat([each[:, 0] for each in self.step])
             self._steps += 1
-        self.step = []
+        self.step = [each[:, 1:] for each in self.step]
 
     def maps(self) -> dict[Head, NDArray[np.float32]]:
         """[rows, columns] for each head, averaged over the tokens that were written."""
@@ -58,6 +58,7 @@ class Span:
     count: int
     causal: bool = True
     gaze: Gaze | None = None
+    drafted: int = 0  # of its last tokens
 
 
 def packed_attention(
@@ -97,9 +98,10 @@ def attend(
     """One sequence's new tokens go into its memory, and attend to it."""
     stores, mask = span.memory.write(layer, new), _mask(span, window, queries.device)
     if span.gaze and (heads := span.gaze.by_layer.get(layer)) is not None:
-        last = None if mask is None else mask[-1:]
-        weights = _weights(queries[:, -1:], stores, last, scaling, softcap)
-        span.gaze.step.append(weights[heads, 0][:, span.gaze.tokens])
+        choosing = slice(-1 - span.drafted, None)
+        last = None if mask is None else mask[choosing]
+        weights = _weights(queries[:, choosing], stores, last, scaling, softcap)
+        span.gaze.step.append(weights[heads][..., span.gaze.tokens])
     if len(stores) == 1 and softcap is None:  # all that the fused kernel can do
         return _fused(queries, stores[0], mask, scaling)
     return _mixed(_weights(queries, stores, mask, scaling, softcap), stores)

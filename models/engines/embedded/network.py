@@ -86,7 +86,9 @@ class Network:
         unread = [(r, [*r.unread, *draft]) for r, draft in zip(requests, drafts, strict=True)]
         ids = self._tensor([token for _, own in unread for token in own])
         positions = self._tensor([[r.position + at for r, own in unread for at in range(len(own))]])
-        spans = [Span(request.memory, len(own), gaze=request.gaze) for request, own in unread]
+        spans = [
+            Span(r.memory, len(own), True, r.gaze, len(own) - len(r.unread)) for r, own in unread
+        ]
         positions = positions.expand(3, 1, -1) if self._three_axes else positions
         adapters = [request.adapter for request, own in unread for _ in own]
         counts = [1 + len(draft) for draft in drafts]
@@ -180,6 +182,8 @@ class Network:
 @contextmanager
 def _reading(spans: Sequence[Span]) -> Iterator[None]:
     """Their memories grow once every layer has written to them."""
+    for gaze in filter(None, (span.gaze for span in spans)):
+        gaze.step.clear()
     yield
     for span in spans:
         span.memory.length += span.count

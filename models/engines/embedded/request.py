@@ -91,7 +91,7 @@ class Request:
         self.unread = [chosen]
         self.usage += Usage(completion_tokens=1)
         if self.gaze:
-            self.gaze.end_step(wrote=chosen not in self._vocabulary.ends)
+            self.gaze.count(wrote=chosen not in self._vocabulary.ends)
         if chosen in self._vocabulary.ends:
             return self._finish("stop", ())
         token = self._describe(chosen, logprobs)
@@ -111,13 +111,13 @@ class Request:
             self._send(len(self._text) - self._possible_stop(), (token,))
 
     def draft(self, most: int) -> list[int]:
-        """What is expected, or up to so many likely tokens. A gaze takes none.
+        """What is expected, or up to so many likely tokens.
 
-        Nor does a sample that shares its prompt's memory, since there may be many, or a seeded one.
+        A seeded sample takes none, nor one that shares its prompt's memory: there may be many.
         """
         if self._given:
             return list(self._given[len(self._written) : -1][:GIVEN_TOKENS])
-        if self.gaze or self.is_seeded or (self.memory.borrowed and self._is_sample):
+        if self.is_seeded or (self.memory.borrowed and self._is_sample):
             return []
         written, room = self._written, self.room - len(self._tokens) - 1
         likely = rest_of(self._expected, written) or continuation(written, self._source, most)

@@ -12,6 +12,7 @@ from support.reading import printed
 from support.tiny_families import write_tiny_model
 from viscot.models.engine import Decoding, Message, Picture, complete
 from viscot.models.engines import EngineSpec, load_engine
+from viscot.models.engines.embedded.request import Request
 from viscot.models.errors import InputError
 
 LOOK = [Message.user(Picture(noise(300, 200)), "What?")]
@@ -50,6 +51,19 @@ async def test_only_the_chosen_heads_are_reported_and_averaged(tiny_viscot):
 
     assert (set(some.by_head), some.features) == (set(heads), None)
     assert some.attention == pytest.approx(np.mean([every.by_head[h] for h in heads], 0), abs=1e-5)
+
+
+@pytest.mark.parametrize("expected", ["one two three four five", "one two nine ten"])
+async def test_a_draft_changes_no_map_however_much_of_it_is_right(
+    tiny_viscot, monkeypatch, expected
+):
+    decoding = Decoding(attention=True, regex=" one two three four five", cache_salt="plain")
+    drafted = await complete(
+        tiny_viscot, LOOK, replace(decoding, expected=expected, cache_salt="a")
+    )
+    monkeypatch.setattr(Request, "draft", lambda self, most: [])
+    plain = await complete(tiny_viscot, LOOK, decoding)
+    assert drafted.attention == pytest.approx(plain.attention, abs=1e-5)
 
 
 @pytest.mark.parametrize("written", [0, 1])
