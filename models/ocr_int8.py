@@ -25,7 +25,7 @@ def quantized(path: Path) -> bytes:
             nodes += _in_integers(node, to_array(weights.pop(weight.name)), weights)
         else:
             nodes.append(node)
-    smaller = make_graph(nodes, graph.name, graph.input, graph.output, weights.values())
+    smaller = make_graph(nodes, graph.name, graph.input, graph.output, [*weights.values()])
     model.graph.CopyFrom(smaller)
     model.opset_import.append(make_opsetid(_RUNTIME, 1))
     return model.SerializeToString()

@@ -39,17 +39,20 @@ def letters_in(chances: np.ndarray, alphabet: Sequence[str], length: float) -> L
     best = chances.argmax(1)
     tops = chances[np.arange(len(best)), best]
     is_new = (best > 0) & (np.diff(best, prepend=0) != 0)
-    steps, ends, rivals = np.flatnonzero(is_new).tolist(), is_new.cumsum().tolist(), []
-    for step in np.flatnonzero((is_new | (best == 0)) & (tops < 1 - _LEAST_ODDS)).tolist():
-        own, lasts = best[step], best[step] in best[step + 1 : step + 2]
-        start = ends[step] - int(is_new[step])
-        end = start if lasts else ends[step]  # one that lasts would still come at its next step
-        beside = {*best[max(step - 1, 0) : step + 2].tolist()} - {0}  # they would only last longer
-        for other in np.flatnonzero(chances[step] >= _LEAST_ODDS * tops[step]).tolist():
+    signs, ends, rivals = list[int](best.tolist()), is_new.cumsum().tolist(), []
+    for step in _where((is_new | (best == 0)) & (tops < 1 - _LEAST_ODDS)):
+        own, start = signs[step], ends[step] - int(is_new[step])
+        end = start if own in signs[step + 1 : step + 2] else ends[step]  # it would still come
+        beside = {*signs[max(step - 1, 0) : step + 2]} - {0}  # they would only last longer
+        for other in _where(chances[step] >= _LEAST_ODDS * tops[step]):
             is_letter = alphabet[other].isalnum() or (end > start and alphabet[own].isalnum())
             if is_letter and other not in beside:
                 odds = round(float(chances[step, other] / tops[step]), 4)
                 rivals.append(Rival(start, end, alphabet[other], odds))
-    text = "".join(alphabet[each] for each in best[steps])
-    centres = [(at + 0.5) / length for at, each in zip(steps, text, strict=True) if each.strip()]
-    return Letters(text, tops[steps].tolist(), centres, rivals)
+    read = {step: alphabet[signs[step]] for step in _where(is_new)}
+    centres = [(step + 0.5) / length for step, each in read.items() if each.strip()]
+    return Letters("".join(read.values()), tops[is_new].tolist(), centres, rivals)
+
+
+def _where(holds: np.ndarray) -> list[int]:
+    return np.flatnonzero(holds).tolist()

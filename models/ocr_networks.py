@@ -7,7 +7,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from onnxruntime import InferenceSession, SessionOptions
+import onnxruntime
+from onnxruntime import InferenceSession
 from rapidocr.ch_ppocr_det import TextDetector
 from rapidocr.ch_ppocr_det.utils import DBPostProcess
 from rapidocr.utils.process_img import get_rotate_crop_image
@@ -72,7 +73,7 @@ def _run(network: InferenceSession, pixels: np.ndarray) -> np.ndarray:
 
 
 def _session(model: Path | bytes, threads: int) -> InferenceSession:
-    options = SessionOptions()
+    options = onnxruntime.SessionOptions()  # pyright: ignore[reportAttributeAccessIssue]
     options.intra_op_num_threads, options.log_severity_level = threads, 4
     options.enable_cpu_mem_arena = False  # it would keep the largest page's gigabyte
     options.add_session_config_entry("session.force_spinning_stop", "1")  # others need the cores

@@ -58,7 +58,7 @@ class Traits:
         ]
 
     def _own(self, span: Span) -> Features:
-        text, words = span.text, span.words
+        text, words, row = span.text, span.words, self._layout.row_of[span.pieces[0].run]
         size = sum(map(len, words))
         digits = sum(map(str.isdigit, text)) / len(text)
         features = {
@@ -82,7 +82,7 @@ class Traits:
             features |= {f"largest={min(rank, 4)}": 1, "zero": number == 0}
             features["round"] = figures[0][-1] in "05"
             features["of_largest"] = float(number / (self._amounts[-1] or 1))
-            features |= self._reckoned(number, self._layout.row_of[span.pieces[0].run])
+            features |= self._reckoned(number, row)
         return features
 
     def _reckoned(self, amount: Decimal, row: int) -> Features:

@@ -197,3 +197,10 @@ async def test_an_unsure_lesson_that_agrees_with_the_pages_words_takes_no_look()
     model = taught(VisionModel.of(engine := saying("61.50")), await outcome())
     assert (await asked(model, LOAD, page)).text == "61.50"
     assert not any(call.pictures for call in engine.calls)
+
+
+async def test_nor_does_one_that_agrees_with_a_reading_which_would_not_stand_alone():
+    page = "Delivery slip\nCargo: 61.50\nEmpty: 17.25\nFull: 78.75"
+    model = taught(VisionModel.of(engine := saying("61.50")), await outcome())
+    assert (await asked(model, LOAD, page)).text == "61.50"
+    assert all("Text on the page" in call.text for call in engine.calls)
