@@ -5,7 +5,7 @@
     python benchmarks/learning.py DATA/invoices/truth.jsonl --apart seller
 
 With `--apart`, the files that share that field's value are checked together, by what all the
-others taught. As in a job on two cores, the base model is tried on about a tenth of the examples.
+others taught. The base model is tried on a tenth of the examples, unless `--tried` says otherwise.
 """
 
 import argparse
