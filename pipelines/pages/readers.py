@@ -2,11 +2,12 @@
 
 import asyncio
 import hashlib
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from cachetools import LRUCache
+from PIL.Image import Image
 
 from ...models.ocr import Line, Ocr
 from .decoder import Page
@@ -21,6 +22,16 @@ _HASHED_PIXELS = 1 << 20  # at a time, so that a page is never copied whole
 class Reading:
     lines: tuple[Line, ...]  # in pixels of the turned page
     turn: Turn
+
+    @classmethod
+    def of(cls, image: Image, lines: Sequence[Line]) -> "Reading":
+        """From lines as they lie in the image."""
+        turn = turn_of(image, lines)
+        return cls(_in_rows(map(turn.line, lines)), turn)
+
+    def askew(self) -> "Reading":
+        """With its slant left in, where a caller's box must keep its shape."""
+        return Reading(tuple(map(self.turn.askew, self.lines)), replace(self.turn, slant=0))
 
 
 class PageReader(Protocol):
@@ -64,15 +75,10 @@ class Reader:
                 lines = await read_layer(page.image, page.layer, ocr)
         else:
             lines = await ocr.read(page.image)
-        reading = await asyncio.to_thread(_upright, page, lines)
+        reading = await asyncio.to_thread(Reading.of, page.image, lines)
         if _weight(reading) <= KEPT_WORDS:
             self._kept[key] = reading
         return reading
-
-
-def _upright(page: Page, lines: list[Line]) -> Reading:
-    turn = turn_of(page.image, lines)
-    return Reading(_in_rows(map(turn.line, lines)), turn)
 
 
 def _in_rows(lines: Iterable[Line]) -> tuple[Line, ...]:

@@ -1,9 +1,11 @@
-"""A page that lies on its side or its head, and the way between it and the page turned upright."""
+"""A page that lies askew, on its side or on its head, and the way to the page turned upright."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -13,30 +15,79 @@ from ...models.ocr import MOST, UNSPACED, Line
 from ...models.ocr_geometry import turned
 from ...models.types import Size
 from ..boxes import Box
+from .slants import slant_of
 
 _TRANSPOSES = {1: Transpose.ROTATE_90, 2: Transpose.ROTATE_180, 3: Transpose.ROTATE_270}
 _MANY_ROWS = 8  # make a page of anything, such as a photo of a receipt on a table
+_THINNEST = 0.25  # of a slanting word's box, its own height
 
 
 @dataclass(frozen=True)
 class Turn:
     size: Size  # of the page as the user sees it
     quarters: int = 0  # anticlockwise, that make its text upright
+    slant: float = 0  # radians after those, also anticlockwise, that make its rows level
 
     def image(self, image: Image) -> Image:
-        return image.transpose(_TRANSPOSES[self.quarters]) if self.quarters else image
+        image = image.transpose(_TRANSPOSES[self.quarters]) if self.quarters else image
+        if not self.slant:
+            return image
+        return image.rotate(math.degrees(self.slant), Resampling.BILINEAR, True, fillcolor="white")
 
     def onto(self, box: Box) -> Box:
-        """From the user's pixels to those of the turned page."""
-        return Box(*turned(box, self.size, self.quarters))
+        """From the user's pixels to those of the turned page, for a box that is around print."""
+        return self._levelled(Box(*turned(box, self.size, self.quarters)))
 
     def back(self, box: Box) -> Box:
-        size = (self.size[1], self.size[0]) if self.quarters % 2 else self.size
-        return Turn(size, -self.quarters % 4).onto(box)
+        return Box(*turned(self._slanted(box), self._upright, -self.quarters % 4))
 
     def line(self, line: Line) -> Line:
         """In the pixels of the turned page."""
-        return line.turned(self.size, self.quarters)
+        return _moved(line.turned(self.size, self.quarters), self._levelled)
+
+    def askew(self, line: Line) -> Line:
+        """From the turned page to one that is only turned by its quarters."""
+        return _moved(line, self._slanted)
+
+    @property
+    def _upright(self) -> Size:
+        return (self.size[1], self.size[0]) if self.quarters % 2 else self.size
+
+    def _levelled(self, box: Box) -> Box:
+        """The level box that has this one around it when it slants."""
+        if not self.slant:
+            return box
+        page = Box(0, 0, *self._upright)
+        sides = np.linalg.solve(self._spread, (box.width, box.height))
+        middle = self._rotation @ np.subtract(box.center, page.center) + self._middle
+        least = _THINNEST * np.array([box.width, box.height])
+        return Box.around(*middle.tolist(), *np.maximum(sides, least).tolist())
+
+    def _slanted(self, box: Box) -> Box:
+        if not self.slant:
+            return box
+        middle = self._rotation.T @ (box.center - self._middle) + Box(0, 0, *self._upright).center
+        return Box.around(*middle.tolist(), *(self._spread @ (box.width, box.height)).tolist())
+
+    @cached_property
+    def _rotation(self) -> np.ndarray:
+        cos, sin = math.cos(self.slant), math.sin(self.slant)
+        return np.array([[cos, sin], [-sin, cos]])
+
+    @cached_property
+    def _spread(self) -> np.ndarray:
+        """From a rectangle's sides to those of the box around it, once it is rotated."""
+        return np.abs(self._rotation)
+
+    @cached_property
+    def _middle(self) -> np.ndarray:
+        """Of the turned page, which grows to hold its corners."""
+        half = np.array(self._upright) / 2
+        return np.ceil(half + self._spread @ half) - half
+
+
+def _moved(line: Line, move: Callable[[Box], Box]) -> Line:
+    return replace(line, words=tuple(replace(w, edges=move(Box(*w.edges))) for w in line.words))
 
 
 def turn_of(image: Image, lines: Sequence[Line]) -> Turn:
@@ -47,10 +98,13 @@ def turn_of(image: Image, lines: Sequence[Line]) -> Turn:
         runs_down = line.quarters == 1 and re.search(f"[{UNSPACED}]", line.text)
         letters[0 if runs_down else line.quarters] += len(line.text)
     quarters = max(range(4), key=letters.__getitem__)
-    if not quarters or letters[quarters] < MOST * letters.total():
+    if letters[quarters] < MOST * letters.total():
         return Turn(image.size)
-    turn = Turn(image.size, quarters)
-    rows = _rows([turn.line(line) for line in lines if line.quarters == quarters])
+    own = [line for line in lines if line.quarters == quarters]
+    turn = Turn(image.size, quarters, slant_of([each.turned(image.size, quarters) for each in own]))
+    if turn == Turn(image.size):
+        return turn
+    rows = _rows([turn.line(line) for line in own])
     is_page = rows >= _MANY_ROWS or (rows > quarters % 2 and is_plain(image))
     return turn if is_page else Turn(image.size)
 

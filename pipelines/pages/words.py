@@ -101,8 +101,10 @@ class Run:
         return [each.moved(-start) for each in every if start <= each.start and each.end <= end]
 
     def is_level_with(self, other: "Run") -> bool:
-        shared = self.box.intersection(other.box).height
-        return shared > min(self.box.height, other.box.height) / 2
+        """Not if they share a column. Where paper curls, the boxes of its lines overlap."""
+        shared, (a, b) = self.box.intersection(other.box), (self.box, other.box)
+        is_stacked = shared.width > max(min(a.width, b.width) / 2, 2 * min(a.height, b.height))
+        return self is other or (shared.height > min(a.height, b.height) / 2 and not is_stacked)
 
     def is_near(self, other: "Run") -> bool:
         gap = -self.box.intersection(other.box).height
@@ -134,9 +136,9 @@ class Layout:
         return {run: number for number, row in enumerate(self.rows) for run in row}
 
     def level_with(self, run: Run) -> list[Run]:
-        """Itself too, from the left. A skewed page's rows are not ours, so the next ones count."""
+        """Itself too, from the left. A curled page's rows are not ours, so the next ones count."""
         near = self.rows[max(self.row_of[run] - 1, 0) : self.row_of[run] + 2]
-        level = (each for row in near for each in row if each is run or each.is_level_with(run))
+        level = (each for row in near for each in row if each.is_level_with(run))
         return sorted(level, key=lambda each: each.box.x0)
 
     def passages(self) -> Iterator[Iterator[Token]]:

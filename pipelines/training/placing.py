@@ -45,6 +45,7 @@ async def placed(
 
 def boxed(question: Question, reading: Reading) -> Question:
     """With the box of its answer's words, if it has none or a loose one around them."""
+    reading = reading.askew() if question.box else reading
     layout, given, turn = Layout(reading.lines), question.box, reading.turn
     if not (need := Need.of(question.text, layout)).may_be_printed:
         return question  # a colour or a sum is on the page only by chance

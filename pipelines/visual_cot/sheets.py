@@ -40,8 +40,7 @@ class Sheet:
     inquiry: Inquiry | None = None  # if it was read
 
     def step(self, step: Step) -> Step:
-        box, region = self.turn.back(step.box), self.turn.back(step.region)
-        return replace(step, box=box, region=region, page=self.page)
+        return replace(step, box=self.back(step.box), region=self.back(step.region), page=self.page)
 
     def printed(self, span: Span) -> list[Evidence]:
         return [
@@ -76,8 +75,10 @@ async def sheet_of(
         return Sheet(index, page.number, Turn(image.size), box), conversation
     with run.timing("read"):
         reading = await aids.reader.read(page)
+        reading = await asyncio.to_thread(reading.askew) if box else reading
         turn, layout = reading.turn, await asyncio.to_thread(Layout, reading.lines)
-        if turn.quarters:
+        is_a_scene = is_scene(image, reading)
+        if turn != Turn(image.size):
             image = await asyncio.to_thread(turn.image, image)
             conversation = conversation.changing(index, image=image)
         own, outside = conversation.about(index), None
@@ -100,7 +101,7 @@ async def sheet_of(
 
     question = conversation.question
     is_about_thing = thing_asked_about(question) is not None
-    need = Need.of(question, layout, is_about_thing, is_scene(image, reading))
+    need = Need.of(question, layout, is_about_thing, is_a_scene)
     need = _within(need, layout, aids.in_file)
     if taught := None if box else await _shortlist(run, question, layout, page.number):
         need = replace(need, way="printed")

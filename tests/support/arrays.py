@@ -30,7 +30,7 @@ class Filed(TypedFile):
     async def read(self, page):
         self.seen.add(page.number)
         reading = await super().read(page)
-        return type(reading)(tuple(map(self.change, reading.lines)), reading.turn)
+        return reading.of(page.image, list(map(self.change, reading.lines)))
 
     async def array(self, item, name="items", **bounds):
         """Its data, and the fields by pointer."""
