@@ -154,11 +154,11 @@ class Hearing:
     def _listed(self, pick: Pick) -> Option:
         lesson, text = self.shortlist.lesson, pick.span.text
         features = self._features(text, pick.share)
-        known, is_ocr = lesson.spellings.of(text), pick.span.pieces[0].run.source == "ocr"
+        known, is_ocr = pick.known, pick.span.pieces[0].run.source == "ocr"
         if known and _printed(known) == _printed(text):
             features["known"] = 1
         elif lesson.respells and is_ocr and not features.get("zoom.same"):
-            features["known"], text = bool(known), known or lesson.spellings.mended(pick.span)
+            features["known"], text = bool(known), pick.mended
         return Option(text, pick, features)
 
     def _features(self, text: str, share: float) -> Features:

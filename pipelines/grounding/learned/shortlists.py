@@ -12,6 +12,7 @@ from ..needs import Need
 from ..ranking import described
 from ..weights import Features, fitted, score
 from .lessons import Lesson
+from .spellings import Spellings
 from .stretches import stretches
 from .traits import Traits
 
@@ -31,6 +32,8 @@ class Pick(NamedTuple):
     span: Span
     page: int
     share: float
+    known: str | None = None  # the earlier answer that it is, or is a misreading of
+    mended: str = ""  # that, or else its text with the letters that such answers suggest
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,18 @@ class Shortlist:
             span, page = found[at]
             pick = picks.get(value := value_of(span), Pick(span, page, 0))
             picks[value] = pick._replace(share=pick.share + float(shares[at]))
-        best = sorted(picks.values(), key=lambda pick: -pick.share)
+        best = sorted(picks.values(), key=lambda pick: -pick.share)[:MOST_PICKS]
+        best = [_spelled(pick, lesson.spellings) for pick in best]
         strangeness = len(words.difference(lesson.vocabulary)) / (len(words) or 1)
-        return cls(lesson, best[:MOST_PICKS], float(shares[-1]), strangeness)
+        return cls(lesson, best, float(shares[-1]), strangeness)
 
     def on(self, page: int) -> Self:
         return replace(self, picks=[pick for pick in self.picks if pick.page == page])
+
+
+def _spelled(pick: Pick, spellings: Spellings) -> Pick:
+    known = spellings.of(pick.span.text)
+    return pick._replace(known=known, mended=known or spellings.mended(pick.span))
 
 
 def words_on(pages: Mapping[int, Layout]) -> set[str]:

@@ -15,8 +15,12 @@ from ...pages.words import tokens_of
 
 _CONTEXT, _DISCOUNT = 5, 0.75  # letters that foretell the next, and what a count gives up to others
 _ALPHABET, _USUAL = 27, 0.15  # the second is the chance of a letter that is no surprise
-_WEIGHT = 0.4  # of known answers against OCR
-_READINGS = 8  # that are followed
+_WEIGHT = 0.3  # of known answers' letters against OCR
+_WORD, _WORD_LETTER = (
+    re.compile(r"[^\W\d_]{3,}"),
+    0.5,
+)  # and what each adds to a known word's log-odds
+_READINGS = 16  # that are followed
 _ALIKE = 0.85
 _SHORTEST = 8  # letters and digits. In fewer, one other letter is as likely another word.
 
@@ -34,6 +38,8 @@ class Spellings:
     def __init__(self, answers: Iterable[str]) -> None:
         commonest_last = reversed(Counter(answers).most_common())
         self._known = {letters(answer): answer for answer, _ in commonest_last}
+        own = (set(_WORD.findall(each.lower())) for each in self._known.values())
+        self._words = Counter(word for words in own for word in words)
         self._following = defaultdict[str, Counter[str]](Counter)
         for known in map(_signs, self._known.values()):
             for at, letter in enumerate(known):
@@ -56,13 +62,22 @@ class Spellings:
         readings = {"": 0.0}
         for choices in _choices(span):
             longer = [
-                (text + sign, belief + math.log(odds) + _WEIGHT * self._usualness(text, sign))
+                (text + sign, belief + math.log(odds) + self._support(text, sign))
                 for text, belief in readings.items()
                 for sign, odds in choices
             ]
             readings = dict(sorted(longer, key=itemgetter(1))[-_READINGS:])
         best = max(readings, key=readings.__getitem__)
         return span.text if _signs(best) == _signs(span.text) else " ".join(best.split())
+
+    def _support(self, before: str, sign: str) -> float:
+        """For the next sign, and for the word that it ends. Letters alone soon forget a slip."""
+        support = _WEIGHT * self._usualness(before, sign)
+        if sign and not sign.isalpha() and before[-1:].isalpha():
+            word = re.split(r"[\W\d_]", before)[-1].lower()
+            if count := self._words[word]:
+                support += math.log(count) + _WORD_LETTER * min(len(word), _CONTEXT + 1)
+        return support
 
     def _usualness(self, before: str, sign: str) -> float:
         """The log-odds that it comes next, against a usual letter's. A mark is as good as any."""

@@ -17,13 +17,14 @@ from statistics import median
 from ...pages.spans import Span
 from ...pages.words import Layout, Run, Token, tokens_of
 from ..readings import number_in
-from ..shapes import POSTCODE, SHAPES, has_shape, is_field
+from ..shapes import POSTCODE, REGISTRATION, SHAPES, ends_as_firm, has_shape, is_field
 from ..weights import Features
 
 _KINDS = "date", "time", "amount", "phone", "email", "web"
 _REPEATED = re.compile(r"(.)\1+")
 _ROWS = 0, 1, 2, 3, 5, 8, 13  # from the top or the bottom
 _REACH, _ROUNDING = 5, Decimal("0.1")  # in rows, and in an amount's units
+_BREAKS = "step.gap", "step.case", "step.shift", "step.uneven", "step.from", "step.to.form"
 _STEM = 4  # letters, which a word shares with its misreadings and its other forms
 
 
@@ -36,6 +37,8 @@ class Traits:
         self._size = median(run.size for run in layout.runs)
         self._left = min(run.box.x0 for run in layout.runs)
         self._width = max(run.box.x1 for run in layout.runs) - self._left or 1
+        self._previous = {b: a for a, b in pairwise(layout.tokens)}
+        self._next = dict(pairwise(layout.tokens))
         self._counts = Counter(token.text for token in layout.tokens)
         self._in_row = [{n for run in row for n in _amounts(run)} for row in self._rows]
         self._amounts = sorted(set[Decimal]().union(*self._in_row))
@@ -60,12 +63,11 @@ class Traits:
     def _own(self, span: Span) -> Features:
         text, words, row = span.text, span.words, self._layout.row_of[span.pieces[0].run]
         size = sum(map(len, words))
-        digits = sum(map(str.isdigit, text)) / len(text)
         features = {
             f"size={round(2 * math.log2(size))}": 0.5,
             f"sized={round(math.log2(size))}": 0.5,
             f"lines={len(span.pieces)}": 0.5,
-            f"digits={math.ceil(4 * digits)}": 1,
+            f"digits={_digits(text)}": 1,
             "unclosed": text.count("(") != text.count(")"),
             "postcode": bool(POSTCODE.search(text)),
         }
@@ -112,6 +114,7 @@ class Traits:
             "cut.in_word": bool(inside) and " " not in gap and ":" not in gap,
             "row.first": not before,
             f"opens={_word(own[0])}": 1,
+            f"previous={_word(self._previous.get(own[0]))}": 0.7,
             f"opens.form={_form(run.text[start:].split()[0])[:3]}": 0.5,
             f"x0={int(5 * (run.box_of(start, start + 1).x0 - self._left) / self._width)}": 0.3,
         }
@@ -134,12 +137,13 @@ class Traits:
             "cut.in_word": bool(inside) and " " not in gap and "(" not in gap,
             "row.last": not after,
             f"closes={_word(own[-1])}": 1,
+            f"next={_word(self._next.get(own[-1]))}": 0.7,
             f"x1={int(5 * (run.box_of(end - 1, end).x1 - self._left) / self._width)}": 0.3,
         }
         if inside:
             features[f"before={_word(inside[0])}"] = 1
         row = self._layout.row_of[run]
-        features |= _words("right", after[:3], 0.5)
+        features |= _words("right", after[:3], 0.5) | self._break("break.under", run, run.below)
         return features | self._row("under", row + 1, 1) | self._row("under.2", row + 2, 0.5)
 
     def _placed(self, run: Run) -> Features:
@@ -152,14 +156,28 @@ class Traits:
         features |= self._row("over", row - 1, 1) | self._row("over.2", row - 2, 0.5)
         if over := self._over.get(run):
             features |= _words("above", over.tokens[:6], 0.7)
-        return features | self._page
+        return features | self._break("break.over", over, run) | self._page
 
     def _within(self, run: Run, start: int, end: int) -> Features:
         text = run.text[start:end]
         tokens = [token for token in run.tokens if start < token.end and token.start < end]
         features = {f"holds={kind}": 1.0 for kind in _KINDS if SHAPES[kind].search(text)}
         features |= {f"mark={mark}": 0.5 for mark in text if not (mark.isalnum() or mark == " ")}
-        return features | _words("in", tokens, 0.5) | {"holds.field": is_field(text)}
+        features |= _words("in", tokens)
+        return features | {
+            f"line.digits={_digits(text)}": 0.5,
+            "holds.field": is_field(text),
+            "holds.firm": ends_as_firm(text),
+            "holds.postcode": bool(POSTCODE.search(text)),
+            "holds.code": bool(REGISTRATION.search(text)),
+        }
+
+    def _break(self, name: str, upper: Run | None, lower: Run | None) -> Features:
+        """The step that a span doesn't take. It mostly ends where the print changes."""
+        if not (upper and lower):
+            return {f"{name}.none": 0.5}
+        step = self._step(upper, lower).items()
+        return {f"{name}.{each}": 0.7 * value for each, value in step if each.startswith(_BREAKS)}
 
     def _between(self, run: Run, following: Run) -> Features:
         if run.is_level_with(following):
@@ -201,8 +219,15 @@ def _words(name: str, tokens: Sequence[Token], weight: float = 1) -> Features:
     return features
 
 
-def _word(token: Token) -> str:
+def _digits(text: str) -> int:
+    """In quarters of it."""
+    return math.ceil(4 * sum(map(str.isdigit, text)) / len(text))
+
+
+def _word(token: Token | None) -> str:
     """A figure counts by its form alone."""
+    if token is None:
+        return ""
     return token.text if token.text.isalpha() else re.sub(r"\d", "9", token.text)[-6:]
 
 

@@ -48,9 +48,17 @@ class Options:
         return by_part @ (by_feature @ self._vector(weights))
 
     def fit(
-        self, choices: Sequence[Choice], prior: Linear, penalty: float, signs: Linear = NO_SIGNS
+        self,
+        choices: Sequence[Choice],
+        prior: Linear,
+        penalty: float,
+        signs: Linear = NO_SIGNS,
+        only: Iterable[str] = (),
     ) -> dict[str, float]:
-        """`penalty` is on the squared distance from the prior. A weight may have to keep a sign."""
+        """`penalty` is on the squared distance from the prior. A weight may have to keep a sign.
+
+        If `only` names any weights, the others stay as they are.
+        """
         from scipy.optimize import Bounds, minimize
 
         if not (choices := [each for each in choices if each.right.any()]):
@@ -58,13 +66,15 @@ class Options:
         by_part, by_feature = self._matrices()
         by_part = by_part[np.concatenate([each.options for each in choices])]
         by_part, by_feature = by_part[:, (parts := np.unique(by_part.indices))], by_feature[parts]
-        by_feature = by_feature[:, (used := np.unique(by_feature.indices))]
-        right, start = np.concatenate([each.right for each in choices]), self._vector(prior)[used]
+        before = by_part @ (by_feature @ (start := self._vector(prior)))
+        used = [self._names[name] for name in only] or np.unique(by_feature.indices)
+        by_feature, start = by_feature[:, used], start[used]
+        right = np.concatenate([each.right for each in choices])
         sizes, weights = np.array([(len(c.options), c.weight) for c in choices]).T
         starts = (sizes := sizes.astype(int)).cumsum() - sizes
 
         def loss(moved: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-            every = by_part @ (by_feature @ (start + moved))
+            every = before + by_part @ (by_feature @ moved)
             value, excess = penalty * moved @ moved, np.zeros(len(every))
             for sign, scores in ((1, every), (-1, np.where(right, every, -np.inf))):
                 tops = np.maximum.reduceat(scores, starts)

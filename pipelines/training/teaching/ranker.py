@@ -27,7 +27,9 @@ _PRIOR = {"usual.odds": 1.0} | dict.fromkeys(
 )
 _PENALTY = 0.1
 _LANDMARKS = 8
-_BLANKED = 0.3  # the weight of a file with its answer taken out, as one that has none
+# The weight of a file with its answer taken out, as one that has none: in how good a span must be,
+# and in what makes it good. There it would bend the ranking, which has few files to spare.
+_BLANKED, _BLANKED_IN_RANKING = 0.3, 0.03
 _KINDS: tuple[Kind, ...] = "date", "time", "email", "web", "amount", "number", "address"
 
 
@@ -69,8 +71,12 @@ class Ranker:
             self._found[example] = stretches, _choices(example, stretches, numbers)
 
     def lesson(self, examples: Sequence[Example]) -> Lesson:
-        choices = [choice for each in examples for choice in self._found[each][1]]
-        rank = self._options.fit(choices, _PRIOR, _PENALTY)
+        choices = [self._found[each][1][0] for each in examples]
+        blanked = [choice for each in examples for choice in self._found[each][1][1:]]
+        rank = _PRIOR
+        for weight, only in ((_BLANKED_IN_RANKING, ()), (_BLANKED, NOTHING)):
+            weighed = [*choices, *(each._replace(weight=weight) for each in blanked)]
+            rank = self._options.fit(weighed, rank, _PENALTY, only=only)
         answers = (str(a) for each in examples if each.places for a in each.key.label.answers[:1])
         known = tuple(filter(is_wordy, answers))
         originals = {each.paper.original: each.words for each in examples}
@@ -134,7 +140,7 @@ def _choices(example: Example, stretches: list[Stretch], numbers: np.ndarray) ->
         return not any(a.start < b.end and b.start < a.end for a, b in shared)
 
     others = numbers[[*(is_apart(each.span) for each in stretches), True]]
-    return [Choice(numbers, right), Choice(others, others == numbers[-1], _BLANKED)]
+    return [Choice(numbers, right), Choice(others, others == numbers[-1])]
 
 
 def _kind(spans: Sequence[Span]) -> Kind | None:
