@@ -22,10 +22,9 @@ from statistics import fmean
 from labelled import labels_in, paper
 from remembered import remembered
 
-from viscot.pipelines.grounding.decision import READERS
 from viscot.pipelines.grounding.learned.hearings import UNTAUGHT
 from viscot.pipelines.training.teaching.account import VERIFIED_FROM, Heard
-from viscot.pipelines.training.teaching.course import PRIORS, examples_of, held_out
+from viscot.pipelines.training.teaching.course import PRIORS, SIGNS, examples_of, held_out
 from viscot.pipelines.training.teaching.fitting import choosing, logistic
 from viscot.pipelines.training.teaching.ranker import Example, Ranker
 from viscot.pipelines.training.teaching.records import Paper
@@ -33,10 +32,6 @@ from viscot.pipelines.training.teaching.records import Paper
 SIZES = 5, 8, 10, 15, 20, 20, 40, 100
 MOST = 1200  # answers of one collection, so that none outweighs the others
 PENALTY = 8.0  # each document is heard many times
-# Whatever this one model does, no reader's agreement counts against an answer.
-SIGNS = {f"{r}{way}": 1 for r in (*READERS, UNTAUGHT) for way in ("", ".same", ".whole", ".sure")}
-SIGNS |= {"doubt": -1, "doubt.unseen": -1, "rivalled": -1, "nothing.share": 1, "learned": 1}
-SIGNS |= {"strange": -1, "overruled": -1, "nothing.untaught": 1}
 # Few pages here are as strange to their lessons as a user's next ones may be. There the base leads.
 START = {"learned.familiar": 1, "nothing.learned.familiar": 1, "nothing.taught": 1}
 START |= {"untaught.strange": 4}
@@ -73,12 +68,7 @@ def fit(collections: dict[str, list[Heard]]) -> dict[str, dict[str, float]]:
     drawn = (random.Random(0).sample(own, min(len(own), MOST)) for own in collections.values())
     every = [each.taught(respells=True) for own in drawn for each in own]
     every += map(untried, every.copy())
-    join = choosing(
-        (each.marked for each in every),
-        START,
-        PENALTY,
-        SIGNS,
-    )
+    join = choosing((each.marked for each in every), START, PENALTY, SIGNS)
     joined = [each.taught(join=join) for each in every]
     right = logistic(((e.hearing.signs, e.is_right) for e in joined), {}, PENALTY, SIGNS)
     return {"join": dict(sorted(join.items())), "right": dict(sorted(right.items()))}

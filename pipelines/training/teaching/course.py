@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ...documents.extraction.values import Conventions
-from ...grounding.learned.hearings import Hearing
+from ...grounding.decision import READERS
+from ...grounding.learned.hearings import UNTAUGHT, Hearing
 from ...grounding.learned.lessons import Lesson
 from ...pages.words import Layout
 from .account import Heard, account, verified_from
@@ -21,6 +22,10 @@ from .records import LEAST_FILES, Outcome, Paper, Topic
 PRIORS = Path(__file__).with_name("priors.json")
 FOLDS = 5
 _PENALTY = 1.5  # twenty examples move these weights a little, and two hundred a lot
+# Whatever a few examples suggest, no reader's agreement counts against an answer.
+SIGNS = {f"{r}{way}": 1 for r in (*READERS, UNTAUGHT) for way in ("", ".same", ".whole", ".sure")}
+SIGNS |= {"doubt": -1, "doubt.unseen": -1, "rivalled": -1, "nothing.share": 1, "learned": 1}
+SIGNS |= {"strange": -1, "overruled": -1, "nothing.untaught": 1}
 
 
 @dataclass(frozen=True)
@@ -84,12 +89,12 @@ def _taught(examples: Sequence[Example]) -> tuple[Lesson, list[Heard]]:
 
 
 def _join(heard: Sequence[Heard]) -> dict[str, float]:
-    return choosing((each.marked for each in heard), priors().join, _PENALTY)
+    return choosing((each.marked for each in heard), priors().join, _PENALTY, SIGNS)
 
 
 def _right(heard: Sequence[Heard]) -> dict[str, float]:
     pairs = ((each.hearing.signs, each.is_right) for each in heard)
-    return logistic(pairs, priors().right, _PENALTY)
+    return logistic(pairs, priors().right, _PENALTY, SIGNS)
 
 
 def _respelling_helps(heard: Sequence[Heard]) -> bool:
