@@ -1,6 +1,7 @@
 """The text in an image, by PaddleOCR's models."""
 
 import asyncio
+import cmath
 import math
 import re
 from collections import Counter
@@ -49,6 +50,7 @@ class Line:
     words: tuple[Word, ...]
     source: Literal["ocr", "text_layer"] = "ocr"
     quarters: int = 0  # anticlockwise turns of the image that would make this line upright
+    slant: float = field(default=0, compare=False)  # radians, clockwise, that it then runs downhill
 
     def turned(self, size: Size, quarters: int) -> "Line":
         """As it lies once its image, which has this size, is turned anticlockwise."""
@@ -182,4 +184,5 @@ def _placed(read: _Read, found: _Found) -> Iterator[Line]:
             kept.append((span, Word(span[0], edges, sureness, tuple(own))))
     if kept:
         text = text[kept[0][0].start() : kept[-1][0].end()]
-        yield Line(text, tuple(word for _, word in kept), "ocr", read.quarters)
+        along = complex(*axes[0]) * (-1j) ** read.quarters
+        yield Line(text, tuple(word for _, word in kept), "ocr", read.quarters, cmath.phase(along))

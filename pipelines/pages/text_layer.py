@@ -4,6 +4,7 @@ import asyncio
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -177,4 +178,4 @@ def _beyond(read: Sequence[Line], known: Words) -> Iterator[Line]:
             for word in words:
                 end = line.text.index(word.text, end) + len(word.text)
             if is_kept:
-                yield Line(line.text[start:end], words, line.source, line.quarters)
+                yield replace(line, text=line.text[start:end], words=words)

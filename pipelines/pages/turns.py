@@ -35,19 +35,27 @@ class Turn:
         return image.rotate(math.degrees(self.slant), Resampling.BILINEAR, True, fillcolor="white")
 
     def onto(self, box: Box) -> Box:
-        """From the user's pixels to those of the turned page, for a box that is around print."""
-        return self._levelled(Box(*turned(box, self.size, self.quarters)))
+        """From the user's pixels to those of the turned page, with all that it holds."""
+        level = self._levelled(upright := Box(*turned(box, self.size, self.quarters)))
+        return self._around(level.center, upright) if self.slant else upright
+
+    def strip(self, image: Image, box: Box) -> Image:
+        """Of the user's image, the line that the box is around."""
+        crop = self.image(image.crop(box.clipped(image.size).pixels()))
+        level = self._levelled(Box(*turned(box, self.size, self.quarters)))
+        own = Box.around(crop.width / 2, crop.height / 2, level.width, level.height)
+        return crop.crop(own.clipped(crop.size).pixels()) if self.slant else crop
 
     def back(self, box: Box) -> Box:
         return Box(*turned(self._slanted(box), self._upright, -self.quarters % 4))
 
     def line(self, line: Line) -> Line:
         """In the pixels of the turned page."""
-        return _moved(line.turned(self.size, self.quarters), self._levelled)
+        return _moved(line.turned(self.size, self.quarters), self._levelled, -self.slant)
 
     def askew(self, line: Line) -> Line:
         """From the turned page to one that is only turned by its quarters."""
-        return _moved(line, self._slanted)
+        return _moved(line, self._slanted, self.slant)
 
     @property
     def _upright(self) -> Size:
@@ -67,7 +75,10 @@ class Turn:
         if not self.slant:
             return box
         middle = self._rotation.T @ (box.center - self._middle) + Box(0, 0, *self._upright).center
-        return Box.around(*middle.tolist(), *(self._spread @ (box.width, box.height)).tolist())
+        return self._around(middle.tolist(), box)
+
+    def _around(self, middle: Sequence[float], rotated: Box) -> Box:
+        return Box.around(*middle, *(self._spread @ (rotated.width, rotated.height)).tolist())
 
     @cached_property
     def _rotation(self) -> np.ndarray:
@@ -86,8 +97,9 @@ class Turn:
         return np.ceil(half + self._spread @ half) - half
 
 
-def _moved(line: Line, move: Callable[[Box], Box]) -> Line:
-    return replace(line, words=tuple(replace(w, edges=move(Box(*w.edges))) for w in line.words))
+def _moved(line: Line, move: Callable[[Box], Box], by: float) -> Line:
+    words = (replace(word, edges=move(Box(*word.edges))) for word in line.words)
+    return replace(line, words=tuple(words), slant=line.slant + by) if by else line
 
 
 def turn_of(image: Image, lines: Sequence[Line]) -> Turn:
@@ -98,10 +110,11 @@ def turn_of(image: Image, lines: Sequence[Line]) -> Turn:
         runs_down = line.quarters == 1 and re.search(f"[{UNSPACED}]", line.text)
         letters[0 if runs_down else line.quarters] += len(line.text)
     quarters = max(range(4), key=letters.__getitem__)
-    if letters[quarters] < MOST * letters.total():
-        return Turn(image.size)
     own = [line for line in lines if line.quarters == quarters]
-    turn = Turn(image.size, quarters, slant_of([each.turned(image.size, quarters) for each in own]))
+    if not own or letters[quarters] < MOST * letters.total():
+        return Turn(image.size)
+    upright = [line.turned(image.size, quarters) for line in own]
+    turn = Turn(image.size, quarters, slant_of(upright, image.size))
     if turn == Turn(image.size):
         return turn
     rows = _rows([turn.line(line) for line in own])

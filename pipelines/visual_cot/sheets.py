@@ -56,7 +56,10 @@ class Sheet:
         return Evidence(self.back(self.box or step.region), None, "zoom", self.index, self.page)
 
     def back(self, box: Box) -> Box:
-        return self.turn.back(box).clipped(self.turn.size)
+        """A levelled page has blank corners. A box in one comes to the nearest pixels."""
+        (x0, y0, x1, y1), (width, height) = self.turn.back(box), self.turn.size
+        near = Box(min(x0, width - 1), min(y0, height - 1), max(x1, 1), max(y1, 1))
+        return near.clipped(self.turn.size)
 
 
 def is_scene(image: Image, reading: Reading) -> bool:

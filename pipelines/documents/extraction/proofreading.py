@@ -69,7 +69,7 @@ def _has_whole(copy: str, text: str) -> bool:
 def _strip(image: Image.Image, box: Box, turn: Turn) -> Image.Image:
     air = min(box.width, box.height) / 6
     around = Box.around(*box.center, box.width + 2 * air, box.height + 2 * air)
-    return turn.image(image.crop(around.clipped(image.size).pixels()))
+    return turn.strip(image, around)
 
 
 def _stacked(strips: Sequence[Image.Image]) -> Image.Image:

@@ -16,10 +16,7 @@ from ...pages.words import tokens_of
 _CONTEXT, _DISCOUNT = 5, 0.75  # letters that foretell the next, and what a count gives up to others
 _ALPHABET, _USUAL = 27, 0.15  # the second is the chance of a letter that is no surprise
 _WEIGHT = 0.3  # of known answers' letters against OCR
-_WORD, _WORD_LETTER = (
-    re.compile(r"[^\W\d_]{3,}"),
-    0.5,
-)  # and what each adds to a known word's log-odds
+_WORD = re.compile(r"[^\W\d_]{3,}")
 _READINGS = 16  # that are followed
 _ALIKE = 0.85
 _SHORTEST = 8  # letters and digits. In fewer, one other letter is as likely another word.
@@ -71,12 +68,11 @@ class Spellings:
         return span.text if _signs(best) == _signs(span.text) else " ".join(best.split())
 
     def _support(self, before: str, sign: str) -> float:
-        """For the next sign, and for the word that it ends. Letters alone soon forget a slip."""
+        """For the next sign, and a common word that it ends. Letters alone soon forget a slip."""
         support = _WEIGHT * self._usualness(before, sign)
         if sign and not sign.isalpha() and before[-1:].isalpha():
             word = re.split(r"[\W\d_]", before)[-1].lower()
-            if count := self._words[word]:
-                support += math.log(count) + _WORD_LETTER * min(len(word), _CONTEXT + 1)
+            support += math.log(self._words[word] or 1)
         return support
 
     def _usualness(self, before: str, sign: str) -> float:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from viscot.pipelines.pages.decoder import Page
 from viscot.pipelines.pages.readers import Reader, Reading
 from viscot.pipelines.pages.turns import Turn
 from viscot.pipelines.pages.words import Layout
+from viscot.pipelines.visual_cot.sheets import Sheet
 
 ROWS = {
     "Annual fee for one adult": "1501.20",
@@ -67,7 +69,46 @@ def test_boxes_go_where_the_pixels_go(quarters, slant):
     turn = Turn(image.size, quarters, slant)
     rows, columns = np.nonzero(np.asarray(turn.image(image))[..., 0] < 128)
     assert turn.onto(box).center == pytest.approx((columns.mean() + 0.5, rows.mean() + 0.5), abs=1)
-    assert turn.back(turn.onto(box)) == pytest.approx(box)
+    assert turn.onto(box).holds(Box(columns.min() + 1, rows.min() + 1, columns.max(), rows.max()))
+    assert turn.back(turn.onto(box)).center == pytest.approx(box.center)
+
+
+def test_a_slanting_line_is_cut_out_level_and_alone():
+    page, ink = printed((900, 400), "Northgate Freight and Storage Ltd", at=(200, 180))
+    image = page.rotate(-10, expand=True, fillcolor="white")
+    around = Turn(page.size, 0, math.radians(-10)).onto(Box(*ink))
+    strip = Turn(image.size, 0, math.radians(10)).strip(image, around)
+    assert strip.size == pytest.approx((Box(*ink).width, Box(*ink).height), abs=1)
+
+
+def test_a_box_in_a_levelled_pages_blank_corner_comes_to_the_nearest_pixels():
+    box = Sheet(0, 1, Turn((1240, 1754), 0, 0.2), None).back(Box(0, 0, 120, 120))
+    assert box.area > 0
+    assert Box(0, 0, 1240, 1754).holds(box)
+
+
+def slanting(text, slant):
+    return [replace(line, slant=slant) for line in typed(text)]
+
+
+TICKS, RECEIPT = "North coast\n" * 8, "Coffee and a croissant  4.50\n" * 20
+CLAIM = [replace(line, source="text_layer") for line in typed("Employee name  Ada Byron\n" * 8)]
+
+
+@pytest.mark.parametrize(
+    ("lines", "size", "slant"),
+    [
+        (slanting(RECEIPT, 0.1), (600, 800), 0.1),
+        (slanting(RECEIPT, 0.005), (600, 800), 0),
+        (slanting(RECEIPT, 0.1), (600, 20_000), 0),
+        (typed("Sales by region") + slanting(TICKS, -0.4), (600, 800), 0),
+        (CLAIM + slanting(RECEIPT, 0.04), (600, 800), 0),
+        (typed(f"Order summary of today\nNet{' ' * 90}1\nTax{' ' * 90}2"), (1000, 800), 0),
+    ],
+    ids=["receipt", "slight", "too long to rotate", "chart", "pasted into a PDF", "wide form"],
+)
+def test_a_page_is_levelled_only_if_all_its_print_slants(lines, size, slant):
+    assert Reading.of(Image.new("RGB", size), lines).turn.slant == slant
 
 
 def test_a_slanting_sign_does_not_turn_its_photo():

@@ -8,6 +8,8 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from .....models.ocr import UNSPACED
 from ....boxes import Box
 from ....pages.spans import Piece
@@ -20,6 +22,7 @@ _WIDE = 0.45  # more than a space, between two cells
 _LEVEL = 0.7  # a cell in the middle of a tall row lies half a line from its neighbour's lines
 _TAILS = 1.4  # letters that rise and hang make a line so much taller than most words
 
+_SLOPES = sorted(np.linspace(-0.012, 0.012, 13), key=abs)  # what levelling a page may leave
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 # Leaders, rules, and the sign in "2 x 1.50", which all part two cells.
 _PARTING = re.compile(
@@ -60,7 +63,7 @@ def misalignment(a: Box, b: Box) -> float:
 
 class Word(NamedTuple):
     piece: Piece
-    box: Box
+    box: Box  # as it would lie on a level page
     is_figure: bool
 
 
@@ -139,7 +142,8 @@ def lines_of(layout: Layout) -> list[Line]:
         return []
     height = median(token.box.height for token in layout.tokens) or 1
     level = [run for run in layout.runs if run.box.height < max(run.box.width, 3 * height)]
-    runs = [_signed(list(_words(run)), height) for run in level]
+    slope = _slope([run for run in level if run.source == "ocr"], height)
+    runs = [_signed(list(_words(run, slope)), height) for run in level]
     gaps = [b.box.x0 - a.box.x1 for words in runs for a, b in pairwise(words)]
     space = min(median(gaps or [0]) / height, _SPACE)
     cells = [cell for words in runs for cell in _cells(words, space, height)]
@@ -175,9 +179,22 @@ def _is_like(a: Line, b: Line) -> bool:
     return flush > 1 and len(a.cells) >= len(b.cells)
 
 
-def _words(run: Run) -> Iterator[Word]:
+def _slope(runs: Sequence[Run], height: float) -> float:
+    """That at which the most words are level with each other."""
+    x, y = np.array([token.box.center for run in runs for token in run.tokens]).reshape(-1, 2).T
+
+    def level_pairs(slope: float) -> int:
+        at = np.sort(y - slope * x)
+        return sum(int(at.searchsorted(at + reach * height).sum()) for reach in (0.1, 0.2, 0.3))
+
+    return float(max(_SLOPES, key=level_pairs))
+
+
+def _words(run: Run, slope: float) -> Iterator[Word]:
     for word in _WORD.finditer(_PARTING.sub(lambda sign: " " * len(sign[0]), run.text)):
-        yield Word(Piece(run, *word.span()), run.box_of(*word.span()), is_figure(word[0]))
+        box = run.box_of(*word.span())
+        x, y = box.center
+        yield Word(Piece(run, *word.span()), box.moved(slope * y, -slope * x), is_figure(word[0]))
 
 
 def _signed(words: Sequence[Word], height: float) -> list[Word]:

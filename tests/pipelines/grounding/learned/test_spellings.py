@@ -33,6 +33,12 @@ def test_ocrs_second_choice_of_a_letter_wins_where_known_answers_have_it(word, r
     assert KNOWN.mended(span(f"Acme\n{word} Ltd", {word: (rival,)})) == "Acme Freight Ltd"
 
 
+@pytest.mark.parametrize(("firms", "text"), [(30, "Acme Pty Ltd"), (1, "Acme Ply Ltd")])
+def test_a_word_that_many_answers_have_outweighs_a_fairly_sure_reading(firms, text):
+    known = Spellings(f"{'x' * (1 + n)}{end} Pty Ltd" for n, end in enumerate("ab" * firms))
+    assert known.mended(span("Acme Ply Ltd", {"Ply": (Rival(1, 2, "t", 0.005),)})) == text
+
+
 def test_a_code_is_never_mended():
     read = span("LTO-402198", {"LTO-402198": (Rival(2, 3, "D", 0.99),)})
     assert KNOWN.mended(read) == "LTO-402198"

@@ -30,6 +30,16 @@ async def test_a_lesson_that_does_worse_than_the_base_model_is_not_kept():
     assert (got.verdict, got.lesson, got.before) == ("no_better", None, Tally(4, 4))
 
 
+async def test_the_models_agreement_never_counts_against_an_answer():
+    def own(number):  # the layout can't tell which is wanted, and the model says the other
+        return weights(number)[2 * (number % 2)]
+
+    models = reading("Nett"), reading("Gross")
+    [got] = teach([await paper(n, [docket(n)], LOAD, own(n), models[n % 2]) for n in range(20)])
+    fitted = [*got.lesson.join.items(), *got.lesson.right.items()]
+    assert all(weight > 0 for name, weight in fitted if name.startswith(("text", "zoom")))
+
+
 async def test_copies_of_a_file_never_vouch_for_each_other():
     def own(number):  # which weight is wanted follows no rule
         return weights(number)[number % 3]

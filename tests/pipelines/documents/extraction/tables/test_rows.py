@@ -22,13 +22,13 @@ Work bench                  1   745.00    745.00
 ORDERED = [("Steel bolts M8", 50), ("Cordless drill", 378), ("Work bench", 745)]
 
 
-def moved(by):
+def moved(by, slant=0):
     def change(line):
         words = []
         for word in line.words:
             x0, y0, x1, y1 = word.edges
             words.append(Word(word.text, (x0, y0 + by(word), x1, y1 + by(word))))
-        return replace(line, words=tuple(words))
+        return replace(line, words=tuple(words), slant=slant)
 
     return change
 
@@ -37,9 +37,9 @@ async def test_sums_and_taxes_under_the_items_are_no_items():
     assert await Filed(ORDER).priced() == ORDERED
 
 
-@pytest.mark.parametrize("slope", [-0.04, 0.04])
-async def test_a_skewed_page_keeps_its_rows(slope):
-    skewed = moved(lambda word: 30 + slope * word.edges[0])
+@pytest.mark.parametrize(("slope", "as_read"), [(-0.04, -0.04), (0.04, 0.03), (0.01, 0)])
+async def test_a_skewed_page_keeps_its_rows(slope, as_read):
+    skewed = moved(lambda word: 30 + slope * word.edges[0], as_read)
     assert await Filed(ORDER, change=skewed).priced() == ORDERED
 
 
