@@ -127,6 +127,7 @@ class Decoding:
     cache_salt: str | None = None  # calls with different salts share nothing that is cached
     adapter: Path | None = None  # a PEFT LoRA folder, whose content never changes
     expected: str = ""  # words that the reply may well have. They can speed it, never change it.
+    in_view: str = field(default="", repr=False)  # so can these, which its pictures show
     opening: str = ""  # the reply begins with this, and the completion is what follows
     given: str = ""  # nothing is written: the completion is this, with its tokens' probabilities
 

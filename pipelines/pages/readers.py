@@ -2,14 +2,17 @@
 
 import asyncio
 import hashlib
+import math
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Protocol
 
 from cachetools import LRUCache
 from PIL.Image import Image
 
 from ...models.ocr import Line, Ocr
+from ..boxes import Box
 from .decoder import Page
 from .text_layer import read_layer
 from .turns import Turn, box_of, turn_of
@@ -83,13 +86,14 @@ class Reader:
 
 def _in_rows(lines: Iterable[Line]) -> tuple[Line, ...]:
     """From the top down, and from left to right."""
-    rows: list[list[Line]] = []
-    for line in sorted(lines, key=lambda line: box_of(line).center[1]):
-        if rows and box_of(line).center[1] < box_of(rows[-1][0]).y1 and not rows[-1][0].quarters:
-            rows[-1].append(line)
-        else:
-            rows.append([line])
-    return tuple(line for row in rows for line in sorted(row, key=box_of))
+    rows: list[list[tuple[Box, Line]]] = []
+    end = -math.inf  # of the row
+    for box, line in sorted(((box_of(each), each) for each in lines), key=lambda p: p[0].center[1]):
+        if box.center[1] >= end:
+            rows.append([])
+            end = -math.inf if line.quarters else box.y1
+        rows[-1].append((box, line))
+    return tuple(line for row in rows for _, line in sorted(row, key=itemgetter(0)))
 
 
 def _weight(reading: Reading) -> int:

@@ -52,10 +52,15 @@ def spaced(text: str) -> str:
 @dataclass(frozen=True, eq=False)
 class Token:
     text: str
-    box: Box  # of the word that it is part of
     run: "Run"
     start: int  # in the run's text
     end: int
+    word: tuple[int, int]  # the start and end of that which it is part of
+
+    @cached_property
+    def box(self) -> Box:
+        """Of its word."""
+        return self.run.box_of(*self.word)
 
     def onwards(self, down: bool) -> Iterator["Token"]:
         """From here on: across the page, or down its own column."""
@@ -72,12 +77,12 @@ class Run:
         self.box = box_of(line)
         self.text = line.text
         self.source: Literal["ocr", "text_layer"] = line.source
-        self._letters = _letter_boxes(line)
+        self._line = line
         self._words = list(zip(WORD.finditer(line.text), line.words, strict=False))
         self.tokens = [
-            Token(text, self.box_of(*word.span()), self, word.start() + start, word.start() + end)
-            for word in WORD.finditer(line.text)
-            for text, start, end in placed_tokens(word[0])
+            Token(text, self, at.start() + start, at.start() + end, at.span())
+            for at in WORD.finditer(line.text)
+            for text, start, end in placed_tokens(at[0])
         ]
         self.next_in_reading: Run | None = None
         self.below: Run | None = None
@@ -86,6 +91,10 @@ class Run:
     def size(self) -> float:
         """Of its print. Height alone depends on which letters it has."""
         return math.sqrt(max(self.box.area, 1) / len(self.text))
+
+    @cached_property
+    def _letters(self) -> list[Box | None]:
+        return _letter_boxes(self._line)
 
     def box_of(self, start: int, end: int) -> Box:
         """Of some of its characters."""

@@ -115,6 +115,10 @@ class SecondPass:
                 )
 
     @property
+    def _in_view(self) -> str:
+        return " ".join(zoom.text_in(self.shown) for zoom in self.zooms).strip()
+
+    @property
     def _bands(self) -> BandLayout | None:
         """An answer about several images needs them all, so no one band can stand for its crops."""
         is_wanted = len(self.zooms) == 1 and self.zooms[0].can_look_closer
@@ -131,7 +135,8 @@ class SecondPass:
         self, turns: _Turns, watch: bool = False
     ) -> AsyncGenerator[Delta | Completion]:
         run, words = self.run, (each.raw or "" for each in self.shown if each.source != "zoom")
-        decoding = replace(run.answer_decoding, expected=self._last or " ".join(words))
+        expected, in_view = self._last or " ".join(words), self._in_view
+        decoding = replace(run.answer_decoding, expected=expected, in_view=in_view)
         if watch:
             decoding = replace(decoding, attention=True, heads=run.model.calibration.heads)
         with run.timing("answer"):

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ...models.engine import Completion
@@ -100,6 +101,12 @@ class Zooms:
             return None
         with run.timing("locate"):
             return await inquiry.settled()
+
+    def text_in(self, steps: Sequence[Step]) -> str:
+        """The page's lines that these show."""
+        regions = [step.region for step in steps if step.image_index == self._index]
+        runs = self._query.layout.runs
+        return " ".join(r.text for r in runs if any(r.box.intersection(e).area for e in regions))
 
     @property
     def can_go_on(self) -> bool:

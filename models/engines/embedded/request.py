@@ -59,7 +59,7 @@ class Request:
         self._text, self._sent = "", 0
         self._written: list[int] = []
         self._expected = vocabulary.tokens(f" {decoding.expected}")
-        self._source = [*self._expected, *ids]
+        self._source = [*self._expected, *vocabulary.tokens(f" {decoding.in_view}"), *ids]
         self._is_steered = bool(
             decoding.presence_penalty
             or decoding.frequency_penalty

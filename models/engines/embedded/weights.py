@@ -14,12 +14,13 @@ from ...linears import can_pack, packed, replace_linears
 from ...worker import best_device
 from ..spec import EngineSpec
 from .attention import PACKED_ATTENTION
-from .heap import keep_free_memory, release_free_memory
+from .heap import keep_free_memory, keep_what_is_loaded, release_free_memory
 from .int8 import quantize_tower
 from .llama import join_projections
 
 
 def load_model(checkpoint: Checkpoint, family: Family, spec: EngineSpec) -> Any:
+    keep_what_is_loaded()
     device = spec.device or best_device()
     loader: Any = AutoModelForCausalLM if family is TEXT_ONLY else AutoModelForImageTextToText
     model, report = loader.from_pretrained(

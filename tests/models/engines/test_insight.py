@@ -66,6 +66,17 @@ async def test_a_draft_changes_no_map_however_much_of_it_is_right(
     assert drafted.attention == pytest.approx(plain.attention, abs=1e-5)
 
 
+async def test_words_in_view_save_steps_and_change_no_reply(tiny_viscot, monkeypatch):
+    steps, check = [], Request.check
+    monkeypatch.setattr(Request, "check", lambda *given: steps.append(check(*given)))
+    text = " one two three four five six seven eight nine ten"
+    plain = await complete(tiny_viscot, LOOK, Decoding(regex=text))
+    alone = len(steps)
+    drafted = await complete(tiny_viscot, LOOK, Decoding(regex=text, in_view=plain.text))
+    assert drafted.text == plain.text == text
+    assert len(steps) - alone < alone
+
+
 @pytest.mark.parametrize("written", [0, 1])
 async def test_attention_covers_the_close_ups_of_a_later_picture(smolvlm, written):
     tiles = [blank := Image.new("RGB", (512, 512), "white")] * 2

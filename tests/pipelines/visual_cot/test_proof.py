@@ -166,6 +166,12 @@ async def test_a_box_without_the_answer_does_not_get_what_is_printed_elsewhere(b
     assert (got.text, got.status) == ("", "not_found")
 
 
+async def test_a_look_is_told_the_lines_in_its_crop_for_its_drafts():
+    engine = saying("$37.40")
+    await asked(engine, "What is the price of the kettle?", TAGS, locator="text", max_zooms=1)
+    assert {call.decoding.in_view for call in engine.calls} == {"", "Kettle Price: $37.40"}
+
+
 @pytest.mark.parametrize("quarters", [1, 2, 3])
 async def test_a_turned_page_is_shown_upright_and_boxed_where_it_lies(quarters):
     upright = Image.new("RGB", SIZE, "white")
