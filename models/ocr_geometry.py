@@ -18,7 +18,7 @@ LEAST_PIXELS, _MOST_PIXELS, _PAGE_SHAPE = 500_000, 4_000_000, 3
 _LEAST_SIDE, _MOST_SIDE = 64, 16_000
 _OVERLAP = 200  # at each end of a strip: half of the longest word that is never cut
 _CELL, _FAINTEST = 32, 12  # a square of pixels is blank if its levels differ by less
-_MARGIN = 2  # in cells, around what is not blank
+_MARGIN, _WIDE = 1, 5  # in cells: around what is not blank, and a gap that no line crosses
 _AIR = 0.12  # around a word's ink, in heights of it
 
 
@@ -69,7 +69,7 @@ def strips(image: Image.Image) -> Iterator[tuple[np.ndarray, Strip]]:
 
 
 def _marked_areas(pixels: np.ndarray) -> Iterator[tuple[slice, slice]]:
-    """Bands between wide blank gaps, without their blank sides."""
+    """Bands between wide blank gaps, and in each the parts between such gaps."""
     rows = np.split(pixels, range(_CELL, len(pixels), _CELL))
     starts = np.arange(0, pixels.shape[1], _CELL)
     lightest, darkest = (
@@ -77,10 +77,14 @@ def _marked_areas(pixels: np.ndarray) -> Iterator[tuple[slice, slice]]:
         for most in (np.maximum, np.minimum)
     )
     is_marked = (lightest - darkest).max(2) >= _FAINTEST
-    marked = np.flatnonzero(is_marked.any(1))
-    for band in np.split(marked, np.flatnonzero(np.diff(marked) > 3 * _MARGIN) + 1):
-        if band.size:
-            yield _around(band), _around(np.flatnonzero(is_marked[band].any(0)))
+    for band in _stretches(is_marked.any(1)):
+        for part in _stretches(is_marked[band].any(0)):
+            yield _around(band[is_marked[np.ix_(band, part)].any(1)]), _around(part)
+
+
+def _stretches(is_marked: np.ndarray) -> list[np.ndarray]:
+    marked = np.flatnonzero(is_marked)
+    return np.split(marked, np.flatnonzero(np.diff(marked) > _WIDE + 1) + 1) if marked.size else []
 
 
 def _around(cells: np.ndarray) -> slice:
