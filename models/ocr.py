@@ -54,6 +54,8 @@ class Line:
 
     def turned(self, size: Size, quarters: int) -> "Line":
         """As it lies once its image, which has this size, is turned anticlockwise."""
+        if not quarters:  # as on most pages, whose every word would be copied
+            return self
         words = tuple(replace(w, edges=turned(w.edges, size, quarters)) for w in self.words)
         return replace(self, words=words, quarters=(self.quarters - quarters) % 4)
 
