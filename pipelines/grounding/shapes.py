@@ -42,6 +42,7 @@ LEGAL_FORM = re.compile(
 )
 REGISTRATION = re.compile(r"\d{6}")  # a firm's number
 _HOUSE = re.compile(r"\d\w?[ ,.]{1,2}[^\W\d]{3,}[ ,.]|[^\W\d]{4}\.? \d{1,4}\w?\b")
+_NUMBERED = re.compile(r"(?i)\bn[or]\.? ?:(?= ?[\w./-]{1,8},)")  # "Unit No: 4, Mill Lane"
 _LONG_NUMBER = re.compile(r"\d(?:-?\d){6}|\d{6}-?[A-Z]\b|\d-\d{3,4} \d{3}")
 
 
@@ -66,7 +67,7 @@ def is_field(line: str) -> bool:
     """Whether a line holds a value of its own, and so is no part of a name or an address."""
     kinds: tuple[Kind, ...] = "email", "web", "date", "amount"
     has_value = any(SHAPES[kind].search(line) for kind in kinds)
-    return has_value or ":" in line or bool(_LONG_NUMBER.search(line))
+    return has_value or ":" in _NUMBERED.sub("", line) or bool(_LONG_NUMBER.search(line))
 
 
 def ends_as_firm(line: str) -> bool:

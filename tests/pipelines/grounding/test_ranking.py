@@ -69,6 +69,12 @@ def test_a_street_may_have_a_firms_word_in_its_name():
     assert first("What is the address?", page) == "Unit 4, Park Trading Estate, Leeds 41022"
 
 
+@pytest.mark.parametrize("street", ["Unit No: 4, Mill Lane,", "LOT NO.:B2.104A,MILL LANE,"])
+def test_a_houses_number_may_follow_a_colon(street):
+    page = f"Acme Ltd\n{street}\nLeeds 41022\nTill No: 4"
+    assert first("What is the address?", page) == f"{street} Leeds 41022"
+
+
 def test_a_figure_too_large_for_a_float_is_only_a_rival():
     assert first("What is the total?", f"Key  ${'9' * 400}\nTotal  4.50\nCash  4.50") == "4.50"
 
