@@ -36,8 +36,8 @@ class Turn:
 
     def onto(self, box: Box) -> Box:
         """From the user's pixels to those of the turned page, with all that it holds."""
-        level = self._levelled(upright := Box(*turned(box, self.size, self.quarters)))
-        return self._around(level.center, upright) if self.slant else upright
+        upright = Box(*turned(box, self.size, self.quarters))
+        return self._around(self._moved_middle(upright), upright) if self.slant else upright
 
     def strip(self, image: Image, box: Box) -> Image:
         """Of the user's image, the line that the box is around."""
@@ -65,11 +65,13 @@ class Turn:
         """The level box that has this one around it when it slants."""
         if not self.slant:
             return box
-        page = Box(0, 0, *self._upright)
         sides = np.linalg.solve(self._spread, (box.width, box.height))
-        middle = self._rotation @ np.subtract(box.center, page.center) + self._middle
         least = _THINNEST * np.array([box.width, box.height])
-        return Box.around(*middle.tolist(), *np.maximum(sides, least).tolist())
+        return Box.around(*self._moved_middle(box), *np.maximum(sides, least).tolist())
+
+    def _moved_middle(self, box: Box) -> list[float]:
+        offset = np.subtract(box.center, Box(0, 0, *self._upright).center)
+        return (self._rotation @ offset + self._middle).tolist()
 
     def _slanted(self, box: Box) -> Box:
         if not self.slant:
