@@ -24,7 +24,7 @@ _KINDS = "date", "time", "amount", "phone", "email", "web"
 _REPEATED = re.compile(r"(.)\1+")
 _ROWS = 0, 1, 2, 3, 5, 8, 13  # from the top or the bottom
 _REACH, _ROUNDING = 5, Decimal("0.1")  # in rows, and in an amount's units
-_BREAKS = "step.gap", "step.case", "step.shift", "step.uneven", "step.from", "step.to.form"
+_FULL = 0.7  # of the page's width, from which a line may have had no room for one more word
 _STEM = 4  # letters, which a word shares with its misreadings and its other forms
 
 
@@ -46,7 +46,7 @@ class Traits:
         self._start, self._end = cache(self._opening), cache(self._closing)
         self._line, self._step = cache(self._within), cache(self._between)
         self._place, self._level = cache(self._placed), cache(layout.level_with)
-        self._row = cache(self._whole_row)
+        self._row, self._change = cache(self._whole_row), cache(self._changed)
 
     def of(self, span: Span) -> list[Features]:
         (first, start, _), (last, _, end) = span.pieces[0], span.pieces[-1]
@@ -176,24 +176,33 @@ class Traits:
         """The step that a span doesn't take. It mostly ends where the print changes."""
         if not (upper and lower):
             return {f"{name}.none": 0.5}
-        step = self._step(upper, lower).items()
-        return {f"{name}.{each}": 0.7 * value for each, value in step if each.startswith(_BREAKS)}
+        change = {} if upper.is_level_with(lower) else self._change(upper, lower)
+        return {f"{name}.{each}": 0.7 * value for each, value in change.items()}
 
     def _between(self, run: Run, following: Run) -> Features:
         if run.is_level_with(following):
             return {"step.across": 1}
-        skipped, (a, b) = run.next_in_reading is not following, (run.box, following.box)
-        return {
+        return self._change(run, following) | {
             "step.down": 0.5,
-            "step.skips": skipped,
+            "step.skips": run.next_in_reading is not following,
             "step.aside": run.below is not following,
+            f"step.after={_word(run.tokens[-1])}": 0.7,
+            f"step.to={_word(following.tokens[0])}": 0.7,
+        }
+
+    def _changed(self, run: Run, following: Run) -> Features:
+        """What tells a line that was wrapped from one that ended."""
+        a, b = run.box, following.box
+        word = b.width * (len(following.text.split()[0]) + 1) / len(following.text)
+        return {
+            "step.full": min(max((a.width + word) / self._width - _FULL, 0) / (1 - _FULL), 1),
+            "step.open": run.text.count("(") > run.text.count(")"),
+            "step.firm": ends_as_firm(run.text),
             "step.gap": min(max((b.y0 - a.y1) / self._height, 0), 3),
             "step.case": run.text.isupper() != following.text.isupper(),
             "step.shift": 3 * min(abs(a.center[0] - b.center[0]), abs(a.x0 - b.x0)) / self._width,
             "step.uneven": abs(math.log(run.size / following.size)),
             f"step.from={_form(run.text[-1])}": 0.5,
-            f"step.after={_word(run.tokens[-1])}": 0.7,
-            f"step.to={_word(following.tokens[0])}": 0.7,
             f"step.to.form={_form(following.text)[:3]}": 0.5,
         }
 

@@ -1,7 +1,7 @@
 """One fit for all of a lesson's weights: a softmax over each choice's options, near a prior."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,11 +53,11 @@ class Options:
         prior: Linear,
         penalty: float,
         signs: Linear = NO_SIGNS,
-        only: Iterable[str] = (),
+        is_free: Callable[[str], bool] = bool,
     ) -> dict[str, float]:
         """`penalty` is on the squared distance from the prior. A weight may have to keep a sign.
 
-        If `only` names any weights, the others stay as they are.
+        One that is not free stays as it is.
         """
         from scipy.optimize import Bounds, minimize
 
@@ -67,7 +67,8 @@ class Options:
         by_part = by_part[np.concatenate([each.options for each in choices])]
         by_part, by_feature = by_part[:, (parts := np.unique(by_part.indices))], by_feature[parts]
         before = by_part @ (by_feature @ (start := self._vector(prior)))
-        used = [self._names[name] for name in only] or np.unique(by_feature.indices)
+        names = list(self._names)
+        used = [at for at in np.unique(by_feature.indices) if is_free(names[at])]
         by_feature, start = by_feature[:, used], start[used]
         right = np.concatenate([each.right for each in choices])
         sizes, weights = np.array([(len(c.options), c.weight) for c in choices]).T
@@ -89,7 +90,6 @@ class Options:
         most: Any = np.where(sign < 0, -start, np.inf)
         bounds = Bounds(least, most)
         best = minimize(loss, 0 * start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits)
-        names = list(self._names)
         fitted = {names[at]: round(float(w), 3) for at, w in zip(used, start + best.x, strict=True)}
         return {name: w for name, w in {**prior, **fitted}.items() if abs(w) >= _NEGLIGIBLE}
 

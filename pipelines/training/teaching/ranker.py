@@ -1,7 +1,7 @@
 """A lesson's first half: which spans are like those that the labels point at."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
@@ -17,14 +17,16 @@ from ...grounding.learned.spellings import is_wordy
 from ...grounding.learned.stretches import Form
 from ...grounding.readings import Said
 from ...grounding.shapes import Kind, has_shape
+from ...grounding.weights import Linear
 from ...pages.spans import Span
 from .fitting import Choice, Options
 from .keys import MISREAD, Key
 from .records import Paper, Trial
 
-_PRIOR = {"usual.odds": 1.0} | dict.fromkeys(
-    ("cut.start", "cut.end", "cut.in_word", "unclosed"), -1.5
-)
+# How far the untaught ranking counts is not fitted. Where it is mostly right, it would explain the
+# examples alone, and the lesson would learn nothing for the pages where it is wrong.
+_USUAL = {"usual": -1.2, "usual.odds": 1.5}
+_PRIOR = _USUAL | {"cut.start": -0.7, "cut.end": -0.7, "cut.in_word": -1.5, "unclosed": -1.5}
 _PENALTY = 0.1
 _LANDMARKS = 8
 # The weight of a file with its answer taken out, as one that has none: in how good a span must be,
@@ -73,10 +75,13 @@ class Ranker:
     def lesson(self, examples: Sequence[Example]) -> Lesson:
         choices = [self._found[each][1][0] for each in examples]
         blanked = [choice for each in examples for choice in self._found[each][1][1:]]
-        rank = _PRIOR
-        for weight, only in ((_BLANKED_IN_RANKING, ()), (_BLANKED, NOTHING)):
+
+        def fit(weight: float, start: Linear, is_free: Callable[[str], bool]) -> dict[str, float]:
             weighed = [*choices, *(each._replace(weight=weight) for each in blanked)]
-            rank = self._options.fit(weighed, rank, _PENALTY, only=only)
+            return self._options.fit(weighed, start, _PENALTY, is_free=is_free)
+
+        rank = fit(_BLANKED_IN_RANKING, _PRIOR, lambda name: name not in _USUAL)
+        rank = fit(_BLANKED, rank, lambda name: name in NOTHING)
         answers = (str(a) for each in examples if each.places for a in each.key.label.answers[:1])
         known = tuple(filter(is_wordy, answers))
         originals = {each.paper.original: each.words for each in examples}

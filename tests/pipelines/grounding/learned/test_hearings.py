@@ -204,3 +204,19 @@ async def test_nor_does_one_that_agrees_with_a_reading_which_would_not_stand_alo
     model = taught(VisionModel.of(engine := saying("61.50")), await outcome())
     assert (await asked(model, LOAD, page)).text == "61.50"
     assert all("Text on the page" in call.text for call in engine.calls)
+
+
+async def test_a_name_goes_on_where_its_line_had_no_room_for_the_next_word():
+    def lines(number):
+        words = [f"{chr(65 + (number + at) % 26)}{chr(97 + number % 26) * 6}" for at in range(8)]
+        return " ".join(words[: 5 if number % 2 else 3]), " ".join(words[5:7])
+
+    def page(number):
+        return "\n".join(["Visitor pass for the north gate and yard", *lines(number), "Badge 17"])
+
+    def name(number):
+        return " ".join(lines(number)[: 1 + number % 2])
+
+    got = await outcome("Who came?", name, lambda n: [page(n)])
+    assert got.after.right == 12
+    assert got.lesson.rank["step.full"] > 0 > got.lesson.rank["break.under.step.full"]
