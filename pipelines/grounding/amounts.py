@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from statistics import median_low
 from typing import NamedTuple
 
 from ..pages.spans import Span
@@ -41,6 +42,7 @@ def compare_amounts(
         each.features["amount.preceded"] = any(left < each.left for left in others)
     if not need.is_for_total:
         return
+    _unlabel_parts(amounts)
     totals = {total for _, total in sums_among(each.cents for each in amounts)}
     named = [each.cents for each in amounts if each.features["total.label"]]
     largest = max(named or [each.cents for each in amounts], default=0) or 1
@@ -62,6 +64,16 @@ def compare_amounts(
             "paid": cents in later or any(other - cents in later for other in later),
         }
         features |= {f"{'total' if named else 'unnamed'}.{name}": signs[name] for name in signs}
+
+
+def _unlabel_parts(amounts: Sequence[_Amount]) -> None:
+    """A label that says more than "total", on less than most amounts above, names only a part."""
+    for cents, row, _, features in amounts:
+        if features["total.label"] and features["total.alone"] < 1:
+            above = {each.cents for each in amounts if each.row < row}
+            if above and cents < median_low(above):
+                features |= {name: 0 for name in features if name.startswith(("label", "total"))}
+                features["label.other"] = 1
 
 
 def figure_of(span: Span) -> Decimal:

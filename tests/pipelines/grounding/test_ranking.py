@@ -54,6 +54,18 @@ def test_a_total_gives_way_to_a_larger_one_below_it():
     assert first("What is the total?", page) == "25.50"
 
 
+@pytest.mark.parametrize("part", ["Total savings", "Total tax"])
+def test_the_total_of_a_small_part_is_not_the_pages(part):
+    page = f"Milk  4.10\nBread  3.00\nCheese  6.50\nBalance  12.40\n{part}  1.20"
+    assert first("What is the total?", page) == "12.40"
+    assert first(f"What is the {part.lower()}?", page) == "1.20"
+
+
+def test_a_total_may_be_less_than_what_a_voucher_paid_for():
+    page = "Rope  18.00\nPaint  23.53\nVoucher  40.00\nTotal  1.53"
+    assert first("What is the total?", page) == "1.53"
+
+
 def test_a_firms_whole_name_does_not_continue_the_line_above():
     page = "Notice Of Renewal\nYour cover ends soon.\nYours truly,\nNorvale Mutual Ltd"
     assert first("Which company insures me?", page) == "Norvale Mutual Ltd"
