@@ -17,7 +17,7 @@ from PIL import Image
 from . import cores
 from .errors import EngineError
 from .ocr_geometry import Edges, Strip, ink_boxes, strips, turned
-from .ocr_letters import Letters, Rival
+from .ocr_letters import Letters, Rival, spelled
 from .types import Size
 
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and hanzi
@@ -169,7 +169,7 @@ class PaddleOcr:
 
 def _placed(read: _Read, found: _Found) -> Iterator[Line]:
     """The part of the line that is this strip's to report, if any."""
-    text, every_score, every_centre, rivals = read.letters
+    text, every_score, every_centre, rivals = spelled(read.letters)
     spans, centres = list(WORD.finditer(text)), iter(every_centre)
     nexts = [*(span.start() for span in spans[1:]), math.inf]
     letters = [[next(centres) for _ in span[0]] for span in spans]

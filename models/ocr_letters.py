@@ -1,11 +1,15 @@
 """A line's characters, and their runners-up, from the recogniser's chances at each step."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 _LEAST_ODDS = 0.003
+_LOOK_ALIKES = {"0": "Oo", "1": "Iil"}
+_WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
+_IN_WORD, _ENDING_WORD = 0.05, 0.15  # the odds from which a letter beats a digit: "Gate1" is usual
 
 
 class Rival(NamedTuple):
@@ -52,6 +56,27 @@ def letters_in(chances: np.ndarray, alphabet: Sequence[str], length: float) -> L
     read = {step: alphabet[signs[step]] for step in _where(is_new)}
     centres = [(step + 0.5) / length for step, each in read.items() if each.strip()]
     return Letters("".join(read.values()), tops[is_new].tolist(), centres, rivals)
+
+
+def spelled(letters: Letters) -> Letters:
+    """A word's only digit yields to the letter that was nearly read, which stays as doubtful."""
+    text, scores, rivals = list(letters.text), list(letters.scores), list(letters.rivals)
+    for word in _WORD.finditer(letters.text):
+        digits = [at for at in range(*word.span()) if text[at].isdigit()]
+        if len(digits) != 1 or len(word[0]) < 4:
+            continue
+        [at], least = digits, _ENDING_WORD if word[0][-1].isdigit() else _IN_WORD
+        alike = [(at, at + 1, letter) for letter in _LOOK_ALIKES.get(text[at], "")]
+        best = max((r for r in rivals if r[:3] in alike), key=lambda r: r.odds, default=None)
+        if best and best.odds >= least and _has_vowels(word[0].replace(text[at], best.text)):
+            rivals.remove(best)
+            text[at], scores[at] = best.text, scores[at] * best.odds
+    return letters._replace(text="".join(text), scores=scores, rivals=rivals)
+
+
+def _has_vowels(word: str) -> bool:
+    """As many as a word has, and a code seldom."""
+    return 4 * sum(letter in "aeiouy" for letter in word.lower()) >= len(word)
 
 
 def _where(holds: np.ndarray) -> list[int]:

@@ -1,6 +1,7 @@
 import numpy as np
+import pytest
 
-from viscot.models.ocr_letters import Rival, letters_in
+from viscot.models.ocr_letters import Letters, Rival, letters_in, spelled
 
 ALPHABET = ["", "a", "b", "c", " "]
 
@@ -31,3 +32,22 @@ def test_a_character_that_lasts_is_neither_dropped_nor_replaced():
 
 def test_a_blank_line_has_no_score():
     assert (read({"": 1}).text, read({"": 1}).score) == ("", 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "letter", "odds", "meant"),
+    [
+        ("Ms 0'Neil,", "O", 0.07, "Ms O'Neil,"),
+        ("park1ng", "i", 0.4, "parking"),
+        ("Tota1: due", "l", 0.2, "Total: due"),
+        ("Gate1", "l", 0.07, "Gate1"),
+        ("S0CKET", "O", 0.01, "S0CKET"),
+        ("XKQ1PB", "I", 0.4, "XKQ1PB"),
+        ("AB1E27", "I", 0.4, "AB1E27"),
+        ("No1", "l", 0.4, "No1"),
+    ],
+)
+def test_a_words_only_digit_yields_to_the_letter_that_was_nearly_read(text, letter, odds, meant):
+    at = next(at for at, each in enumerate(text) if each.isdigit())
+    got = spelled(Letters(text, [0.9] * len(text), [], [Rival(at, at + 1, letter, odds)]))
+    assert (got.text, got.scores[at] < 0.5) == (meant, meant != text)
