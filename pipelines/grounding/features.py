@@ -152,7 +152,8 @@ class _Page:
             "holds.prose": min(sum(word in FUNCTION_WORDS for word in span.words), 4),
             "joins": self._need.kind != "address"
             and any(a.is_level_with(b) for a, b in pairwise(runs)),
-            "wraps": len(runs) > 1 and self._need.kind != "address",
+            "wraps": self._need.kind != "address"
+            and any(a.wraps_to is not b for a, b in pairwise(runs)),
             "wraps.unevenly": math.log(max(heights) / min(heights)),
         }
 

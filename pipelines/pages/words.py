@@ -16,6 +16,7 @@ from .turns import box_of
 
 _MAX_GAP = 2.5  # between the lines of one passage, in line heights
 _MOST_BETWEEN = 100  # lines in reading order, from one to that below it
+_PROSE_WORDS = 3  # in lower case, on one line
 _TOKEN = re.compile(rf"\d+(?:[.,]\d+)*|[{UNSPACED}]|[^\W\d_{UNSPACED}]+")
 _THOUSANDS = re.compile(r"(?<=\d)(?<!^0)[.,](?=\d{3}(?!\d))")
 
@@ -91,6 +92,21 @@ class Run:
     def size(self) -> float:
         """Of its print. Height alone depends on which letters it has."""
         return math.sqrt(max(self.box.area, 1) / len(self.text))
+
+    @cached_property
+    def wraps_to(self) -> "Run | None":
+        """In running text, the next line of its paragraph. Only a space parts the two."""
+        if not (below := self.below) or ": " in self.text + below.text:
+            return None
+        a, b = self.box, below.box
+        is_close = b.y0 - a.y1 < a.height and -4 * a.height < b.x0 - a.x0 < a.height
+        is_prose = sum(word.islower() for word in self.text.split()) >= _PROSE_WORDS
+        return below if is_prose and is_close and a.x1 + below.first_word > b.x1 else None
+
+    @property
+    def first_word(self) -> float:
+        """The width that it would take on the line before."""
+        return self.box.width * (len(self.text.split()[0]) + 1) / len(self.text)
 
     @cached_property
     def _letters(self) -> list[Box | None]:

@@ -11,7 +11,7 @@ from ...pages.words import Layout, Run, Token
 from ..shapes import SHAPES
 
 MOST_LINES = 8
-_MOST_TOKENS = 24  # of a stretch that starts and ends inside one line
+_MOST_TOKENS = 24  # of a stretch that starts and ends inside a line
 _SLACK = 0.3  # in the share of digits
 _LABELLED = re.compile(r"[:\uff1a]\s*$")
 _NEXT = re.compile(r"\W*(?:[(\uff08]|\w+\.? ?[:\uff1a])")  # an aside, or the next label
@@ -68,11 +68,12 @@ def stretches(layout: Layout, form: Form) -> list[Span]:
 
 
 def _within(run: Run, form: Form) -> Iterator[list[Token]]:
-    tokens = run.tokens
-    starts = [n for n, t in enumerate(tokens) if form.starts_anywhere or _is_edge(run, t.start)]
-    ends = [n for n, t in enumerate(tokens, 1) if form.ends_anywhere or _is_edge(run, t.end)]
+    own = run.tokens
+    tokens = own + run.wraps_to.tokens if run.wraps_to else own
+    starts = [n for n, t in enumerate(own) if form.starts_anywhere or _is_edge(run, t.start)]
+    ends = [n for n, t in enumerate(tokens, 1) if form.ends_anywhere or _is_edge(t.run, t.end)]
     for start, end in product(starts, ends):
-        if 0 < end - start <= _MOST_TOKENS or end == len(tokens):
+        if 0 < end - start <= _MOST_TOKENS or end == len(own):
             yield tokens[start:end]
 
 

@@ -14,7 +14,7 @@ from functools import cache
 from itertools import pairwise
 from statistics import median
 
-from ...pages.spans import Span
+from ...pages.spans import Piece, Span
 from ...pages.words import Layout, Run, Token, tokens_of
 from ..readings import number_in
 from ..shapes import POSTCODE, REGISTRATION, SHAPES, ends_as_firm, has_shape, is_field
@@ -33,6 +33,7 @@ class Traits:
         """Of page `number`, in a file that ends with `last`."""
         self._layout, self._rows = layout, layout.rows
         self._over = {run.below: run for run in layout.runs if run.below}
+        self._wrapped = {run.wraps_to: run.tokens for run in layout.runs if run.wraps_to}
         self._height = median(run.box.height for run in layout.runs) or 1
         self._size = median(run.size for run in layout.runs)
         self._left = min(run.box.x0 for run in layout.runs)
@@ -50,28 +51,28 @@ class Traits:
 
     def of(self, span: Span) -> list[Features]:
         (first, start, _), (last, _, end) = span.pieces[0], span.pieces[-1]
-        runs = [piece.run for piece in span.pieces]
+        lines = _unwrapped(span.pieces)
         return [
-            self._own(span),
+            self._own(span, len(lines)),
             self._start(first, start),
             self._end(last, end),
             self._place(first),
-            *(self._line(*piece) for piece in span.pieces),
-            *(self._step(*pair) for pair in pairwise(runs)),
+            *map(self._line, lines),
+            *(self._step(upper[-1].run, lower[0].run) for upper, lower in pairwise(lines)),
         ]
 
-    def _own(self, span: Span) -> Features:
+    def _own(self, span: Span, lines: int) -> Features:
         text, words, row = span.text, span.words, self._layout.row_of[span.pieces[0].run]
         size = sum(map(len, words))
         features = {
             f"size={round(2 * math.log2(size))}": 0.5,
             f"sized={round(math.log2(size))}": 0.5,
-            f"lines={len(span.pieces)}": 0.5,
+            f"lines={lines}": 0.5,
             f"digits={_digits(text)}": 1,
             "unclosed": text.count("(") != text.count(")"),
             "postcode": bool(POSTCODE.search(text)),
         }
-        if len(words) > 8 or len(span.pieces) > 1:
+        if len(words) > 8 or lines > 1:
             return features
         features |= {f"is={kind}": 1 for kind in _KINDS if has_shape(text, kind)}
         features[f"form={_form(text)}"] = 1
@@ -103,11 +104,11 @@ class Traits:
 
     def _opening(self, run: Run, start: int) -> Features:
         own = [token for token in run.tokens if token.end > start]
-        inside = [token for token in run.tokens if token.end <= start]
+        inside = self._wrapped.get(run, []) + run.tokens[: -len(own)]
         row = [each for each in self._level(run) if each.box.x0 < run.box.x0]
         before = [token for each in row for token in each.tokens] + inside
         label = [token for token in before if token.text.isalpha() and len(token.text) > 1]
-        gap = run.text[inside[-1].end : start] if inside else "^"
+        gap = _gap(inside[-1].run, inside[-1].end, run, start) if inside else "^"
         features = {
             f"gap={_form(gap)}": 1,
             "cut.start": bool(inside) and ":" not in gap,
@@ -127,10 +128,10 @@ class Traits:
 
     def _closing(self, run: Run, end: int) -> Features:
         own = [token for token in run.tokens if token.start < end]
-        inside = [token for token in run.tokens if token.start >= end]
+        inside = run.tokens[len(own) :] + (run.wraps_to.tokens if run.wraps_to else [])
         right = [each for each in self._level(run) if each.box.x0 > run.box.x0]
         after = inside + [token for each in right for token in each.tokens]
-        gap = run.text[end : inside[0].start] if inside else run.text[end:] + "$"
+        gap = _gap(run, end, inside[0].run, inside[0].start) if inside else run.text[end:] + "$"
         features = {
             f"gap.end={_form(gap)}": 1,
             "cut.end": bool(inside) and "(" not in gap,
@@ -158,9 +159,9 @@ class Traits:
             features |= _words("above", over.tokens[:6], 0.7)
         return features | self._break("break.over", over, run) | self._page
 
-    def _within(self, run: Run, start: int, end: int) -> Features:
-        text = run.text[start:end]
-        tokens = [token for token in run.tokens if start < token.end and token.start < end]
+    def _within(self, line: tuple[Piece, ...]) -> Features:
+        text = " ".join(piece.text for piece in line)
+        tokens = [token for piece in line for token in piece.tokens]
         features = {f"holds={kind}": 1.0 for kind in _KINDS if SHAPES[kind].search(text)}
         features |= {f"mark={mark}": 0.5 for mark in text if not (mark.isalnum() or mark == " ")}
         features |= _words("in", tokens)
@@ -193,9 +194,9 @@ class Traits:
     def _changed(self, run: Run, following: Run) -> Features:
         """What tells a line that was wrapped from one that ended."""
         a, b = run.box, following.box
-        word = b.width * (len(following.text.split()[0]) + 1) / len(following.text)
+        needed = (a.width + following.first_word) / self._width
         return {
-            "step.full": min(max((a.width + word) / self._width - _FULL, 0) / (1 - _FULL), 1),
+            "step.full": min(max(needed - _FULL, 0) / (1 - _FULL), 1),
             "step.open": run.text.count("(") > run.text.count(")"),
             "step.firm": ends_as_firm(run.text),
             "step.gap": min(max((b.y0 - a.y1) / self._height, 0), 3),
@@ -216,6 +217,19 @@ class Traits:
         features[f"{name}.postcode"] = bool(POSTCODE.search(text))
         features |= _words(name, [t for t in words if t.text.isalpha()][:6], 0.5)
         return {each: value * weight for each, value in features.items()}
+
+
+def _unwrapped(pieces: Sequence[Piece]) -> list[tuple[Piece, ...]]:
+    """Its lines, as they would be if no sentence had been wrapped."""
+    lines = [(pieces[0],)]
+    for before, piece in pairwise(pieces):
+        lines.append((*lines.pop(), piece) if before.run.wraps_to is piece.run else (piece,))
+    return lines
+
+
+def _gap(first: Run, start: int, last: Run, end: int) -> str:
+    """The characters from a place in one line to a place in that or the next."""
+    return first.text[start:end] if first is last else f"{first.text[start:]} {last.text[:end]}"
 
 
 def _words(name: str, tokens: Sequence[Token], weight: float = 1) -> Features:

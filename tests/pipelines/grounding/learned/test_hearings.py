@@ -220,3 +220,20 @@ async def test_a_name_goes_on_where_its_line_had_no_room_for_the_next_word():
     got = await outcome("Who came?", name, lambda n: [page(n)])
     assert got.after.right == 12
     assert got.lesson.rank["step.full"] > 0 > got.lesson.rank["break.under.step.full"]
+
+
+@pytest.mark.parametrize(
+    ("question", "value", "wrapped"),
+    [
+        ("When must I reply?", lambda n: f"{n + 11} March 20{n + 11}", "9 June\n2031"),
+        ("Who has my file?", lambda n: f"{'ABCDEF'[n]}lma {'KLMNPR'[n]}ovak", "Ines\nOkafor"),
+    ],
+)
+async def test_a_value_may_break_where_its_sentence_wraps(question, value, wrapped):
+    def letter(value):
+        lines = "Dear member,", "We wrote to Ola Berg on 3 May 2030 about the roof."
+        return "\n".join([*lines, f"For all that is still open, go by {value} and no other."])
+
+    got = await outcome(question, value, lambda n: [letter(value(n))], count=6)
+    answer = await asked(taught(reading("Dear"), got), question, letter(wrapped))
+    assert [each.text for each in answer.evidence] == wrapped.split("\n")
