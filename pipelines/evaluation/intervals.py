@@ -35,3 +35,11 @@ def bootstrap(values: Column, clusters: NDArray[np.int64], seed: int) -> Estimat
     means = [sums[drawn].sum() / sizes[drawn].sum() for drawn in draws]
     low, high = np.quantile(means, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
     return Estimate(centre, float(low), float(high))
+
+
+def bootstrap_share(marks: Column, clusters: NDArray[np.int64], seed: int) -> Estimate | None:
+    """Of ones among zeros. If all are alike, resampling shows no doubt, so the bound is exact."""
+    if not marks.size or marks.min() < marks.max():
+        return bootstrap(marks, clusters, seed)
+    least = ((1 - LEVEL) / 2) ** (1 / len(np.unique(clusters)))
+    return Estimate(1, least, 1) if marks[0] else Estimate(0, 0, 1 - least)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..intervals import Estimate, bootstrap, mean
+from ..intervals import Estimate, bootstrap_share, mean
 from .marks import Item, Mark, Marks
 
 Thing = TypeVar("Thing")
@@ -131,6 +131,8 @@ def _estimates(seed: int, **groups: Sequence[tuple[int, Mark | Item]]) -> dict[s
     estimates = {}
     for name, group in groups.items():
         rights = np.array([each.is_right for _, each in group], float)
-        if estimate := bootstrap(rights, np.array([number for number, _ in group], np.int64), seed):
+        if estimate := bootstrap_share(
+            rights, np.array([number for number, _ in group], np.int64), seed
+        ):
             estimates[name] = estimate
     return estimates

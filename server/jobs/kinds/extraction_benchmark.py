@@ -63,7 +63,8 @@ class ExtractionBenchmarkJob(Kind[BenchmarkRequest, _Asked, FileTrial]):
         request = self.request
         if name := next((name for name in _FOR_QUESTIONS if getattr(request, name)), None):
             message = f"`{name}` is for questions, and these rows have `data` to extract."
-            raise InputError(message, param=name)
+            hint = " To compare models, run it once with each as `model`." * (name == "arms")
+            raise InputError(message + hint, param=name)
         self.overlaps = not request.timed
         rows = sound_rows(self._read, self.context, request.skip_bad)
         self._rows = [row for row in rows if row.data != {}][: request.limit]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from viscot.pipelines.evaluation.intervals import Estimate, bootstrap
+from viscot.pipelines.evaluation.intervals import Estimate, bootstrap, bootstrap_share
 
 VALUES = np.random.default_rng(0).normal(0.2, 1, 400)
 
@@ -24,6 +24,12 @@ def test_missing_rows_are_left_out_and_one_image_gives_no_interval():
     values = np.array([1, 0, np.nan])
     assert bootstrap(values, np.array([7, 7, 8]), seed=0) == Estimate(0.5, None, None)
     assert bootstrap(values[2:], np.array([8]), seed=0) is None
+
+
+def test_five_of_five_are_no_certainty():
+    every, none = (bootstrap_share(np.full(5, mark), np.arange(5), 0) for mark in (1.0, 0.0))
+    assert (every.low, every.high) == pytest.approx((0.478, 1), abs=1e-3)
+    assert (none.low, none.high) == pytest.approx((0, 0.522), abs=1e-3)
 
 
 def test_a_sign_needs_the_whole_interval_on_one_side():
