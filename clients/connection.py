@@ -28,6 +28,12 @@ class Connection:
     def settings(self) -> Settings:
         return settings_from(self.flags)
 
+    @property
+    def place(self) -> list[str]:
+        """The arguments by which another command finds the same jobs."""
+        own = {"--config": self.flags.get("config"), "--data-dir": self.flags.get("data_dir")}
+        return [f"{flag}={value}" for flag, value in (own | {"--url": self.url}).items() if value]
+
     def requested_model(self) -> str | None:
         """What a request should name. `flags` is left with the model to load, if any."""
         if self.url or not self.flags.get("model"):

@@ -1,5 +1,6 @@
 """viscot calibrate"""
 
+import shlex
 import shutil
 from collections.abc import Mapping
 from typing import Any
@@ -60,7 +61,8 @@ def calibrate(server: Connection, data: tuple[str, ...], base: str | None, **fie
                 _print_contest(result)
             click.echo(f"Model: {printable(result['model'])}")
             if tables := [file.filename for file in job.files if file.filename.endswith(".csv")]:
-                note(f"`viscot jobs download {job.id}` saves {' and '.join(tables)}.")
+                command = shlex.join(["viscot", "jobs", "download", job.id, *server.place])
+                note(f"`{command}` saves {' and '.join(tables)}.")
 
 
 def _print_lessons(result: Mapping[str, Any]) -> None:

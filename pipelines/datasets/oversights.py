@@ -15,8 +15,8 @@ _SAYINGS = {  # by the warning's code
     "In a question's row, `page` picks another.",
     "columns_not_read": "These columns or fields are not read: {}. If one holds the answer, the "
     "page or the box, name it `answer`, `page` or `box`.",
-    "empty_cells": "These rows have neither an answer nor a box, which means that the image lacks "
-    "what they ask for: {}. Remove any that are just not labelled yet.",
+    "empty_cells": "These rows leave an answer empty, which means that the image lacks what was "
+    "asked for: {}. Remove any that are just not labelled yet.",
     "absent_rows_left_out": "These rows have neither an answer nor a box, and are left out: {}.",
     "missing_font": "On some pages: {}",
     "words_not_read": "Only a step's `text` is read. These fields hold words too: {}.",

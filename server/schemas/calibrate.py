@@ -15,10 +15,11 @@ class CalibrateRequest(DatasetRequest):
 
     `result.model` is the new name, which is made even if nothing helped. `result.topics` has the
     first 100 topics, each with its `verdict`, its right answers `before` and `after`, the share
-    that could go `unchecked` at 95% precision, and five each of the labels that are
-    `likely_mistakes` or `not_on_page`. topics.csv and labels-to-check.csv have them all, and
-    failed.txt the files that were left out. With boxes, `held_out` has each locator's scores,
-    `winner` the best, and `position_only` the scores of one constant box.
+    that could go `unchecked` at 95% precision and their least confidence, `unchecked_from`, and
+    five each of the labels that are `likely_mistakes` or `not_on_page`. topics.csv and
+    labels-to-check.csv have them all, and failed.txt the files that were left out. With boxes,
+    `held_out` has each locator's scores, `winner` the best, and `position_only` the scores of one
+    constant box.
     """
 
     kind: Literal["calibrate"]  # pyright: ignore[reportIncompatibleVariableOverride]

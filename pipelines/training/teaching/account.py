@@ -67,13 +67,15 @@ def account(examples: Sequence[Example], lesson: Lesson | None, heard: Sequence[
         return outcome
     after = _tally(each.is_right for each in heard)
     helps = _helps(outcome.before, after, heard)
+    trusted = _surest_first(heard)[: _trusted(heard)]
     return replace(
         outcome,
         verdict="learned" if helps else "no_better",
         lesson=lesson if helps else None,
         after=after,
         after_where_tried=_tally(each.is_right for each in heard if each.example.trial),
-        unchecked=_trusted(heard) / len(heard),
+        unchecked=len(trusted) / len(heard),
+        unchecked_from=math.floor(100 * trusted[-1].hearing.confidence) / 100 if trusted else None,
         likely_mistakes=tuple(_likely_mistakes(heard)),
     )
 

@@ -82,5 +82,6 @@ class Outcome:
     after: Tally | None = None  # on all files; None where nothing could be fitted
     after_where_tried: Tally | None = None  # on the files of `before`
     unchecked: float = 0  # the share of its answers that could go unchecked at 95% precision
+    unchecked_from: float | None = None  # the least confidence among those
     not_on_page: tuple[Doubt, ...] = ()  # answers that were not found in their files' words
     likely_mistakes: tuple[Doubt, ...] = ()  # the likeliest first

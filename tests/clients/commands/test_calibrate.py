@@ -1,5 +1,7 @@
 import csv
 import json
+import re
+import shlex
 
 from click.testing import CliRunner
 
@@ -66,3 +68,12 @@ def test_the_table_that_batch_wrote_teaches_once_it_is_mended(tmp_path, monkeypa
         csv.writer(file).writerows([rows[0].keys(), *(row.values() for row in rows)])
     [topic] = json.loads(calibrate("samples.csv", "--json").stdout)["result"]["topics"]
     assert (topic["before"]["right"], topic["after"]["right"]) == (0, 4)
+
+
+def test_the_command_that_it_suggests_finds_the_job(tmp_path, monkeypatch):
+    installed(monkeypatch)
+    monkeypatch.chdir(tmp_path)
+    taught = calibrate(answered(tmp_path / "q.jsonl", 4), "--data-dir", tmp_path / "my data")
+    [_, *arguments] = shlex.split(re.search("`(viscot jobs .*)`", taught.stderr)[1])
+    assert CliRunner().invoke(main, arguments).exit_code == 0
+    assert list(tmp_path.glob("**/topics.csv"))

@@ -35,6 +35,7 @@ class TopicReport(Reply):
     after: Tally | None
     after_where_tried: Tally | None
     unchecked: float
+    unchecked_from: float | None
     not_on_page: Sequence[Doubt]
     likely_mistakes: Sequence[Doubt]
     summary: str
@@ -78,7 +79,7 @@ def reported(
         )
         for each in outcomes
     ]
-    columns = {"name", "verdict", "examples", "unchecked", "summary"}
+    columns = {"name", "verdict", "examples", "unchecked", "unchecked_from", "summary"}
     _write(output / TOPICS_FILE, [each.model_dump(include=columns) for each in reports])
     return reports[:MAX_TOPICS]
 
@@ -102,12 +103,21 @@ def _summary(outcome: Outcome) -> str:
         tried = f"tried on only {before.of:,} of the files"
         said.append(f"The base model was {tried}, and got {before.right:,} right{beside}.")
     if outcome.lesson:
-        said.append(f"{outcome.unchecked:.0%} of its answers could go unchecked at 95% precision.")
+        said.append(_unchecked(outcome))
     if count := len(outcome.not_on_page):
         said.append(f"Answers not found on their pages: {count:,}.")
     if count := len(outcome.likely_mistakes):
         said.append(f"Likely mistakes in your labels: {count:,}.")
     return " ".join(said)
+
+
+def _unchecked(outcome: Outcome) -> str:
+    if outcome.unchecked_from is None:
+        return "None of its answers could go unchecked at 95% precision."
+    return (
+        f"On files like these, {outcome.unchecked:.0%} of its answers could go unchecked at 95% "
+        f"precision: those with a confidence of {outcome.unchecked_from:.2f} or more."
+    )
 
 
 def _score(tally: Tally) -> str:

@@ -50,6 +50,20 @@ async def test_copies_of_a_file_never_vouch_for_each_other():
     assert teach(copies)[0].after.right <= 24 < 30 <= teach(strangers)[0].after.right
 
 
+async def test_the_answers_that_could_go_unchecked_are_told_by_their_confidence():
+    def own(number):  # where the nett is missing, either of the others is wanted
+        return nett(number) if number < 14 else weights(number)[number % 2]
+
+    def pages(number):
+        return [
+            docket(number) if number < 14 else "Slip\n" + "\n".join(sorted(weights(number)[:2]))
+        ]
+
+    sure, mixed = await outcome(), await outcome(answer=own, pages=pages, count=24)
+    assert 0.5 < mixed.unchecked < sure.unchecked == 1
+    assert min(sure.unchecked_from, mixed.unchecked_from) > 0.5
+
+
 async def test_a_label_from_the_wrong_line_and_a_mistyped_one_are_named():
     labels = {3: weights(3)[0], 7: "0.01"}
     got = await outcome(answer=lambda n: labels.get(n, nett(n)), count=20)
