@@ -232,7 +232,7 @@ class CalibrateJob(Kind[CalibrateRequest, Item, Record]):
         if tried < files:
             yield (
                 f"The base model was tried on {tried:,} of {files:,} files, as time allowed. To "
-                "try more, raise `trial_seconds` or calibrate again: the trials add up."
+                "try more, allow more trial seconds or calibrate again: the trials add up."
             )
         taken = {label.topic for each in self._examples.taken for label in each.labels}
         if rare := [topic.name for topic in self._examples.answered if topic not in taken]:

@@ -99,7 +99,7 @@ def _summary(outcome: Outcome) -> str:
     if not before.of:
         said.append("The base model was not tried on it.")
     elif before.of < outcome.examples:  # as a share, it would be read against that of all files
-        beside = f", against {alike.right:,} with learning" if alike else ""
+        beside = f", where learning got {alike.right:,}" if alike else ""
         tried = f"tried on only {before.of:,} of the files"
         said.append(f"The base model was {tried}, and got {before.right:,} right{beside}.")
     if outcome.lesson:
@@ -115,8 +115,8 @@ def _unchecked(outcome: Outcome) -> str:
     if outcome.unchecked_from is None:
         return "None of its answers could go unchecked at 95% precision."
     return (
-        f"On files like these, {outcome.unchecked:.0%} of its answers could go unchecked at 95% "
-        f"precision: those with a confidence of {outcome.unchecked_from:.2f} or more."
+        f"On files like these, answers with a confidence of {outcome.unchecked_from:.2f} or more "
+        f"could go unchecked at 95% precision. That was {outcome.unchecked:.0%} of them."
     )
 
 
