@@ -7,6 +7,7 @@ from functools import cached_property
 from ..pages.spans import Span
 from ..pages.words import Layout
 from ..types import Status
+from .choices import in_place_of
 from .needs import Need
 from .ranking import Candidate, described, ranked
 from .readings import Said, is_figure
@@ -24,6 +25,13 @@ class Decision:
     confidence: float
     spans: tuple[Span, ...] = ()
     readings: Mapping[str, Said] = field(default_factory=dict, compare=False)  # by reader
+
+    def as_ticked(self, layout: Layout, question: str) -> "Decision":
+        if not (choice := self.spans and in_place_of(self.spans[0], layout, question)):
+            return self
+        span, doubt = choice
+        text = self.text if span is self.spans[0] else span.text
+        return Decision("unverified", text, self.confidence * doubt, (span,), self.readings)
 
 
 @dataclass(frozen=True)

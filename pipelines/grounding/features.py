@@ -16,7 +16,6 @@ from .shapes import SHAPES, ends_as_firm
 from .weights import Features
 
 _LABEL_WORDS = 6
-_HEADER_ROWS = 20  # how far above a cell its column's name may stand
 _SLIGHT = 0.05  # a doubt
 _TOTAL_LABELS = frozenset(["total", "amount", "grand", "final", "due", "payable", "pay", "bill"])
 _SHORT_FORMS = {"number": ("no", "nr"), "phone": ("tel",), "amount": ("amt",), "quantity": ("qty",)}
@@ -92,9 +91,8 @@ def _compare(spans: Sequence[Span], rows: list[Features]) -> None:
 class _Page:
     def __init__(self, layout: Layout, need: Need) -> None:
         self._layout, self._need = layout, need
-        self._row = layout.row_of
         self._over = {run.below: run for run in layout.runs if run.below}
-        self._beside, self._heads = cache(self._level_with), cache(self._heading)
+        self._beside, self._heads = cache(self._level_with), cache(layout.heading)
         self._cues = cache(self._cues_like)
 
     def label(self, span: Span) -> Features:
@@ -159,12 +157,6 @@ class _Page:
 
     def _level_with(self, run: Run) -> list[Token]:
         return [token for other in self._layout.level_with(run) for token in other.tokens]
-
-    def _heading(self, run: Run) -> list[Token]:
-        """The nearest words above a figure in its column."""
-        rows = self._layout.rows[max(self._row[run] - _HEADER_ROWS, 0) : self._row[run]]
-        column = (o for row in reversed(rows) for o in row if o.box.intersection(run.box).width > 0)
-        return next((o.tokens for o in column if all(t.text.isalpha() for t in o.tokens)), [])
 
     def _cues_like(self, word: str) -> set[str]:
         return {cue for cue in self._need.subject | self._need.setting if is_like(word, cue)}

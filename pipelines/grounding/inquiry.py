@@ -121,7 +121,8 @@ class Inquiry:
         """The model sees more than a caller's box, and what it read elsewhere doesn't count."""
         if self._outside is None:
             is_prose = self.witness.passages or prose.suits(self.layout, case.need)
-            return _in_prose(case) if is_prose else case.decide()
+            decision = _in_prose(case) if is_prose else case.decide()
+            return decision.as_ticked(self.layout, case.need.question)
         zoom, question = case.zoom, case.need.question
         elsewhere = aligned(self._outside, zoom.words, NEAR) or quotes(
             self._outside, zoom.text, question

@@ -25,6 +25,11 @@ _REACHES, _LIKELY = (1, 3), 0.8
 
 
 async def by_words(witness: Witness, need: Need) -> Decision | None:
+    decision = await _as_printed(witness, need)
+    return decision and decision.as_ticked(witness.layout, need.question)
+
+
+async def _as_printed(witness: Witness, need: Need) -> Decision | None:
     is_prose = await asyncio.to_thread(prose.suits, witness.layout, need)
     if (glanced := await glance(witness, need, is_prose)) and glanced.is_settled:
         return glanced.decision
@@ -113,4 +118,5 @@ async def _unseen(witness: Witness, text: PageText) -> Decision:
     """The untaught answer from this text, whether or not it would stand without a look."""
     settling = await _settling(witness, text)
     decision = settling.decision or await asyncio.to_thread(settling.case.decide)
+    decision = decision.as_ticked(witness.layout, text.need.question)
     return replace(decision, readings={"text": settling.case.text})

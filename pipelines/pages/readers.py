@@ -15,6 +15,7 @@ from ...models.ocr import Line, Ocr
 from ..boxes import Box
 from .decoder import Page
 from .text_layer import read_layer
+from .ticks import with_ticks
 from .turns import Turn, box_of, turn_of
 
 KEPT_WORDS = 100_000  # about 40 MB, or 200 full pages
@@ -30,7 +31,7 @@ class Reading:
     def of(cls, image: Image, lines: Sequence[Line]) -> "Reading":
         """From lines as they lie in the image."""
         turn = turn_of(image, lines)
-        return cls(_in_rows(map(turn.line, lines)), turn)
+        return cls(_in_rows(with_ticks(image, turn, list(map(turn.line, lines)))), turn)
 
     def askew(self) -> "Reading":
         """With its slant left in, where a caller's box must keep its shape."""

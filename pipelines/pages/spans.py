@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import NamedTuple, Self
 
 from ..boxes import Box
-from .words import Run, Token, tokens_of
+from .words import MARKS, Run, Token, tokens_of
 
 _CURRENCY = "[$¢-¥\u0e3f\u20a0-\u20c0\uffe5]"
 _MINUS = "-\u2013\u2212"
@@ -83,6 +83,14 @@ class Span:
     @cached_property
     def box(self) -> Box:
         return Box.union(piece.box for piece in self.pieces)
+
+    @property
+    def tick(self) -> bool | None:
+        """Whether its tick box is marked. Boxes follow their words on a line that ends with one."""
+        run, start, end = self.pieces[0]
+        if run.text[-1] in MARKS:
+            return MARKS.get(run.text[end:].lstrip(" .:")[:1])
+        return MARKS.get(run.text[:start].rstrip()[-1:])
 
 
 def _is_the_next_cells(sign: str, run: Run) -> bool:

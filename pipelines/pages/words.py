@@ -14,9 +14,13 @@ from ...models.ocr_letters import Rival
 from ..boxes import Box
 from .turns import box_of
 
+EMPTY, TICKED = "☐", "☒"
+MARKS = dict.fromkeys(f"{EMPTY}□", False) | dict.fromkeys(f"{TICKED}☑", True)  # whether ticked
+
 _MAX_GAP = 2.5  # between the lines of one passage, in line heights
 _MOST_BETWEEN = 100  # lines in reading order, from one to that below it
 _PROSE_WORDS = 3  # in lower case, on one line
+_HEADING_ROWS = 20  # how far above a cell its column's name may stand
 _TOKEN = re.compile(rf"\d+(?:[.,]\d+)*|[{UNSPACED}]|[^\W\d_{UNSPACED}]+")
 _THOUSANDS = re.compile(r"(?<=\d)(?<!^0)[.,](?=\d{3}(?!\d))")
 
@@ -165,6 +169,12 @@ class Layout:
         near = self.rows[max(self.row_of[run] - 1, 0) : self.row_of[run] + 2]
         level = (each for row in near for each in row if each.is_level_with(run))
         return sorted(level, key=lambda each: each.box.x0)
+
+    def heading(self, run: Run) -> list[Token]:
+        """The nearest words above a figure in its column."""
+        rows = self.rows[max(self.row_of[run] - _HEADING_ROWS, 0) : self.row_of[run]]
+        column = (o for row in reversed(rows) for o in row if o.box.intersection(run.box).width > 0)
+        return next((o.tokens for o in column if all(t.text.isalpha() for t in o.tokens)), [])
 
     def passages(self) -> Iterator[Iterator[Token]]:
         return (token.onwards(down) for token in self.tokens for down in (False, True))

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from ...grounding import Evidence
+from ...grounding.choices import in_place_of
 from ...grounding.page_text import BRIEF, MOST_CHARACTERS, PageText, row_texts
 from ...grounding.ranking import Candidate, ranked
 from ...grounding.readings import Said
@@ -66,9 +67,14 @@ class FieldCase:
         span, right = self.best.span, chance(self.weights.right, self.signs) * (1 - self.absence)
         value = self.value
         is_verified = value.is_sure and self.is_seconded and right >= self.weights.verified_from
-        evidence = next(each.folio for each in self.offers if each.span is span).evidence(span)
+        folio = next(each.folio for each in self.offers if each.span is span)
+        if choice := in_place_of(span, folio.layout, self.wanted.name):
+            is_verified, right = False, right * choice.doubt
+            if ticked := convert(choice.span.text, self.wanted.leaf, self.conventions):
+                span, value = choice.span, ticked
         status = "verified" if is_verified else "unverified"
-        return Field(value.value, status, right * (1 if value.is_sure else _COIN), evidence)
+        right *= 1 if value.is_sure else _COIN
+        return Field(value.value, status, right, folio.evidence(span))
 
     @cached_property
     def candidates(self) -> list[Candidate]:

@@ -8,14 +8,14 @@ from ...grounding.page_text import MOST_CHARACTERS
 from ...grounding.readings import Said
 from ...grounding.shapes import SHAPES, Kind
 from ...pages.spans import Piece, Span
-from ...pages.words import Layout, Run
+from ...pages.words import MARKS, Layout, Run
 from .nodes import Leaf
 from .values import Conventions, convert, places
 from .wanted import Wanted
 
 _LONGEST = 300  # characters
 # Between the parts of a line that holds several values.
-_PART = re.compile(r"(?:(?! [-\u2013\u2014/] |, |: |[|•·●▪;\uff1a]).)+")
+_PART = re.compile(rf"(?:(?! [-\u2013\u2014/] |, |: |[|•·●▪;\uff1a{''.join(MARKS)}]).)+")
 _CODE = re.compile(r"(?<![\w/.-])(?=[\w/.-]*\d)\w(?:[\w/.-]*\w)?")
 _GROUPED_CODE = re.compile(r"\b[A-Z]*\d[A-Z\d]*(?: [A-Z\d]{1,8}\b)+")
 _CAPITALS = re.compile(r"\b[A-Z]{3,}\b")

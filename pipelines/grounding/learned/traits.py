@@ -71,6 +71,7 @@ class Traits:
             f"digits={_digits(text)}": 1,
             "unclosed": text.count("(") != text.count(")"),
             "postcode": bool(POSTCODE.search(text)),
+            f"tick={span.tick}": 2 * (span.tick is not None),
         }
         if len(words) > 8 or lines > 1:
             return features
@@ -157,6 +158,8 @@ class Traits:
         features |= self._row("over", row - 1, 1) | self._row("over.2", row - 2, 0.5)
         if over := self._over.get(run):
             features |= _words("above", over.tokens[:6], 0.7)
+        if len(self._level(run)) > 1:  # a table's cell
+            features |= _words("heading", self._layout.heading(run)[:4], 0.7)
         return features | self._break("break.over", over, run) | self._page
 
     def _within(self, line: tuple[Piece, ...]) -> Features:

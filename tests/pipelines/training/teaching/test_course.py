@@ -142,3 +142,13 @@ def test_the_bar_for_verified_rises_only_for_more_errors_than_chance_explains(er
         return SimpleNamespace(hearing=hearing, is_right=place % 10 != 0 or place >= 10 * errors)
 
     assert (verified_from([heard(place) for place in range(60)]) > VERIFIED_FROM) == is_raised
+
+
+async def test_a_cell_is_told_by_its_columns_heading():
+    def page(number):
+        columns = [("Month", *weights(number)[:2]), ("Total", *weights(number + 50)[:2])]
+        rows = zip(("Kind ", "Rent ", "Fees "), *columns[:: (-1) ** number], strict=True)
+        return "\n".join("    ".join(row) for row in rows)
+
+    got = await outcome("What was it?", lambda n: weights(n)[1], lambda n: [page(n)])
+    assert got.after == Tally(12, 12)
