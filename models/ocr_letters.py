@@ -9,7 +9,8 @@ import numpy as np
 _LEAST_ODDS = 0.003
 _LOOK_ALIKES = {"0": "Oo", "1": "Iil"}
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
-_IN_WORD, _ENDING_WORD = 0.05, 0.15  # the odds from which a letter beats a digit: "Gate1" is usual
+_IN_WORD, _AT_EDGE = 0.05, 0.15  # the odds from which a letter beats a digit. "Gate1" is usual.
+_REPLACED = 0.1  # those that the digit keeps
 
 
 class Rival(NamedTuple):
@@ -65,11 +66,11 @@ def spelled(letters: Letters) -> Letters:
         digits = [at for at in range(*word.span()) if text[at].isdigit()]
         if len(digits) != 1 or len(word[0]) < 4:
             continue
-        [at], least = digits, _ENDING_WORD if word[0][-1].isdigit() else _IN_WORD
+        [at], least = digits, _AT_EDGE if "1" in (word[0][0], word[0][-1]) else _IN_WORD
         alike = [(at, at + 1, letter) for letter in _LOOK_ALIKES.get(text[at], "")]
         best = max((r for r in rivals if r[:3] in alike), key=lambda r: r.odds, default=None)
         if best and best.odds >= least and _has_vowels(word[0].replace(text[at], best.text)):
-            rivals.remove(best)
+            rivals[rivals.index(best)] = best._replace(text=text[at], odds=_REPLACED)
             text[at], scores[at] = best.text, scores[at] * best.odds
     return letters._replace(text="".join(text), scores=scores, rivals=rivals)
 
