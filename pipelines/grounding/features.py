@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
+
+from babel.numbers import is_currency
 
 from ..pages.matcher import FUNCTION_WORDS, is_like
 from ..pages.spans import Span
@@ -123,6 +125,7 @@ class _Page:
             "label.whole": any(token.text in subject for token in label),
             "total.label": self._need.is_for_total and any(is_like(t.text, "total") for t in label),
             "total.alone": self._need.is_for_total and _share(label, _TOTAL_LABELS),
+            "total.of": self._need.is_for_total and _names_a_part(label),
             "label.alike": bool(self._named(label) & subject)
             and _is_alike(label[0].run, first.run),
             "label.holds_setting": bool(self._named(own) & self._need.setting),
@@ -184,6 +187,13 @@ def _is_alike(label: Run, run: Run) -> bool:
 def _share(tokens: list[Token], words: frozenset[str]) -> float:
     own = [token.text for token in tokens if len(token.text) > 2]
     return sum(word in words for word in own) / (len(own) or 1)
+
+
+def _names_a_part(label: list[Token]) -> bool:
+    """As "total tax" does, unlike "invoice total" and "total EUR". Its words are last first."""
+    after = {t.text for t in takewhile(lambda t: not is_like(t.text, "total"), label)}
+    others = after - _TOTAL_LABELS - FUNCTION_WORDS
+    return any(len(word) > 2 and not is_currency(word.upper()) for word in others)
 
 
 def _is_shortened(cue: str, label: list[Token]) -> bool:

@@ -61,8 +61,9 @@ def test_the_total_of_a_small_part_is_not_the_pages(part):
     assert first(f"What is the {part.lower()}?", page) == "1.20"
 
 
-def test_a_total_may_be_less_than_what_a_voucher_paid_for():
-    page = "Rope  18.00\nPaint  23.53\nVoucher  40.00\nTotal  1.53"
+@pytest.mark.parametrize("label", ["Total", "Invoice total", "Total in EUR"])
+def test_a_total_may_be_less_than_what_a_voucher_paid_for(label):
+    page = f"Rope  18.00\nPaint  23.53\nVoucher  40.00\n{label}  1.53"
     assert first("What is the total?", page) == "1.53"
 
 
