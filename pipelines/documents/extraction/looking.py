@@ -28,7 +28,7 @@ async def seen(wanted: Wanted, question: str, dossier: Dossier) -> Field:
     if not (value := convert(answer.text, wanted.leaf, dossier.conventions)):
         return Field(None, "not_found", 1 - chance)
     if value.is_sure:
-        return Field(value.value, answer.status, chance, answer.evidence)
+        return Field(value.value, answer.status, chance, answer.evidence, answer.readings)
     return Field(value.value, "unverified", chance / 2, answer.evidence)
 
 
