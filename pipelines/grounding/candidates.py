@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from ..pages.matcher import aligned, is_like
 from ..pages.spans import Piece, Span
-from ..pages.words import MARKS, Layout, Run, Token
+from ..pages.words import Layout, Run, Token
 from .needs import Need
 from .readings import NEAR, Said
 from .shapes import SHAPES, has_shape, is_field
@@ -63,7 +63,7 @@ def _wrapped(first: list[Token], need: Need) -> Iterator[Span]:
         tokens, run = first, first[0].run
         for _ in range(_MOST_LINES - 1 if is_address else 1):
             run = run.below if down else run.next_in_reading
-            if run is None or is_field(run.text) or not MARKS.keys().isdisjoint(run.text):
+            if run is None or is_field(run.text) or run.has_marks:
                 break
             span = Span.of(tokens := tokens + run.tokens)
             if not is_address or has_shape(span.text, "address"):

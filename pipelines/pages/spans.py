@@ -86,11 +86,17 @@ class Span:
 
     @property
     def tick(self) -> bool | None:
-        """Whether its tick box is marked. Boxes follow their words on a line that ends with one."""
+        """Whether it lies in one option, whose box is ticked. None if it lies in none.
+
+        Boxes follow their words on a line that ends with one. A label ends an option.
+        """
         run, start, end = self.pieces[0]
-        if run.text[-1] in MARKS:
-            return MARKS.get(run.text[end:].lstrip(" .:")[:1])
-        return MARKS.get(run.text[:start].rstrip()[-1:])
+        if not any(piece.run.has_marks for piece in self.pieces):
+            return None
+        if not MARKS.keys().isdisjoint(self.text):
+            return False
+        outwards = run.text[end:].lstrip(":") if run.text[-1] in MARKS else run.text[:start][::-1]
+        return next((MARKS.get(sign) for sign in outwards if sign in MARKS or sign == ":"), None)
 
 
 def _is_the_next_cells(sign: str, run: Run) -> bool:

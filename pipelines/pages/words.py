@@ -98,6 +98,10 @@ class Run:
         return math.sqrt(max(self.box.area, 1) / len(self.text))
 
     @cached_property
+    def has_marks(self) -> bool:
+        return not MARKS.keys().isdisjoint(self.text)
+
+    @cached_property
     def wraps_to(self) -> "Run | None":
         """In running text, the next line of its paragraph. Only a space parts the two."""
         if not (below := self.below) or ": " in self.text + below.text:

@@ -13,8 +13,8 @@ from viscot.pipelines.events import result_of
 from viscot.pipelines.visual_cot import Answer, Options, VisionModel
 
 
-async def answer(page, question="What is the cover?"):
-    file, model = TypedFile(f"Policy request\n{page}"), VisionModel.of(saying("Basic"))
+async def answer(page, question="What is the cover?", said="Basic"):
+    file, model = TypedFile(f"Policy request\n{page}"), VisionModel.of(saying(said))
     got = await result_of(asking.ask(model, file.document, question, Options(), file.desk), Answer)
     return got.text, got.status
 
@@ -25,11 +25,16 @@ async def answer(page, question="What is the cover?"):
         "Cover:  ☐ Basic  ☒ Full term  ☐ None\nExcess:  ☒ Low  ☐ High",
         "Cover: ☐ Basic ☑ Full term",
         "Cover:  Basic ☐  Full term ☒",
+        "Cover:  ☐ A Basic  ☒ Full term  Smoker:  ☒ No",
         "Cover:\n☐ Basic\n☐ Partial\n☒ Full term\nExcess:\n☒ Low",
     ],
 )
 async def test_an_option_that_is_not_ticked_gives_way_to_the_one_that_is(page):
     assert await answer(page) == ("Full term", "unverified")
+
+
+async def test_a_reading_of_two_options_is_cut_to_the_ticked_one():
+    assert await answer("Cover: ☒ Basic ☐ Full", said="Basic Full") == ("Basic", "unverified")
 
 
 async def test_the_ticked_option_is_verified_as_any_value_is():
@@ -42,6 +47,8 @@ async def test_the_ticked_option_is_verified_as_any_value_is():
         ("Cover:  ☐ Basic  ☐ Full", "What is the cover?"),
         ("Cover:  ☐ Basic  ☒ Full  ☒ Glass", "What is the cover?"),
         ("Cover:  ☐ Basic  ☒ Full", "Which cover is not ticked?"),
+        ("Cover:  ☒ Basic  ☐ Full", "Which cover isn't ticked?"),
+        ("Cover:  ☐ Basic  ☐ Full  Smoker:  ☒ No", "What is the cover?"),
         ("Cover:  Basic  Full", "Which cover is circled?"),
     ],
 )

@@ -38,6 +38,22 @@ def test_a_box_may_follow_its_words():
     assert read("\nYes @      No #") == ["Yes ☒", "No ☐"]
 
 
+def test_a_rows_boxes_all_go_one_way_though_one_is_nearer_the_word_before():
+    assert read("\nCover:    # Basic @  Full") == ["Cover:", "☐ Basic", "☒ Full"]
+
+
+def test_squares_for_one_character_each_are_no_boxes():
+    assert read("\nCode  # # # #  Date\n\n      # Paid") == ["Code", "Date", "Paid"]
+
+
+def test_a_box_may_follow_a_leader():
+    draw = ImageDraw.Draw(image := Image.new("RGB", SIZE, "white"))
+    lines = [replace(each, text=each.text.replace(" ", "")) for each in typed("\nAb ...\n\nCd ...")]
+    for y in (22, 62):
+        draw.rectangle((70, y, 85, y + 15), outline="black")
+    assert [each.text for each in Reading.of(image, lines).lines] == ["Ab... ☐", "Cd... ☐"]
+
+
 @pytest.mark.parametrize("page", ["\n  # Paid\nLeave", "\n  @ Paid\n\n  @ Unpaid"])
 def test_a_lone_square_and_filled_bullets_are_no_boxes(page):
     assert all(text.isalpha() for text in read(page))
