@@ -1,6 +1,7 @@
 """A taught model, as it is asked."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -26,7 +27,8 @@ from viscot.pipelines.documents.extraction.pipeline import extract
 from viscot.pipelines.documents.extraction.results import Extraction
 from viscot.pipelines.documents.extraction.schema import parse
 from viscot.pipelines.events import result_of
-from viscot.pipelines.visual_cot import VisionModel
+from viscot.pipelines.training.teaching.records import Topic
+from viscot.pipelines.visual_cot import VisionModel, sheets
 from viscot.pipelines.visual_cot.probe import Calibration
 
 STORED = Path(__file__).with_name("format-1")
@@ -237,3 +239,14 @@ async def test_a_value_may_break_where_its_sentence_wraps(question, value, wrapp
     got = await outcome(question, value, lambda n: [letter(value(n))], count=6)
     answer = await asked(taught(reading("Dear"), got), question, letter(wrapped))
     assert [each.text for each in answer.evidence] == wrapped.split("\n")
+
+
+async def test_on_a_photo_the_look_seconds_a_taught_field(monkeypatch):
+    schema = parse(form(carrier="string"))
+    topic = Topic("/carrier", schema.members["carrier"])
+    lesson = replace((got := await outcome(topic, lambda n: HAULIERS[n % 3])).lesson, labels=())
+    model = taught(VisionModel.of(saying(HAULIERS[2])), replace(got, lesson=lesson))
+    monkeypatch.setattr(sheets, "is_plain", lambda image: False)
+    file = shown(model, docket(50))
+    result = await result_of(extract(model, file.document, schema, file.desk), Extraction)
+    assert (result.data["carrier"], result.fields["/carrier"].status) == (HAULIERS[2], "verified")
