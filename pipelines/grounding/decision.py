@@ -27,7 +27,7 @@ class Decision:
     readings: Mapping[str, Said] = field(default_factory=dict, compare=False)  # by reader
 
     def as_ticked(self, layout: Layout, question: str) -> "Decision":
-        if not (choice := self.spans and in_place_of(self.spans[0], layout, question)):
+        if not (self.spans and (choice := in_place_of(self.spans[0], layout, question))):
             return self
         span, doubt = choice
         text = self.text if span is self.spans[0] else span.text

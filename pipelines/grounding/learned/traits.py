@@ -224,7 +224,7 @@ class Traits:
 
 def _unwrapped(pieces: Sequence[Piece]) -> list[tuple[Piece, ...]]:
     """Its lines, as they would be if no sentence had been wrapped."""
-    lines = [(pieces[0],)]
+    lines: list[tuple[Piece, ...]] = [(pieces[0],)]
     for before, piece in pairwise(pieces):
         lines.append((*lines.pop(), piece) if before.run.wraps_to is piece.run else (piece,))
     return lines
