@@ -14,7 +14,7 @@ from .words import EMPTY, MARKS, TICKED
 _LEAST_HEIGHT = 11  # pixels of a word, towards which a page is shrunk
 _SIDES = 0.5, 2  # of a box, in heights of a word
 _SQUARE, _DRAWN = 0.75, 0.85  # its shorter side against its longer, and the inked share of each
-_MARKED = 0.1  # the share of ink in its middle
+_BORDER, _MARKED = 0.28, 0.1  # its middle's margin, in sides, and the share of ink in that middle
 _REACH = 2.5  # from a box to its word, in heights
 _MOST = 2000  # squares. A page with more is a grid or a pattern.
 _MISREAD = frozenset("xXvV√✓✔✗✘×口区")  # what OCR makes of a box, or of the tick in it
@@ -60,7 +60,8 @@ def _squares(image: Image, turn: Turn, height: float) -> Iterator[Word]:
         own, rim = strokes[y : y + tall, x : x + width], max(min(width, tall) // 4, 2)
         sides = own[:rim].any(0), own[-rim:].any(0), own[:, :rim].any(1), own[:, -rim:].any(1)
         if min(side.mean() for side in sides) >= _DRAWN:
-            middle = ink[y + rim : y + tall - rim, x + rim : x + width - rim]
+            across, down = (round(_BORDER * (side - 1)) for side in (width, tall))  # before `bold`
+            middle = ink[y + down : y + tall - 1 - down, x + across : x + width - 1 - across]
             edges = x * factor, y * factor, (x + width) * factor, (y + tall) * factor
             yield Word(TICKED if middle.mean() > _MARKED else EMPTY, edges)
 

@@ -34,6 +34,14 @@ def test_a_box_joins_the_words_after_it(mark, quarters):
     assert read(page, quarters) == ["Leave", "Kind", "☐ Paid", "☒ Unpaid"]
 
 
+def test_a_thick_or_rounded_border_is_no_tick():
+    draw = ImageDraw.Draw(image := Image.new("RGB", SIZE, "white"))
+    for x in (20, 150):
+        draw.rounded_rectangle((x, 24, x + 10, 34), 2, outline="black", width=2)
+    lines = Reading.of(image, typed("\n    Paid         Unpaid")).lines
+    assert [each.text for each in lines] == ["☐ Paid", "☐ Unpaid"]
+
+
 def test_a_box_may_follow_its_words():
     assert read("\nYes @      No #") == ["Yes ☒", "No ☐"]
 
