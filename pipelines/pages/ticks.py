@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
 from PIL.Image import Image
 
@@ -45,6 +44,8 @@ def with_ticks(image: Image, turn: Turn, lines: Sequence[Line]) -> Sequence[Line
 
 def _squares(image: Image, turn: Turn, height: float) -> Iterator[Word]:
     """Only level and upright strokes are kept, so a tick may overshoot its box."""
+    import cv2
+
     factor = max(int(height / _LEAST_HEIGHT), 1)
     grey = np.asarray(turn.image(image.reduce(factor).convert("L")))
     least, most = (side * height / factor for side in _SIDES)
