@@ -69,7 +69,7 @@ def compare_amounts(
 def _unlabel_parts(amounts: Sequence[_Amount]) -> None:
     """The total of something, which is less than most amounts above it, is not the page's."""
     for cents, row, _, features in amounts:
-        if features["total.label"] and features["total.of"]:
+        if features["total.of"]:
             above = {each.cents for each in amounts if each.row < row}
             if above and cents < median_low(above):
                 features |= {name: 0 for name in features if name.startswith(("label", "total"))}

@@ -111,6 +111,7 @@ class _Page:
         above = over.tokens if over else []
         in_row, in_head = self._named(row) & subject, self._named(self._heads(first.run)) & subject
         count = len(subject) or 1
+        says_total = self._need.is_for_total and any(is_like(t.text, "total") for t in label)
         return {
             "label": len(self._named(label) & subject) / count,
             "label.exact": len(subject & {t.text for t in (*label, *above)}) / count,
@@ -123,9 +124,9 @@ class _Page:
             "label.shortened": sum(_is_shortened(cue, label) for cue in subject) / count,
             "label.parted": bool(label) and _has_figure(left, label[-1]),
             "label.whole": any(token.text in subject for token in label),
-            "total.label": self._need.is_for_total and any(is_like(t.text, "total") for t in label),
+            "total.label": says_total,
             "total.alone": self._need.is_for_total and _share(label, _TOTAL_LABELS),
-            "total.of": self._need.is_for_total and _names_a_part(label),
+            "total.of": says_total and _names_a_part(label),
             "label.alike": bool(self._named(label) & subject)
             and _is_alike(label[0].run, first.run),
             "label.holds_setting": bool(self._named(own) & self._need.setting),
